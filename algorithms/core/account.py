@@ -1,0 +1,24 @@
+"""The account of rows: each one is used, or rejected for one reason."""
+
+import numpy as np
+
+
+class Account:
+    def __init__(self, rows: int) -> None:
+        self.reasons: list[str] = []
+        self.reason_of_row = np.full(rows, -1, np.int8)
+
+    def reject(self, rows: np.ndarray, reason: str) -> None:
+        """Reject the rows of a mask. A row keeps its first reason."""
+        rows = rows & self.used
+        if rows.any():
+            self.reason_of_row[rows] = len(self.reasons)
+            self.reasons.append(reason)
+
+    @property
+    def used(self) -> np.ndarray:
+        return self.reason_of_row < 0
+
+    def totals(self) -> dict[str, int]:
+        sizes = np.bincount(self.reason_of_row[~self.used], minlength=len(self.reasons))
+        return dict(zip(self.reasons, sizes.tolist()))

@@ -1,0 +1,154 @@
+"""Which days the data cover, so that a missing or half-recorded period is never read as a fall."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .dates import days_present
+from .periods import CYCLE, PER_YEAR, Periods, coarser, first_days, period_numbers
+
+# A period may lack this share of its days: a week of a year, but not a day of a month.
+_TOLERATED_SHARE = 0.02
+# A period at either end is thin when it holds less than this share of the rows that its neighbours hold.
+_THIN_SHARE = 0.4
+# An empty stretch is no accident when this many rows were due in it: chance gives that once in 1,000.
+_ROWS_DUE = 7.0
+
+
+@dataclass(frozen=True)
+class Coverage:
+    complete: Periods
+    partial: Periods  # covered in part, or thinly
+    gaps: Periods  # not covered at all
+    kept_empty: Periods  # look like gaps, but the user's START and END keep them
+
+
+def judge_coverage(
+    times: np.ndarray,
+    counts: np.ndarray | None,
+    resolution: str,
+    unit: str,
+    start: np.datetime64 | None = None,
+    end: np.datetime64 | None = None,
+) -> Coverage:
+    """Sort the periods from `start` to `end` (by default, of the data) by how well `times` cover them."""
+    days, rows = days_present(times)
+    # A row that stands for many incidents makes an empty period beside it that much less likely.
+    evidence = rows if counts is None else days_present(times, np.fmax(counts, 1))[1]
+    grain = _grain(days, resolution, unit)
+    spans = _covered_spans(days, rows, evidence, grain, grain if coarser(grain, "month") else _month_or_less(unit))
+    first = days[0] if start is None else start
+    last = days[-1] if end is None else end
+    bounds = period_numbers(np.array([first, last]), unit)
+    periods = Periods(unit, np.arange(bounds[0], bounds[1] + 1))
+    seen = _covered_share(periods, spans)
+    stop = last + np.timedelta64(1, "D")
+    if start is not None and end is not None:
+        spans = np.array([[first, stop]])
+    if start is not None:
+        spans[0, 0] = min(spans[0, 0], start)
+        spans[:, 0] = np.maximum(spans[:, 0], start)
+    if end is not None:
+        spans[-1, 1] = max(spans[-1, 1], stop)
+        spans[:, 1] = np.minimum(spans[:, 1], stop)
+    complete = _covered_share(periods, spans) >= 1 - _TOLERATED_SHARE
+    has_rows = np.isin(periods.numbers, period_numbers(days, unit))
+    return Coverage(
+        periods[complete],
+        periods[~complete & has_rows],
+        periods[~complete & ~has_rows],
+        periods[complete & ~has_rows & (seen == 0)],
+    )
+
+
+def _month_or_less(unit: str) -> str:
+    return "month" if coarser(unit, "month") else unit
+
+
+def _grain(days: np.ndarray, resolution: str, unit: str) -> str:
+    """The stretch of time that one date stands for."""
+    spacing = np.diff(days).astype(np.int64)
+    # Counts dated once a period, say each 31 December, stand for whole periods.
+    for label in ("year", "quarter", "month", "week"):
+        length = 365.25 / PER_YEAR[label]
+        if not coarser(label, unit) and len(spacing) and spacing.min() >= 0.9 * length:
+            return label if coarser(label, resolution) else resolution
+    return "day" if resolution == "hour" else resolution
+
+
+def _covered_spans(days: np.ndarray, rows: np.ndarray, evidence: np.ndarray, grain: str, unit: str) -> np.ndarray:
+    """The stretches that were recorded, as rows of first day and the day after the last."""
+    numbers = period_numbers(days, unit)
+    slots = numbers - numbers[0]
+    totals = np.bincount(slots, rows)
+    first = _thin_start(totals, CYCLE[unit])
+    last = len(totals) - 1 - _thin_start(totals[first:][::-1], CYCLE[unit])
+    kept = (slots >= first) & (slots <= last)
+    days, evidence, slots = days[kept], evidence[kept], slots[kept]
+
+    grains = period_numbers(days, grain)
+    starts, stops = first_days(grains, grain), first_days(grains + 1, grain)
+    breaks = _gap_ends(slots, np.bincount(slots, evidence), PER_YEAR[unit])
+    spans = []
+    for stretch in np.split(np.arange(len(days)), breaks):
+        head, tail = stretch[0], stretch[-1]
+        outer = first_days(slots[[head, tail]] + numbers[0] + [0, 1], unit)
+        pauses = (starts[stretch[1:]] - stops[stretch[:-1]]).astype(np.int64)
+        usual_pause = np.quantile(pauses, 0.9) if len(pauses) > 4 else 0
+        edges = []
+        for edge, seen, whole in zip((head, tail), (starts[head], stops[tail]), outer):
+            # The pace near this edge: a year of data at most.
+            near = stretch[np.abs(days[stretch] - days[edge]) < np.timedelta64(366, "D")]
+            pace = evidence[near].sum() / (stops[near[-1]] - starts[near[0]]).astype(np.int64)
+            unseen = abs((whole - seen).astype(np.int64))
+            edges.append(seen if unseen > usual_pause and unseen * pace > _ROWS_DUE else whole)
+        spans.append(edges)
+    return _widen_sparse_ends(np.array(spans), evidence.sum(), first == 0, last == len(totals) - 1)
+
+
+def _widen_sparse_ends(spans: np.ndarray, rows: float, open_start: bool, open_end: bool) -> np.ndarray:
+    """In sparse data, a quarter or year whose first months are empty may still be whole."""
+    pace = rows / (spans[:, 1] - spans[:, 0]).astype(np.int64).sum()
+    by_chance = np.timedelta64(int(_ROWS_DUE / pace), "D")
+    if by_chance > np.timedelta64(28, "D"):
+        spans[0, 0] -= by_chance * open_start
+        spans[-1, 1] += by_chance * open_end
+    return spans
+
+
+def _thin_start(totals: np.ndarray, cycle: int) -> int:
+    """How many periods at the start stand a clear step below those that follow."""
+    thin, highest, so_far = 0, np.maximum.accumulate(totals), np.cumsum(totals)
+    for size in range(1, len(totals) - 1):
+        if size > 1 and so_far[size - 1] > 0.1 * so_far[-1]:
+            break
+        if totals[size] * _THIN_SHARE <= totals[size - 1]:
+            continue
+        level = float(np.median(totals[size : size + 6]))
+        peak = int(totals[:size].argmax())
+        if cycle > 1 and size <= peak + cycle < len(totals):
+            level = min(level, totals[peak + cycle])  # a quiet season is quiet the next time too
+        if highest[size - 1] < min(_THIN_SHARE * level, level - 4 * np.sqrt(level)):
+            thin = size
+    return thin
+
+
+def _gap_ends(slots: np.ndarray, totals: np.ndarray, per_year: float) -> list[int]:
+    """The positions in `slots` that follow an empty run too long for chance."""
+    ends = []
+    for after in np.flatnonzero(np.diff(slots) > 1) + 1:
+        left, right = slots[after - 1], slots[after]
+        empty, sides = right - left - 1, (totals[max(slots[0], left - 11) : left + 1], totals[right : right + 12])
+        # Minus the log of the chance that all of a side's rows would miss the empty run.
+        surprise = min(side.sum() * np.log1p(empty / len(side)) for side in sides)
+        if surprise > _ROWS_DUE + np.log(len(totals)) or empty >= 3 * per_year:
+            ends.append(int(after))
+    return ends
+
+
+def _covered_share(periods: Periods, spans: np.ndarray) -> np.ndarray:
+    covered = np.zeros(len(periods))
+    starts, stops = periods.starts, periods.stops
+    for first, stop in spans:
+        covered += np.maximum((np.minimum(stops, stop) - np.maximum(starts, first)).astype(np.int64), 0)
+    return covered / periods.days

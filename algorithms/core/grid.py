@@ -1,0 +1,94 @@
+"""Square and hexagonal grids over incidents. Cells are fixed to the CRS's origin, so runs line up."""
+
+import bisect
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from . import limits
+from .errors import UserError
+
+ROUND_SIZES = [step * scale for scale in (10, 100, 1000, 10_000) for step in (1, 1.5, 2, 2.5, 3, 4, 5, 7.5)]
+_ROW = 2**32  # a cell's key is row * _ROW + column
+_ROW_HEIGHT = np.sqrt(3) / 2
+_AROUND = {
+    "square": [row * _ROW + column for row in (-1, 0, 1) for column in (-1, 0, 1)],
+    "hexagon": [0, 1, -1, _ROW, -_ROW, _ROW - 1, 1 - _ROW],
+}
+
+
+@dataclass(frozen=True)
+class Grid:
+    cells: np.ndarray  # polygons, from south-west to north-east
+    cell_of_point: np.ndarray
+
+
+def make_grid(x: np.ndarray, y: np.ndarray, size: float, shape: str) -> Grid:
+    """The cells that hold a point, and the empty ones enclosed among them.
+
+    `size` is the distance between the centres of adjoining cells. Lakes and open country get no cells:
+    their certain zeros would pass for clustering.
+    """
+    west, east, south, north = np.quantile([x, y], [0.01, 0.99], axis=1).T.ravel()
+    _refuse_over(limits.GRID_EXTENT_CELLS, (east - west) * (north - south) / size**2, size)
+    keys = _cell_keys(x, y, size, shape)
+    occupied = np.unique(keys)
+    _refuse_over(limits.AREAS, len(occupied), size)
+    around = np.array(_AROUND[shape])
+    grown = np.unique(occupied[:, None] + around)
+    kept = grown[np.isin(grown[:, None] + around, grown).all(axis=1)]
+    _refuse_over(limits.AREAS, len(kept), size)
+    return Grid(_polygons(kept, size, shape), np.searchsorted(kept, keys))
+
+
+def choose_cell_size(x: np.ndarray, y: np.ndarray, incidents: float, periods: int, shape: str) -> float:
+    """The smallest round size at which a cell has, on average, an incident every other period.
+
+    A cell must also hold five incidents and three distinct places, as published points are often snapped.
+    """
+    places = np.unique(x + 1j * y)
+    most_cells = min(max(incidents / max(5, periods / 2), 30), len(places) / 3, 20_000)
+
+    def coarse_enough(size: float) -> bool:
+        return len(np.unique(_cell_keys(places.real, places.imag, size, shape))) <= max(most_cells, 4)
+
+    extent = np.ptp(np.quantile([x, y], [0.01, 0.99], axis=1), axis=0).prod()
+    sizes = [size for size in ROUND_SIZES if size >= 50 and extent / size**2 <= limits.GRID_EXTENT_CELLS]
+    return sizes[min(bisect.bisect_left(sizes, True, key=coarse_enough), len(sizes) - 1)]
+
+
+def round_size_above(metres: float) -> float:
+    return next((size for size in ROUND_SIZES if size >= metres), float(np.ceil(metres)))
+
+
+def _refuse_over(limit: int, cells: float, size: float) -> None:
+    if cells > limit:
+        fitting = round_size_above(size * np.sqrt(cells / limits.AREAS))
+        raise UserError(
+            f"A cell size of {size:g} m gives {cells:,.0f} cells here, over the limit of {limit:,}. "
+            f"Set the cell size (CELL_SIZE) to {fitting:g} m or more."
+        )
+
+
+def _cell_keys(x: np.ndarray, y: np.ndarray, size: float, shape: str) -> np.ndarray:
+    # Rounding to the millimetre keeps a point on an edge in one cell, whichever CRS it came from.
+    x, y = np.round(x, 3) / size, np.round(y, 3) / size
+    if shape == "square":
+        return np.floor(y).astype(np.int64) * _ROW + np.floor(x).astype(np.int64)
+    below = np.floor(y / _ROW_HEIGHT)
+    rows = np.stack([below, below + 1])
+    columns = np.round(x - rows / 2)
+    nearer = ((x - columns - rows / 2) ** 2 + (y - rows * _ROW_HEIGHT) ** 2).argmin(axis=0)
+    return np.choose(nearer, rows.astype(np.int64) * _ROW + columns.astype(np.int64))
+
+
+def _polygons(keys: np.ndarray, size: float, shape: str) -> np.ndarray:
+    rows = (keys + _ROW // 2) // _ROW
+    columns = keys - rows * _ROW
+    if shape == "square":
+        return shapely.box(columns * size, rows * size, (columns + 1) * size, (rows + 1) * size)
+    # Corners in whole half-widths and third-heights, so that neighbours share them exactly.
+    x = (2 * columns + rows)[:, None] + np.array([1, 0, -1, -1, 0, 1])
+    y = (3 * rows)[:, None] + np.array([1, 2, 1, -1, -2, -1])
+    return shapely.polygons(np.stack([x * (size / 2), y * (size * _ROW_HEIGHT / 3)], axis=-1))

@@ -1,0 +1,130 @@
+"""Calendar periods, numbered so that consecutive ones differ by 1."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+UNITS = ("day", "week", "month", "quarter", "year")
+PER_YEAR = {"day": 365.25, "week": 365.25 / 7, "month": 12.0, "quarter": 4.0, "year": 1.0}
+# How many periods pass before the pattern comes round: the week for days, the year for the rest.
+CYCLE = {"day": 7, "week": 52, "month": 12, "quarter": 4, "year": 1}
+MONTHS = (
+    "January", "February", "March", "April", "May", "June",
+    "July", "August", "September", "October", "November", "December",
+)  # fmt: skip
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
+_EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
+
+
+def coarser(unit: str, than: str) -> bool:
+    order = ("hour", *UNITS)
+    return order.index(unit) > order.index(than)
+
+
+def period_numbers(times: np.ndarray, unit: str) -> np.ndarray:
+    days = times.astype("datetime64[D]").astype(np.int64)
+    if unit == "day":
+        return days
+    if unit == "week":
+        return (days + _EPOCH_WEEKDAY) // 7
+    first, last = (int(days.min()), int(days.max())) if len(days) else (0, 0)
+    if last - first < len(days):
+        # The calendar is slow, so it is consulted once for each day, not for each row.
+        months = np.arange(first, last + 1).astype("datetime64[D]").astype("datetime64[M]")[days - first]
+    else:
+        months = times.astype("datetime64[M]")
+    return months.astype(np.int64) // _MONTHS_IN[unit]
+
+
+def first_days(numbers: np.ndarray, unit: str) -> np.ndarray:
+    if unit == "day":
+        return numbers.astype("datetime64[D]")
+    if unit == "week":
+        return (numbers * 7 - _EPOCH_WEEKDAY).astype("datetime64[D]")
+    return (numbers * _MONTHS_IN[unit]).astype("datetime64[M]").astype("datetime64[D]")
+
+
+def day_label(day: np.datetime64) -> str:
+    year, month, number = str(day.astype("datetime64[D]")).rsplit("-", 2)
+    return f"{int(number)} {MONTHS[int(month) - 1][:3]} {year}"
+
+
+@dataclass(frozen=True)
+class Periods:
+    """Periods in time order. Their numbers jump across a gap in the data."""
+
+    unit: str
+    numbers: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, which: slice | np.ndarray) -> "Periods":
+        return Periods(self.unit, self.numbers[which])
+
+    @property
+    def starts(self) -> np.ndarray:
+        return first_days(self.numbers, self.unit)
+
+    @property
+    def stops(self) -> np.ndarray:
+        """The day after each period's last."""
+        return first_days(self.numbers + 1, self.unit)
+
+    @property
+    def days(self) -> np.ndarray:
+        return (self.stops - self.starts).astype(np.int64)
+
+    @property
+    def years(self) -> np.ndarray:
+        """Years since the first period began."""
+        return (self.numbers - self.numbers[0]) / PER_YEAR[self.unit]
+
+    @property
+    def steps(self) -> np.ndarray:
+        """The positions t from which t + 1 follows with no gap."""
+        return np.flatnonzero(np.diff(self.numbers) == 1)
+
+    @property
+    def seasons(self) -> np.ndarray:
+        """Each period's place in its cycle, from 0: weekday, or week, month or quarter of the year."""
+        if self.unit == "day":
+            return (self.numbers + _EPOCH_WEEKDAY) % 7
+        if self.unit == "week":
+            thursday = self.starts + np.timedelta64(3, "D")
+            return np.minimum((thursday - thursday.astype("datetime64[Y]")).astype(np.int64) // 7, 51)
+        return self.numbers % CYCLE[self.unit]
+
+    @property
+    def labels(self) -> list[str]:
+        years, seasons = 1970 + self.numbers // CYCLE[self.unit], self.seasons
+        if self.unit == "year":
+            return [str(year) for year in years]
+        if self.unit == "quarter":
+            return [f"Q{season + 1} {year}" for season, year in zip(seasons, years)]
+        if self.unit == "month":
+            return [f"{MONTHS[season][:3]} {year}" for season, year in zip(seasons, years)]
+        return [("week of " if self.unit == "week" else "") + day_label(day) for day in self.starts]
+
+    @property
+    def stretches(self) -> list[str]:
+        """Each unbroken run in words, such as `Jan 2002 to Apr 2002`."""
+        runs = np.split(self.numbers, np.flatnonzero(np.diff(self.numbers) > 1) + 1)
+        return [Periods(self.unit, run).span for run in runs if len(run)]
+
+    @property
+    def span(self) -> str:
+        first, last = self[np.array([0, -1])].labels
+        return first if first == last else f"{first} to {last}"
+
+    def following(self, count: int = 1) -> "Periods":
+        return Periods(self.unit, self.numbers[-1] + np.arange(1, count + 1))
+
+    def locate(self, times: np.ndarray) -> np.ndarray:
+        """Each time's position among these periods, or -1."""
+        if not len(self):
+            return np.full(len(times), -1)
+        lookup = np.full(self.numbers[-1] - self.numbers[0] + 3, -1)
+        lookup[self.numbers - self.numbers[0] + 1] = np.arange(len(self))
+        return lookup.take(period_numbers(times, self.unit) - self.numbers[0] + 1, mode="clip")

@@ -1,0 +1,68 @@
+"""Which columns of a wide table are one measure at different dates."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .dates import read_dates
+from .errors import UserError, quoted
+from .periods import MONTHS
+
+_YEAR = r"(?:19|20)\d\d"
+_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS)
+_SEPARATOR = "[-_ ./]"
+_DATE = re.compile(
+    rf"(?<!\d)(?:(?P<year>{_YEAR})(?:{_SEPARATOR}?(?:(?P<quarter>q[1-4])|(?P<name>{_MONTH})(?![a-z])|"
+    rf"m?(?P<month>0[1-9]|1[0-2]|(?<=\D)[1-9])(?:{_SEPARATOR}?(?P<day>[0-3]\d))?))?"
+    rf"|(?<![a-z])(?P<lead>q[1-4]|{_MONTH}){_SEPARATOR}?(?P<trail>{_YEAR}))(?!\d)",
+    re.IGNORECASE,
+)
+_SPAN = re.compile(rf"(?P<year>{_YEAR}){_SEPARATOR}(?P<next>\d\d|{_YEAR})(?!\d)")
+
+
+@dataclass(frozen=True)
+class Stacking:
+    days: np.ndarray  # datetime64[D], in order
+    measures: dict[str, dict[int, str]]  # each measure's column, by position among `days`
+
+
+def plan_stacking(columns: Sequence[str]) -> Stacking:
+    spans = [_SPAN.search(column) for column in columns]
+    # `2010_11` is November, unless every such column names two years in a row.
+    fiscal = sum(map(bool, spans)) > 1 and all((int(s["year"]) + 1) % 100 == int(s["next"]) % 100 for s in spans if s)
+    found: dict[tuple[str, np.datetime64], str] = {}
+    spelling: dict[str, str] = {}
+    for column, span in zip(columns, spans):
+        if not (match := span if fiscal and span else _DATE.search(column)):
+            continue
+        measure = (
+            "_".join(filter(None, (text.strip("-_ ./") for text in (column[: match.start()], column[match.end() :]))))
+            or "value"
+        )
+        key = spelling.setdefault(measure.casefold(), measure), _day(match, column)
+        if found.setdefault(key, column) != column:
+            raise UserError(
+                f"The columns {quoted([found[key], column])} give one measure for the same date. Rename one."
+            )
+    if not found:
+        raise UserError(
+            f"No column has a year in its name, as crime2008 or pop_2017 do. The columns are {quoted(columns, 10)}."
+        )
+    days = np.unique(np.array([day for _, day in found]))
+    measures: dict[str, dict[int, str]] = {}
+    for (measure, day), column in found.items():
+        measures.setdefault(measure, {})[int(np.searchsorted(days, day))] = column
+    return Stacking(days, measures)
+
+
+def _day(match: re.Match[str], column: str) -> np.datetime64:
+    parts = match.groupdict()
+    written = " ".join(filter(None, [parts.get("lead"), parts.get("trail")])) or "-".join(
+        filter(None, (parts.get(name) for name in ("year", "quarter", "name", "month", "day")))
+    )
+    day = read_dates(np.array([written.encode()]), column, optional=True).times[0]
+    if np.isnat(day):
+        raise UserError(f'The date in the name of the column "{column}" does not exist. Rename it.')
+    return day.astype("datetime64[D]")

@@ -1,0 +1,184 @@
+"""What the values in a column mean: labels, keys and numbers.
+
+A column is a numpy array of numbers (NULL is NaN), of datetime64 (NaT) or of UTF-8 bytes (empty).
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .errors import UserError, quoted
+
+BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", ".", "..", "?", "\\n"}
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_DECIMAL_POINT = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_DECIMAL_COMMA = re.compile(r"[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?(?<=\d)(e[+-]?\d+)?", re.IGNORECASE)
+_GROUPING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(\D|$))")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column of categories: `names[codes[i]]` is row i's, and -1 is a blank. Names are sorted."""
+
+    codes: np.ndarray
+    names: list[str]
+
+    def take(self, rows: np.ndarray) -> "Labels":
+        """The given rows, with the names that they still use."""
+        codes = self.codes[rows]
+        used = np.flatnonzero(np.bincount(codes[codes >= 0], minlength=len(self.names)))
+        recode = np.full(len(self.names) + 1, -1)
+        recode[used] = np.arange(len(used))
+        return Labels(recode[codes], [self.names[code] for code in used])
+
+
+def distinct(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values, and each row's position among them."""
+    if column.dtype.kind != "S":
+        return np.unique(column, return_inverse=True)
+    # Hashing text is several times faster than sorting it.
+    rows = column.tolist()
+    position = {value: index for index, value in enumerate(dict.fromkeys(rows))}
+    codes = np.fromiter(map(position.__getitem__, rows), np.int64, len(rows))
+    return np.array(list(position), dtype=column.dtype), codes
+
+
+def as_text(column: np.ndarray) -> list[str]:
+    """Each value as the user would write it: 7.0 is `7`, and NULL is empty."""
+    if column.dtype.kind == "S":
+        return [value.decode(errors="replace") for value in column.tolist()]
+    if column.dtype.kind == "f":
+        return ["" if v != v else str(int(v)) if v.is_integer() else repr(v) for v in column.tolist()]
+    return ["" if value is None else str(value) for value in column.tolist()]
+
+
+def loose_key(text: str) -> str:
+    """The form in which `7`, `7.0`, `07` and ` 7 `, or `Loop` and `LOOP`, are equal."""
+    text = " ".join(text.split()).casefold()
+    whole = re.fullmatch(r"0*(\d+)(\.0*)?", text)
+    return whole[1] if whole else text
+
+
+def natural_order(text: str) -> tuple[list[str | int], str]:
+    """A sort key that puts `Beat 9` before `Beat 10`."""
+    parts = re.split(r"(\d+)", loose_key(text))
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], text
+
+
+def labels(column: np.ndarray) -> Labels:
+    """Categories, with spellings that differ only in case or spacing joined under the commonest."""
+    values, codes = distinct(column)
+    texts = [" ".join(text.split()) for text in as_text(values)]
+    sizes = np.bincount(codes, minlength=len(texts)).tolist()
+    uses: Counter[str] = Counter()
+    for text, size in zip(texts, sizes):
+        uses[text] += size
+    spelling = {text.casefold(): text for text in sorted(uses, key=lambda text: (uses[text], text)) if text}
+    names = sorted(spelling.values(), key=natural_order)
+    position = {name.casefold(): index for index, name in enumerate(names)}
+    return Labels(np.array([position.get(text.casefold(), -1) for text in texts], dtype=int)[codes], names)
+
+
+def unique_ids(column: np.ndarray, field: str) -> np.ndarray:
+    """A key column as integers or text. Blank and repeated keys stop the run."""
+    keys = as_text(column)
+    blank = sum(not key.strip() for key in keys)
+    if blank:
+        raise UserError(
+            f'The key field "{field}" is blank in {blank:,} of {len(keys):,} rows. Fill it in, or choose another.'
+        )
+    repeated = sorted((key for key, times in Counter(keys).items() if times > 1), key=natural_order)
+    if repeated:
+        raise UserError(
+            f'The key field "{field}" has duplicate values: {quoted(repeated, 10)}. '
+            "Choose a field that is unique, or dissolve the layer on this one."
+        )
+    whole = column.dtype.kind == "i" or (column.dtype.kind == "f" and bool((column % 1 == 0).all()))
+    return column.astype(np.int64) if whole else np.array(keys, object)
+
+
+def match_keys(column: np.ndarray, keys: Sequence[str]) -> tuple[np.ndarray, list[str]]:
+    """Each row's position in `keys` or -1, and the values that matched nothing.
+
+    A loose match counts only where it singles out one key.
+    """
+    exact = {key: index for index, key in enumerate(keys)}
+    loose: dict[str, int] = {}
+    for index, key in enumerate(map(loose_key, keys)):
+        loose[key] = -1 if key in loose else index
+    values, codes = distinct(column)
+    texts = as_text(values)
+    found = [exact.get(text, exact.get(text.strip(), loose.get(loose_key(text), -1))) for text in texts]
+    unmatched = {text.strip() for text, index in zip(texts, found) if index < 0 and text.strip()}
+    return np.array(found, dtype=np.int64)[codes], sorted(unmatched, key=natural_order)
+
+
+def numbers(column: np.ndarray, field: str, *, whole: bool = False, lenient: bool = False) -> np.ndarray:
+    """A column as floats, with NaN for blanks.
+
+    `whole` says that the values count things, so that `1.234` may mean 1234.
+    `lenient` reads text that is no number as a blank.
+    """
+    if column.dtype.kind == "M":
+        raise UserError(f'The field "{field}" holds dates, where numbers are needed.')
+    try:
+        if column.dtype.kind != "S":
+            read = column.astype(float)
+        elif whole and (np.char.find(column, b".") >= 0).any():
+            read = _written_numbers(column, field, whole, lenient)
+        else:
+            read = np.where(column == b"", b"nan", column).astype(float)
+    except ValueError:
+        read = _written_numbers(column, field, whole, lenient)
+    return np.where(np.isfinite(read), read, np.nan)
+
+
+def _written_numbers(column: np.ndarray, field: str, whole: bool, lenient: bool) -> np.ndarray:
+    """Numbers with separators: the column as a whole says which mark is the decimal one."""
+    values, codes = distinct(column)
+    written = [text.strip() for text in as_text(values)]
+    texts = [_GROUPING.sub("", text.replace("\N{MINUS SIGN}", "-")) for text in written]
+    by_point = np.array(
+        [float(t.replace(",", "")) if _PLAIN.fullmatch(t) or _DECIMAL_POINT.fullmatch(t) else np.nan for t in texts]
+    )
+    by_comma = np.array(
+        [float(t.replace(".", "").replace(",", ".")) if _DECIMAL_COMMA.fullmatch(t) else np.nan for t in texts]
+    )
+    point_fits, comma_fits = ~np.isnan(by_point), ~np.isnan(by_comma)
+
+    def shown(which: np.ndarray) -> list[str]:
+        return [written[index] for index in np.flatnonzero(which)]
+
+    words = [text for text in shown(~point_fits & ~comma_fits) if text.casefold() not in BLANKS]
+    if words and not lenient:
+        raise UserError(
+            f'The field "{field}" holds text that is not a number: {quoted(words, 3)}. Correct it or leave it blank.'
+        )
+    point_only, comma_only = shown(point_fits & ~comma_fits), shown(comma_fits & ~point_fits)
+    if point_only and comma_only:
+        raise UserError(
+            f'The field "{field}" mixes decimal points ("{point_only[0]}") and decimal commas ("{comma_only[0]}"). '
+            "Write all its numbers one way."
+        )
+    doubtful = [text for text in shown(point_fits & comma_fits & (by_point != by_comma)) if whole or "," in text]
+    if doubtful and not point_only and not comma_only:
+        raise UserError(
+            f'In the field "{field}", "{doubtful[0]}" could have a thousands separator or a decimal mark. '
+            "Save the column without thousands separators, or as a number field."
+        )
+    return (by_comma if comma_only else by_point)[codes]
+
+
+def whole_counts(column: np.ndarray, field: str, rows: np.ndarray) -> np.ndarray:
+    """Counts as floats with NaN for blanks. `rows` numbers the rows, for the message."""
+    counts = numbers(column, field, whole=True)
+    wrong = np.flatnonzero((counts < 0) | (np.abs(counts - np.round(counts)) > 1e-9) | (counts > 2**40))
+    if len(wrong):
+        raise UserError(
+            f'The count field "{field}" must hold whole numbers from 0 up, but row {rows[wrong[0]]} holds '
+            f"{counts[wrong[0]]:g} (rows like it: {len(wrong):,})."
+        )
+    return np.round(counts)

@@ -1,0 +1,131 @@
+"""Charts as data. `drawing` turns them into figures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from .styles import HEAT, Style
+
+
+@dataclass(frozen=True)
+class Series:
+    label: str  # empty keeps it out of the legend
+    values: np.ndarray
+    lower: np.ndarray | None = None  # with `upper`: a band around a line, or whiskers on a bar or point
+    upper: np.ndarray | None = None
+    colour: str = ""
+    look: Literal["line", "dashed", "faint", "points"] = "line"
+    x: np.ndarray | None = None  # where it differs from the chart's
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str = field(default="", kw_only=True)  # how to read it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plot(Chart):
+    x_label: str = ""
+    y_label: str = ""
+    percent: bool = False  # the values are shares
+
+
+@dataclass(frozen=True)
+class Lines(Plot):
+    """Lines and points over numbers, dates or names. A line over dates breaks at a gap."""
+
+    x: np.ndarray | Sequence[str]
+    series: Sequence[Series]
+    reference: float | None = None  # a level line
+    marks: Mapping[str, float | np.datetime64] = field(default_factory=dict)  # upright lines
+    from_zero: bool = True
+    log_x: bool = False
+    log_y: bool = False
+    percent_x: bool = False
+    ranks: bool = False  # 1 at the top
+
+
+@dataclass(frozen=True)
+class Bars(Plot):
+    names: Sequence[str]
+    series: Sequence[Series]
+    horizontal: bool = False
+    stacked: bool = False
+    reference: float | None = None
+    colours: Sequence[str] = ()  # one for each name, where there is one series
+
+
+@dataclass(frozen=True)
+class Forest(Plot):
+    """Estimates with their intervals, a row for each name."""
+
+    names: Sequence[str]
+    series: Sequence[Series]
+    reference: float | None = 0.0
+    log: bool = False
+
+
+@dataclass(frozen=True)
+class Histogram(Plot):
+    values: np.ndarray
+    marks: Mapping[str, float] = field(default_factory=dict)
+    label: str = ""
+    weights: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Boxes(Plot):
+    names: Sequence[str]
+    samples: Sequence[np.ndarray]
+    colours: Sequence[str] = ()
+    point_names: Sequence[str] = ()  # of each position in a sample; outliers are labelled with them
+
+
+@dataclass(frozen=True)
+class Matrix(Plot):
+    rows: Sequence[str]
+    columns: Sequence[str]
+    values: np.ndarray
+    unit: str = ""
+    text: Sequence[Sequence[str]] | None = None  # written in the cells
+    ramp: Sequence[str] = HEAT
+    centre: float | None = None  # makes the colours diverge from this value
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """Shapely geometries, with the columns that their style names."""
+
+    shapes: np.ndarray
+    columns: Mapping[str, np.ndarray]
+    style: Style
+
+
+@dataclass(frozen=True)
+class Surface:
+    """A raster whose first row is the northmost, with NaN where there is no value."""
+
+    values: np.ndarray
+    west: float
+    north: float
+    cell_size: float
+    style: Style
+
+
+@dataclass(frozen=True)
+class Map(Chart):
+    layers: Sequence[Shapes | Surface]  # the first is drawn lowest
+    borders: np.ndarray | None = None  # polygons drawn as thin outlines, to find one's way
+    in_metres: bool = True
+
+
+@dataclass(frozen=True)
+class Multiples(Chart):
+    """Charts side by side. Maps that have one style share its legend."""
+
+    charts: Sequence[Chart]
+    columns: int = 3
+    same_scale: bool = False

@@ -1,0 +1,63 @@
+"""What a run found, as plain data. The report, the dialog and the JSON are views of it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .charts import Chart
+from .words import NO_VALUE, number
+
+CAUTION = (
+    "Recorded crime also reflects what people report and where police look. These results describe places, "
+    "not people, and an association in them is not proof of a cause."
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Mapping[str, Any]  # heading: a list or array of values, with numbers kept as numbers
+    caption: str = ""
+    formats: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)  # by heading
+
+    def text_rows(self) -> list[list[str]]:
+        shown = [list(map(self.formats.get(heading, _cell), values)) for heading, values in self.columns.items()]
+        return [list(row) for row in zip(*shown, strict=True)]
+
+    def is_numeric(self, heading: str) -> bool:
+        return not any(isinstance(value, str) for value in self.columns[heading])
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, int | float | np.number):
+        return number(float(value))
+    return NO_VALUE if value is None else str(value)
+
+
+@dataclass(frozen=True)
+class Findings:
+    sentences: Sequence[str]  # the first answers the question, and can stand alone
+    charts: Sequence[Chart] = ()  # the map first
+    tables: Sequence[Table] = ()
+    notes: Sequence[str] = ()  # for the statistician: method, limits, what could not be estimated
+    numbers: Mapping[str, Any] = field(default_factory=dict)  # those in the sentences that no table holds
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    subject: str  # the data and the span of time, in a line
+    findings: Findings
+    parts: Mapping[str, Findings] = field(default_factory=dict)  # further sections, by heading
+    data_notes: Sequence[str] = ()  # what was left out or chosen, and why
+    account: Table | None = None
+    settings: Table | None = None
+    headline_numbers: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def sections(self) -> list[Findings]:
+        return [self.findings, *self.parts.values()]

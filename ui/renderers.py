@@ -1,0 +1,124 @@
+"""Styles as QGIS renderers."""
+
+from qgis.core import (
+    Qgis,
+    QgsCategorizedSymbolRenderer,
+    QgsColorRampShader,
+    QgsExpression,
+    QgsFeatureRenderer,
+    QgsFillSymbol,
+    QgsGraduatedSymbolRenderer,
+    QgsLineSymbol,
+    QgsMarkerLineSymbolLayer,
+    QgsMarkerSymbol,
+    QgsPalettedRasterRenderer,
+    QgsRasterLayer,
+    QgsRasterRenderer,
+    QgsRasterShader,
+    QgsRendererCategory,
+    QgsRendererRange,
+    QgsRuleBasedRenderer,
+    QgsSingleBandPseudoColorRenderer,
+    QgsSymbol,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtGui import QColor
+
+from .styles import INK, MISSING, Class, Style
+
+
+def vector_renderer(style: Style, layer: QgsVectorLayer) -> QgsFeatureRenderer:
+    """The plainest renderer that can show the style, as that is the easiest for users to change."""
+    symbols = [_symbol(entry, style, layer) for entry in style.classes]
+    if style.missing or style.outline or style.only:
+        return _rules(style, symbols, layer)
+    pairs = zip(style.classes, symbols)
+    if style.categorical:
+        return QgsCategorizedSymbolRenderer(
+            style.field, [QgsRendererCategory(c.value, symbol, c.label) for c, symbol in pairs]
+        )
+    return QgsGraduatedSymbolRenderer(
+        style.field, [QgsRendererRange(c.lower, c.upper, symbol, c.label) for c, symbol in pairs]
+    )
+
+
+def _rules(style: Style, symbols: list[QgsSymbol], layer: QgsVectorLayer) -> QgsRuleBasedRenderer:
+    root = QgsRuleBasedRenderer.Rule(None)
+    only = f"{QgsExpression.createFieldEqualityExpression(*style.only)} AND " if style.only else ""
+
+    def add(symbol: QgsSymbol, condition: str, label: str) -> None:
+        root.appendChild(QgsRuleBasedRenderer.Rule(symbol, filterExp=only + condition, label=label))
+
+    column = QgsExpression.quotedColumnRef(style.field)
+    for index, (entry, symbol) in enumerate(zip(style.classes, symbols)):
+        if style.categorical:
+            add(symbol, QgsExpression.createFieldEqualityExpression(style.field, entry.value), entry.label)
+        else:
+            add(symbol, f"{column} {'>' if index else '>='} {entry.lower} AND {column} <= {entry.upper}", entry.label)
+    if style.missing:
+        add(_symbol(Class("", MISSING), style, layer), f"{column} IS NULL", style.missing)
+    if outline := style.outline:
+        border = QgsFillSymbol.createSimple({"style": "no", "outline_color": INK, "outline_width": "0.7"})
+        border.symbolLayer(0).setRenderingPass(1)
+        add(
+            border,
+            f"{QgsExpression.quotedColumnRef(outline.field)} BETWEEN {outline.lower} AND {outline.upper}",
+            outline.label,
+        )
+    return QgsRuleBasedRenderer(root)
+
+
+def _symbol(entry: Class, style: Style, layer: QgsVectorLayer) -> QgsSymbol:
+    if layer.geometryType() == Qgis.GeometryType.Polygon:
+        width = "0.15" if layer.featureCount() < 400 else "0.04"
+        symbol = QgsFillSymbol.createSimple(
+            {"color": entry.colour, "outline_color": "120,120,120,160", "outline_width": width}
+        )
+    elif layer.geometryType() == Qgis.GeometryType.Line:
+        size = entry.size or 0.4
+        symbol = QgsLineSymbol.createSimple({"color": entry.colour, "width": str(size), "capstyle": "flat"})
+        if style.arrows:
+            head = QgsMarkerLineSymbolLayer()
+            head.setPlacements(Qgis.MarkerLinePlacement.LastVertex)
+            look = {
+                "name": "triangle",
+                "angle": "90",
+                "color": entry.colour,
+                "outline_style": "no",
+                "size": str(1.4 + 2.2 * size),
+            }
+            head.setSubSymbol(QgsMarkerSymbol.createSimple(look))
+            symbol.appendSymbolLayer(head)
+    else:
+        look = {
+            "color": entry.colour,
+            "size": str(entry.size or 1.6),
+            "outline_color": "85,85,85",
+            "outline_width": "0.08",
+        }
+        symbol = QgsMarkerSymbol.createSimple(look)
+    symbol.setOpacity(style.opacity)
+    return symbol
+
+
+def raster_renderer(style: Style, layer: QgsRasterLayer) -> QgsRasterRenderer:
+    if style.categorical:
+        classes = [QgsPalettedRasterRenderer.Class(c.value, QColor(c.colour), c.label) for c in style.classes]
+        renderer = QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes)
+    else:
+        limits = [*(entry.upper for entry in style.classes[:-1]), float("inf")]
+        low, high = (style.classes[0].lower, style.classes[-1].upper) if style.classes else (0, 1)
+        ramp = QgsColorRampShader(low, high, None, Qgis.ShaderInterpolationMethod.Discrete)
+        ramp.setColorRampItemList(
+            [
+                QgsColorRampShader.ColorRampItem(limit, QColor(c.colour), c.label)
+                for limit, c in zip(limits, style.classes)
+            ]
+        )
+        shader = QgsRasterShader(low, high)
+        shader.setRasterShaderFunction(ramp)
+        renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), 1, shader)
+        renderer.setClassificationMin(low)
+        renderer.setClassificationMax(high)
+    renderer.setOpacity(style.opacity)
+    return renderer

@@ -1,0 +1,39 @@
+"""A report as JSON, with every number at full precision."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from .charts import Chart, Shapes, Surface
+from .findings import Report, Table
+
+_LOOKS = {"colour", "colours", "ramp", "look", "borders"}
+
+
+def to_json(report: Report) -> str:
+    return json.dumps(plain(report), ensure_ascii=False, allow_nan=False)
+
+
+def plain(value: Any) -> Any:
+    """The same data in Python's own types, with None for what is not finite."""
+    if isinstance(value, np.ndarray | np.generic):
+        return plain((value.astype(str) if value.dtype.kind == "M" else value).tolist())
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    if isinstance(value, Table):
+        return {"title": value.title, "caption": value.caption, "columns": plain(value.columns)}
+    if isinstance(value, Shapes | Surface):
+        # A map's values are its layer's to hold.
+        return {"field": value.style.field, "legend": [entry.label for entry in value.style.classes]}
+    if is_dataclass(value):
+        kind = {"kind": type(value).__name__.lower()} if isinstance(value, Chart) else {}
+        return kind | {f.name: plain(getattr(value, f.name)) for f in fields(value) if f.name not in _LOOKS}
+    return value
