@@ -1,0 +1,1 @@
+"""The Processing algorithms, a folder for each toolbox group."""

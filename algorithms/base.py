@@ -1,0 +1,161 @@
+"""The run that every algorithm shares: check, analyse, write, style, show."""
+
+import sys
+from collections.abc import Sequence
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingOutputDefinition,
+    QgsProcessingParameterDefinition,
+)
+from qgis.PyQt.QtCore import QThread
+from qgis.PyQt.QtGui import QIcon
+from qgis.PyQt.QtWidgets import QApplication
+
+from .core.errors import UserError
+from .layers import parameters as declare
+from .layers.results import Result
+from .layers.run import Run
+from .packages import missing_package
+
+if TYPE_CHECKING:
+    from ..ui.findings import Report
+    from .layers.delivery import Delivery
+
+ICON = str(Path(__file__).parent.parent / "resources" / "icon.svg")
+Inputs = Sequence[QgsProcessingParameterDefinition]
+Outputs = Sequence[QgsProcessingParameterDefinition | QgsProcessingOutputDefinition]
+
+
+class Algorithm(QgsProcessingAlgorithm):
+    """An algorithm's id is its class name in lower case, and its group is its folder."""
+
+    title: ClassVar[str]
+    summary: ClassVar[str]  # paragraphs for the dialog; the first is the question that it answers
+    keywords: ClassVar[str] = ""
+
+    def inputs(self) -> Inputs:
+        raise NotImplementedError
+
+    def outputs(self) -> Outputs:
+        """Layers, tables and headline numbers. REPORT and STATISTICS are added to them."""
+        raise NotImplementedError
+
+    def analyse(self, run: Run) -> Result:
+        """Read, call the core, and say what to show. Writes nothing, and imports what it needs itself."""
+        raise NotImplementedError
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._from_toolbox = False
+        self._delivery: Delivery | None = None
+        self._report: Report | None = None
+
+    def name(self) -> str:
+        return type(self).__name__.lower()
+
+    def displayName(self) -> str:
+        return self.title
+
+    def groupId(self) -> str:
+        return type(self).__module__.split(".")[-2]
+
+    def group(self) -> str:
+        return sys.modules[type(self).__module__.rpartition(".")[0]].TITLE
+
+    def tags(self) -> list[str]:
+        return ["crime", *filter(None, self.keywords.split(", "))]
+
+    def icon(self) -> QIcon:
+        return QIcon(ICON)
+
+    def svgIconPath(self) -> str:
+        return ICON
+
+    def paragraphs(self) -> list[str]:
+        return [" ".join(paragraph.split()) for paragraph in self.summary.split("\n\n")]
+
+    def shortDescription(self) -> str:
+        return self.paragraphs()[0]
+
+    def shortHelpString(self) -> str:
+        return "\n".join(escape(paragraph, quote=False) for paragraph in self.paragraphs())
+
+    def helpUrl(self) -> str:
+        from ..ui.manual import page_url
+
+        return page_url(self.groupId())
+
+    def createInstance(self) -> "Algorithm":
+        return type(self)()
+
+    def initAlgorithm(self, configuration: object = None) -> None:
+        for definition in (*self.inputs(), *self.outputs(), *declare.report_outputs()):
+            if isinstance(definition, QgsProcessingOutputDefinition):
+                self.addOutput(definition)
+            else:
+                self.addParameter(definition)
+
+    def checkParameterValues(self, parameters: dict[str, Any], context: QgsProcessingContext) -> tuple[bool, str]:
+        try:
+            return super().checkParameterValues(declare.with_named_choices(self, parameters, context), context)
+        except UserError as error:
+            return False, str(error)
+
+    def prepareAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> bool:
+        self._from_toolbox = self._started_by_dialog(context)
+        return True
+
+    def processAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
+    ) -> dict[str, Any]:
+        try:
+            from .layers.delivery import Delivery
+
+            run = Run(self, parameters, context, feedback or QgsProcessingFeedback())
+            self._delivery = Delivery(run)
+            self._report = self._delivery.deliver(self.analyse(run), show=self._from_toolbox)
+            return self._delivery.results
+        except UserError as error:
+            message = str(error)
+        except MemoryError:
+            message = (
+                "There is not enough memory for this run. Use fewer areas or cells, a longer PERIOD or a shorter span."
+            )
+        except ImportError as error:
+            if (sentence := missing_package(error)) is None:
+                raise
+            message = sentence
+        # Raised outside the handlers, or QGIS would show the user a traceback.
+        raise QgsProcessingException(message)
+
+    def postProcessAlgorithm(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> dict[str, Any]:
+        delivery, report, self._delivery, self._report = self._delivery, self._report, None, None
+        if delivery is not None:
+            delivery.finish(context)
+        if self._from_toolbox and report is not None:
+            from ..ui.dialog import open_dialog
+
+            open_dialog(report)
+        return {}
+
+    def _started_by_dialog(self, context: QgsProcessingContext) -> bool:
+        """Whether this algorithm's own dialog started the run. A model or a batch has another context or algorithm."""
+        application = QApplication.instance()
+        if not isinstance(application, QApplication) or QThread.currentThread() != application.thread():
+            return False
+        # `context` is an undocumented attribute of Processing's dialog: without it, nothing opens.
+        return any(
+            getattr(widget, "context", None) is context
+            and hasattr(widget, "algorithm")
+            and widget.algorithm().id() == self.id()
+            for widget in QApplication.allWidgets()
+        )

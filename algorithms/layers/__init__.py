@@ -1,0 +1,1 @@
+"""Between QGIS and arrays: parameters, reading and writing."""

@@ -1,0 +1,142 @@
+"""The areas of a run, from a polygon layer or a grid, and the layers made of them."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+from qgis.core import QgsCoordinateReferenceSystem
+
+from ...ui.styles import Style
+from ..core import limits
+from ..core.errors import UserError, listed
+from ..core.periods import Periods
+from ..core.values import as_text, natural_order, unique_ids
+from .projection import require_crs, shapes_in_metres
+from .results import Columns, InputRows, Layer
+from .rows import read_rows
+from .run import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Areas:
+    """Areas in the order of their keys, so that no result depends on the layer's row order."""
+
+    title: str
+    ids: np.ndarray  # the values of area_id: integers or text
+    names: list[str]  # what a report calls them
+    shapes: np.ndarray  # in the working CRS, unless the layer has no CRS
+    own_shapes: np.ndarray  # in `crs`
+    crs: QgsCoordinateReferenceSystem
+    columns: dict[str, np.ndarray]  # the fields that were asked for
+    input_rows: InputRows | None = None
+    noun: str = "area"  # or "cell"
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def keys(self) -> list[str]:
+        return [str(key) for key in self.ids.tolist()]
+
+    def require_metres(self) -> None:
+        """Call before measuring `shapes`."""
+        require_crs(self.crs, self.title)
+
+    def named(self, which: np.ndarray, most: int = 5) -> str:
+        """`Loop, Uptown and 3 more`, from a mask or from positions."""
+        return listed((self.names[index] for index in np.arange(len(self))[which]), most)
+
+    def layer(self, title: str, columns: Columns, style: Style, *other_styles: Style) -> Layer:
+        """A row for each area, with the input's own fields."""
+        columns = {"area_id": ("Area", self.ids), **columns}
+        return Layer(title, columns, self.shapes, style, other_styles, self.input_rows, crs=self._unknown_crs)
+
+    def by_period(self, title: str, periods: Periods, columns: Columns, style: Style | None = None) -> Layer:
+        """A row for each area and period, from columns of areas x periods. With a style it has shapes too."""
+        keys: dict[str, tuple[str, Any]] = {
+            "area_id": ("Area", np.repeat(self.ids, len(periods))),
+            "period": (f"First day of the {periods.unit}", np.tile(periods.starts, len(self))),
+        }
+        flat = {name: (alias, np.asanyarray(values).ravel()) for name, (alias, values) in columns.items()}
+        shapes = None if style is None else np.repeat(self.shapes, len(periods))
+        return Layer(title, keys | flat, shapes, style, period_unit=periods.unit, crs=self._unknown_crs)
+
+    @property
+    def _unknown_crs(self) -> QgsCoordinateReferenceSystem | None:
+        return None if self.crs.isValid() else self.crs
+
+
+def grid_areas(cells: np.ndarray, crs: QgsCoordinateReferenceSystem) -> Areas:
+    ids = np.arange(1, len(cells) + 1)
+    return Areas("grid", ids, [f"cell {key}" for key in ids.tolist()], cells, cells, crs, {}, noun="cell")
+
+
+def read_areas(
+    run: Run, name: str = "AREAS", key: str = "AREA_ID", fields: tuple[str, ...] = (), *, points: bool = False
+) -> Areas:
+    """The polygons in parameter `name`, keyed by the field in parameter `key`. `points` allows points too."""
+    available = run.source(name).fields().names()
+    key_field = run.field(key) or next((f for f in (run.field("AREA_FIELD"), "area_id") if f in available), "")
+    name_field = run.field("AREA_NAME") or next((f for f in available if re.fullmatch(r"(?i)(.*_)?name", f)), "")
+    fields = tuple(
+        dict.fromkeys([*run.fields("POPULATION"), *run.fields("COVARIATES"), *fields] if name == "AREAS" else fields)
+    )
+    return run.once(
+        ("areas", name, key_field, name_field, fields), lambda: _read(run, name, key_field, name_field, fields, points)
+    )
+
+
+def _read(run: Run, name: str, key_field: str, name_field: str, fields: tuple[str, ...], points: bool) -> Areas:
+    if run.source(name).featureCount() > limits.AREAS:
+        raise UserError(
+            f"{run.label(name)} has {run.source(name).featureCount():,} features, over the limit of {limits.AREAS:,}."
+        )
+    rows = read_rows(run, name, [key_field, name_field, *fields], "shapes")
+    ids = unique_ids(rows.columns[key_field] if key_field else rows.ids, key_field)
+    keys = as_text(ids)
+    order = (
+        np.argsort(ids)
+        if ids.dtype.kind == "i"
+        else np.array(sorted(range(len(keys)), key=lambda row: natural_order(keys[row])))
+    )
+
+    shapes = repaired(run, rows.geometry, rows.title)
+    usable = (shapely.area(shapes) > 0) | (points & (shapely.get_dimensions(shapes) == 0))
+    if not usable.any():
+        raise UserError(f'The layer "{rows.title}" in {run.label(name)} holds no polygons.')
+    if not usable.all():
+        run.note(f'Areas of "{rows.title}" that have no shape are left out: {listed(ids[~usable])}.', warning=True)
+    order = order[usable[order]]
+    names = [text.strip() for text in as_text(rows.columns[name_field])] if name_field else []
+    if len(set(names) - {""}) < len(keys):
+        called = [key if not key.strip().isdigit() else f"area {key}" for key in keys]
+        names = (
+            [f"{text} ({key})" if text else other for text, key, other in zip(names, keys, called)] if names else called
+        )
+    own = shapes[order]
+    return Areas(
+        rows.title,
+        ids[order],
+        [names[row] for row in order],
+        shapes_in_metres(run, own, rows.crs, rows.title) if rows.crs.isValid() else own,
+        own,
+        rows.crs,
+        {field: rows.columns[field][order] for field in fields},
+        InputRows(rows.source, rows.ids[order]),
+    )
+
+
+def repaired(run: Run, shapes: np.ndarray, title: str) -> np.ndarray:
+    """The shapes, with invalid polygons made valid."""
+    invalid = ~shapely.is_valid(shapes) & ~shapely.is_missing(shapes)
+    if not invalid.any():
+        return shapes
+    run.note(f'Invalid polygons in "{title}" were repaired: {invalid.sum():,}.')
+    shapes = shapes.copy()
+    # Part by part, so that overlapping parts join and do not cancel. A buffer of 0 drops stray lines.
+    shapes[invalid] = [
+        shapely.union_all(shapely.buffer(shapely.make_valid(shapely.get_parts(s)), 0)) for s in shapes[invalid]
+    ]
+    return shapes

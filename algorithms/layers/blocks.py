@@ -1,0 +1,167 @@
+"""The inputs that algorithms share, under the same names and words everywhere."""
+
+from qgis.core import QgsProcessingParameterExpression, QgsProcessingParameterFile
+
+from ..core import limits
+from ..core.periods import UNITS
+from .parameters import POLYGONS, TABLE, Parameter, advanced, choice, date, field, helped, integer, metres, source, text
+
+
+def incidents(*, date_optional: bool = False) -> list[Parameter]:
+    return [
+        source(
+            "INCIDENTS",
+            "Incidents",
+            "A point layer, or a table with longitude and latitude columns or an area key. "
+            "A row is one incident, unless a count field says otherwise.",
+            TABLE,
+            optional=False,
+        ),
+        field(
+            "DATE_FIELD",
+            "Date field",
+            "When each incident happened: a date, date-time, text or year field.",
+            "INCIDENTS",
+            optional=date_optional,
+        ),
+        helped(
+            QgsProcessingParameterExpression(
+                "FILTER", "Only incidents that match", parentLayerParameterName="INCIDENTS", optional=True
+            ),
+            "An expression such as \"type\" = 'BURGLARY'. Prefer it to filtering the layer: the other rows then show "
+            "which dates the data cover.",
+        ),
+        *advanced(
+            date(
+                "START",
+                "First day",
+                "Earlier incidents are left out, and the data are taken as complete from this day.",
+            ),
+            date("END", "Last day", "Later incidents are left out, and the data are taken as complete to this day."),
+            text(
+                "DATE_FORMAT", "Date format", "Only for dates that read two ways: %d/%m/%Y or %m/%d/%Y, or dd/MM/yyyy."
+            ),
+            field(
+                "COUNT_FIELD", "Count field", "How many incidents each row stands for. Without it, one.", "INCIDENTS"
+            ),
+        ),
+    ]
+
+
+def period(default: str = "month") -> list[Parameter]:
+    return [
+        choice(
+            "PERIOD", "Period", "The step of time that incidents are counted in. Weeks begin on Monday.", UNITS, default
+        )
+    ]
+
+
+def areas() -> list[Parameter]:
+    return [
+        source(
+            "AREAS",
+            "Areas",
+            "Polygons such as beats or wards. Without them, a grid is laid over the incidents.",
+            POLYGONS,
+        ),
+        field(
+            "AREA_ID",
+            "Key of the areas",
+            "A field that differs for each area. It becomes area_id. Without it, the feature id does.",
+            "AREAS",
+        ),
+        *advanced(
+            field(
+                "AREA_NAME",
+                "Name of the areas",
+                "What the report calls each area. Without it, a field called name, or the key.",
+                "AREAS",
+            ),
+            field(
+                "AREA_FIELD",
+                "Area key in the incidents",
+                "Joins incidents to areas by this field, not by their location.",
+                "INCIDENTS",
+            ),
+            metres(
+                "CELL_SIZE",
+                "Grid cell size",
+                "From one cell's centre to the next, when there are no areas. Empty: chosen from the data.",
+            ),
+            choice(
+                "GRID", "Grid cell shape", "The shape of the cells, when there are no areas.", ("square", "hexagon")
+            ),
+        ),
+    ]
+
+
+def neighbours() -> list[Parameter]:
+    weights = QgsProcessingParameterFile(
+        "WEIGHTS_FILE", "Neighbours from a file", optional=True, fileFilter="Spatial weights (*.gal *.gwt *.GAL *.GWT)"
+    )
+    return advanced(
+        choice(
+            "NEIGHBOURS",
+            "Neighbours",
+            "queen: areas that touch. rook: areas that share a length of border. nearest: a number of nearest centres. "
+            "distance: centres within a distance. The last two need the package libpysal.",
+            ("queen", "rook", "nearest", "distance"),
+        ),
+        integer("NEIGHBOUR_COUNT", "Number of nearest neighbours", "For the choice nearest.", 6, 1, 100),
+        metres(
+            "NEIGHBOUR_DISTANCE",
+            "Neighbour distance",
+            "For the choice distance. Empty: the least that leaves no area alone.",
+        ),
+        helped(
+            weights,
+            "A GAL or GWT file whose ids are the areas' keys. It replaces the choice above, and needs libpysal.",
+        ),
+    )
+
+
+def attributes(*, covariates: bool = True) -> list[Parameter]:
+    constant = [
+        field(
+            "POPULATION", "Population field", "The people or homes at risk in each area, constant over time.", "AREAS"
+        )
+    ]
+    changing = [
+        source(
+            "CENSUS",
+            "Census table",
+            "Values that change: a row for each area and date. Each column is interpolated between its known dates.",
+            TABLE,
+        ),
+        field("CENSUS_AREA_FIELD", "Census: area key", "Matches the key of the areas.", "CENSUS"),
+        field("CENSUS_DATE_FIELD", "Census: date or year", "When the row's values held.", "CENSUS"),
+        field("CENSUS_POPULATION", "Census: population", "Used in place of the population field.", "CENSUS"),
+    ]
+    if covariates:
+        constant.append(
+            field("COVARIATES", "Explanatory fields", "Traits of each area, constant over time.", "AREAS", several=True)
+        )
+        changing.append(
+            field(
+                "CENSUS_COVARIATES",
+                "Census: explanatory fields",
+                "Traits that change over time.",
+                "CENSUS",
+                several=True,
+            )
+        )
+    return [*constant, *advanced(*changing)]
+
+
+def panel() -> list[Parameter]:
+    """All that `read_panel` needs, short of population and census values."""
+    return [*incidents(), *period(), *areas(), *neighbours()]
+
+
+def seed() -> list[Parameter]:
+    return advanced(integer("SEED", "Random seed", "The same seed gives the same result.", 1, 0, 2**31 - 1))
+
+
+def simulations() -> list[Parameter]:
+    help_text = "How many random versions of the data the test compares with. The smallest p-value is 1 / (1 + this)."
+    return [*advanced(integer("SIMULATIONS", "Simulations", help_text, 999, 0, limits.SIMULATIONS)), *seed()]

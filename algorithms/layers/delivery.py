@@ -1,0 +1,137 @@
+"""Write the outputs that were asked for: all of them, or none."""
+
+import traceback
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsFeatureSink,
+    QgsFields,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingUtils,
+)
+
+from ...ui.findings import Report
+from ...ui.statistics import plain, to_json
+from ..core.errors import UserError
+from ..core.progress import Progress, part
+from .destinations import plan_destinations, remove_output, tables_of
+from .reporting import make_report
+from .results import Layer, Raster, Result
+from .run import Run
+from .styling import apply_style
+from .writing import write_layer, write_raster
+
+
+class Delivery:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.destinations = plan_destinations(run)
+        self.values = run.parameters | {name: destination.value for name, destination in self.destinations.items()}
+        self.results: dict[str, Any] = {}
+        self._written: dict[str, Layer | Raster] = {}
+        self._begun: list[tuple[Path, str]] = []
+
+    def deliver(self, result: Result, *, show: bool) -> Report | None:
+        """Returns the report, if one was made. `show` asks for it even when no file does."""
+        run = self.run
+        run.writing(0)
+        # All that can fail is done before the first file is touched.
+        layers = {name: build() for name, build in result.layers.items() if name in self.destinations}
+        report = make_report(run, result) if show or {"REPORT", "STATISTICS"} & set(self.destinations) else None
+        texts = {}
+        if report and "REPORT" in self.destinations:
+            from ...ui.report import to_html
+
+            texts["REPORT"] = to_html(report, part(run.writing, 0, 0.5))
+        if report and "STATISTICS" in self.destinations:
+            texts["STATISTICS"] = to_json(report)
+        try:
+            for index, (name, layer) in enumerate(layers.items()):
+                progress = part(part(run.writing, 0.5, 1), index / len(layers), (index + 1) / len(layers))
+                progress(0)
+                self._write(name, layer, progress)
+            for name, text in texts.items():
+                self._write_text(name, text)
+            run.writing(1)
+        except BaseException as error:
+            traceback.clear_frames(error.__traceback__)  # lets go of the open file
+            for path, table in reversed(self._begun):
+                remove_output(path, table)
+            raise
+        for sentence in report.findings.sentences if report else ():
+            run.feedback.pushInfo(sentence)
+        self.results |= plain(result.numbers)
+        return report
+
+    def finish(self, context: QgsProcessingContext) -> None:
+        """Style and name the layers. This must run on the main thread."""
+        for destination, output in self._written.items():
+            hint = (
+                QgsProcessingUtils.LayerHint.Raster
+                if isinstance(output, Raster)
+                else QgsProcessingUtils.LayerHint.Vector
+            )
+            loading = context.willLoadLayerOnCompletion(destination)
+            if output.style is None and not loading:
+                continue
+            target = QgsProcessingUtils.mapLayerFromString(destination, context, True, hint)
+            if target is not None:
+                apply_style(target, output)
+            if loading:
+                details = context.layerToLoadOnCompletionDetails(destination)
+                # A name that a model's author gave is kept.
+                if details.name in [p.description() for p in self.run.algorithm.destinationParameterDefinitions()]:
+                    details.name, details.forceName = output.title, True
+
+    def _begin(self, name: str) -> None:
+        destination = self.destinations[name]
+        if destination.path is not None:
+            self._begun.append((destination.path, destination.table if tables_of(destination.path) else ""))
+
+    def _write(self, name: str, output: Layer | Raster, progress: Progress) -> None:
+        run, destination = self.run, self.destinations[name]
+        self._begin(name)
+        if isinstance(output, Raster):
+            self.results[name] = run.algorithm.parameterAsOutputLayer(self.values, name, run.context)
+            write_raster(output, run.shared.crs, self.results[name], progress)
+            self._written[self.results[name]] = output
+            return
+
+        write_layer(output, run.shared.crs, partial(self._open_sink, name), progress)
+        self._written[self.results[name]] = output
+        alone = sum(other.path == destination.path for other in self.destinations.values()) == 1
+        if destination.path and destination.table and alone and tables_of(destination.path) == [destination.table]:
+            self.results[name] = str(destination.path)  # as on the run that made the file
+
+    def _open_sink(
+        self, name: str, fields: QgsFields, kind: Qgis.WkbType, crs: QgsCoordinateReferenceSystem
+    ) -> QgsFeatureSink:
+        run, destination = self.run, self.destinations[name]
+        # QGIS makes a new table in a GeoPackage that it has open, but sees it only at the second try.
+        for _ in range(2 if destination.table else 1):
+            try:
+                sink, self.results[name] = run.algorithm.parameterAsSink(
+                    self.values, name, run.context, fields, kind, crs
+                )
+            except QgsProcessingException as error:
+                cause = str(error)
+            else:
+                return sink
+        if destination.path is not None:
+            self._begun.pop()  # what is there is not ours
+        raise UserError(f"{run.label(name)} could not be created: {cause}")
+
+    def _write_text(self, name: str, text: str) -> None:
+        path = Path(self.run.algorithm.parameterAsFileOutput(self.values, name, self.run.context))
+        try:
+            with path.open("w", encoding="utf-8") as file:
+                self._begun.append((path, ""))
+                file.write(text)
+        except OSError as error:
+            raise UserError(f"{self.run.label(name)} could not be written: {error}") from None
+        self.results[name] = str(path)

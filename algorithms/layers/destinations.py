@@ -1,0 +1,146 @@
+"""Where outputs go: never onto an input, and never over a GeoPackage's other tables."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from osgeo import gdal
+from qgis.core import (
+    QgsDataSourceUri,
+    QgsMapLayer,
+    QgsProcessing,
+    QgsProcessingOutputLayerDefinition,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterMultipleLayers,
+    QgsProcessingParameterRasterLayer,
+    QgsProperty,
+    QgsProviderRegistry,
+)
+
+from ..core.errors import UserError
+from .rows import source_layer
+from .run import Run
+
+
+@dataclass(frozen=True)
+class Destination:
+    value: object  # the parameter's value, as QGIS should get it
+    path: Path | None = None  # None for a temporary layer or a database
+    table: str = ""  # set where the file is a GeoPackage that holds, or will hold, other tables
+
+
+def tables_of(path: Path) -> list[str]:
+    """The data tables of a GeoPackage; none if it is not one."""
+    with gdal.ExceptionMgr(useExceptions=False):
+        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR) if path.is_file() and path.stat().st_size else None
+        names = [dataset.GetLayer(index).GetName() for index in range(dataset.GetLayerCount())] if dataset else []
+    return [name for name in names if name != "layer_styles"]
+
+
+def table_uri(path: Path, table: str) -> str:
+    uri = QgsDataSourceUri()
+    uri.setDatabase(str(path))
+    uri.setDataSource("", table, "geom")
+    return f"ogr:{uri.uri()}"
+
+
+def plan_destinations(run: Run) -> dict[str, Destination]:
+    """The outputs that were asked for. Checked before the analysis, so that a bad path costs no wait."""
+    inputs = _input_files(run)
+    asked = {
+        p.name(): _file_and_table(run, p.name())
+        for p in run.algorithm.destinationParameterDefinitions()
+        if run.given(p.name())
+    }
+    planned: dict[str, Destination] = {}
+    for name, (path, table) in asked.items():
+        value = run.parameters[name]
+        if path is None:
+            planned[name] = Destination(value)
+            continue
+        for file, layer in inputs:
+            if (
+                path.exists()
+                and file.exists()
+                and path.samefile(file)
+                and (not table or table.lower() == layer.lower())
+            ):
+                raise UserError(f'{run.label(name)} would overwrite the input "{path.name}". Choose another file.')
+        earlier = [other.table.lower() for other in planned.values() if other.path == path]
+        is_sink = isinstance(run.algorithm.parameterDefinition(name), QgsProcessingParameterFeatureSink)
+        shared = sum(other == path for other, _ in asked.values()) > 1
+        if is_sink and path.suffix.lower() == ".gpkg" and (table or shared or (path.is_file() and path.stat().st_size)):
+            table = table or (f"{path.stem}_{name.lower()}" if earlier else path.stem)
+            value = _redirected(value, table_uri(path, table))
+        if earlier and (not table or table.lower() in earlier or "" in earlier):
+            raise UserError(f'Two outputs would be written to "{path.name}". Give {run.label(name)} a file of its own.')
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(f"The folder for {run.label(name)} cannot be made: {error}") from None
+        planned[name] = Destination(value, path, table)
+    return planned
+
+
+def remove_output(path: Path, table: str) -> None:
+    """Take back what a failed or cancelled run began to write."""
+    with gdal.ExceptionMgr(useExceptions=True), contextlib.suppress(RuntimeError, OSError):
+        if table:
+            gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE).ExecuteSQL(f"DELLAYER:{table}")
+        elif path.suffix.lower() == ".shp":
+            gdal.GetDriverByName("ESRI Shapefile").Delete(str(path))
+        else:
+            path.unlink()
+
+
+def _redirected(value: object, uri: str) -> object:
+    if not isinstance(value, QgsProcessingOutputLayerDefinition):
+        return uri
+    definition = QgsProcessingOutputLayerDefinition(value)
+    definition.sink = QgsProperty.fromValue(uri)
+    return definition
+
+
+def _file_and_table(run: Run, name: str) -> tuple[Path | None, str]:
+    value = run.parameters[name]
+    value = value.sink if isinstance(value, QgsProcessingOutputLayerDefinition) else value
+    text = value.valueAsString(run.context.expressionContext())[0] if isinstance(value, QgsProperty) else str(value)
+    if text.startswith("ogr:dbname"):
+        uri = QgsDataSourceUri(text.removeprefix("ogr:"))
+        return Path(uri.database()).resolve(), uri.table()
+    provider, colon, _ = text.partition(":")
+    if text == QgsProcessing.TEMPORARY_OUTPUT or (
+        colon and provider in (*QgsProviderRegistry.instance().providerList(), "postgis")
+    ):
+        return None, ""
+    text, _, table = text.partition("|layername=")
+    path = Path(text).resolve()
+    extension = run.algorithm.parameterDefinition(name).defaultFileExtension()
+    return (path if path.suffix else path.with_suffix(f".{extension}")), table
+
+
+def _input_files(run: Run) -> list[tuple[Path, str]]:
+    """Each input's file, and its table there."""
+    files: list[tuple[Path, str]] = []
+    layers: list[QgsMapLayer | None] = []
+    for parameter in run.algorithm.parameterDefinitions():
+        name = parameter.name()
+        if not run.given(name):
+            continue
+        if isinstance(parameter, QgsProcessingParameterFeatureSource):
+            layers.append(source_layer(run, name))
+        elif isinstance(parameter, QgsProcessingParameterMultipleLayers):
+            layers += run.algorithm.parameterAsLayerList(run.parameters, name, run.context)
+        elif isinstance(parameter, QgsProcessingParameterRasterLayer):
+            layers.append(run.algorithm.parameterAsRasterLayer(run.parameters, name, run.context))
+        elif isinstance(parameter, QgsProcessingParameterFile):
+            files.append((Path(run.text(name)), ""))
+    for layer in (layer for layer in layers if layer is not None):
+        uri = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+        if uri.get("path"):
+            path = Path(uri["path"])
+            names = tables_of(path) if path.suffix.lower() == ".gpkg" and not uri.get("layerName") else []
+            files.append((path, names[uri.get("layerId") or 0] if names else uri.get("layerName") or ""))
+    return files

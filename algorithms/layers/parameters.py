@@ -1,0 +1,157 @@
+"""Short ways to declare parameters and outputs. Each needs its help text."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingOutputNumber,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterDateTime,
+    QgsProcessingParameterDefinition,
+    QgsProcessingParameterEnum,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingParameterNumber,
+    QgsProcessingParameterRasterDestination,
+    QgsProcessingParameterString,
+    QgsProperty,
+)
+
+from ..core.errors import UserError, listed
+
+Parameter: TypeAlias = QgsProcessingParameterDefinition
+TABLE = Qgis.ProcessingSourceType.Vector
+POINTS = Qgis.ProcessingSourceType.VectorPoint
+LINES = Qgis.ProcessingSourceType.VectorLine
+POLYGONS = Qgis.ProcessingSourceType.VectorPolygon
+SHAPES = Qgis.ProcessingSourceType.VectorAnyGeometry
+
+
+def helped(parameter: Parameter, help_text: str) -> Parameter:
+    parameter.setHelp(help_text)
+    return parameter
+
+
+def advanced(*parameters: Parameter) -> list[Parameter]:
+    for parameter in parameters:
+        parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
+    return list(parameters)
+
+
+def source(
+    name: str, label: str, help_text: str, *kinds: Qgis.ProcessingSourceType, optional: bool = True
+) -> Parameter:
+    return helped(QgsProcessingParameterFeatureSource(name, label, list(kinds), optional=optional), help_text)
+
+
+def field(name: str, label: str, help_text: str, of: str, *, optional: bool = True, several: bool = False) -> Parameter:
+    """A field of any type, since numbers and dates often come as text."""
+    return helped(
+        QgsProcessingParameterField(name, label, parentLayerParameterName=of, allowMultiple=several, optional=optional),
+        help_text,
+    )
+
+
+def choice(name: str, label: str, help_text: str, options: Sequence[str], default: str = "") -> Parameter:
+    """The first option is the default, unless another is named."""
+    parameter = QgsProcessingParameterEnum(
+        name, label, list(options), defaultValue=default or options[0], usesStaticStrings=True
+    )
+    return helped(parameter, help_text)
+
+
+def integer(
+    name: str, label: str, help_text: str, default: int | None, least: int = 1, most: int = 1_000_000
+) -> Parameter:
+    """With no default it is optional, and the algorithm chooses."""
+    kind = Qgis.ProcessingNumberParameterType.Integer
+    return helped(QgsProcessingParameterNumber(name, label, kind, default, default is None, least, most), help_text)
+
+
+def number(
+    name: str, label: str, help_text: str, default: float | None, least: float = 0, most: float = 1e9
+) -> Parameter:
+    kind = Qgis.ProcessingNumberParameterType.Double
+    parameter = QgsProcessingParameterNumber(name, label, kind, default, default is None, least, most)
+    parameter.setMetadata({"widget_wrapper": {"decimals": 3}})
+    return helped(parameter, help_text)
+
+
+def metres(name: str, label: str, help_text: str, default: float | None = None) -> Parameter:
+    """A distance on the ground. Left empty or at 0, the algorithm chooses."""
+    parameter = number(name, f"{label} (metres)", help_text, default, 0, 1e7)
+    parameter.setMetadata({"widget_wrapper": {"decimals": 1}})
+    return parameter
+
+
+def flag(name: str, label: str, help_text: str, default: bool = False) -> Parameter:
+    return helped(QgsProcessingParameterBoolean(name, label, default), help_text)
+
+
+def text(name: str, label: str, help_text: str, default: str | None = None) -> Parameter:
+    return helped(QgsProcessingParameterString(name, label, default, optional=default is None), help_text)
+
+
+def date(name: str, label: str, help_text: str, *, optional: bool = True) -> Parameter:
+    kind = Qgis.ProcessingDateTimeParameterDataType.Date
+    return helped(QgsProcessingParameterDateTime(name, label, kind, optional=optional), help_text)
+
+
+def layer_output(
+    name: str, label: str, help_text: str, kind: Qgis.ProcessingSourceType = POLYGONS, *, usual: bool = True
+) -> Parameter:
+    """`usual` outputs are ticked when the dialog opens."""
+    return helped(QgsProcessingParameterFeatureSink(name, label, kind, optional=True, createByDefault=usual), help_text)
+
+
+def table_output(name: str, label: str, help_text: str, *, usual: bool = False) -> Parameter:
+    return layer_output(name, label, help_text, TABLE, usual=usual)
+
+
+def raster_output(name: str, label: str, help_text: str, *, usual: bool = True) -> Parameter:
+    return helped(QgsProcessingParameterRasterDestination(name, label, optional=True, createByDefault=usual), help_text)
+
+
+def file_output(name: str, label: str, help_text: str, file_filter: str, *, usual: bool = True) -> Parameter:
+    return helped(
+        QgsProcessingParameterFileDestination(name, label, file_filter, optional=True, createByDefault=usual), help_text
+    )
+
+
+def number_output(name: str, label: str) -> QgsProcessingOutputNumber:
+    return QgsProcessingOutputNumber(name, label)
+
+
+def report_outputs() -> list[Parameter]:
+    return [
+        file_output("REPORT", "Report", "The finding, map, charts and tables in one HTML file.", "HTML files (*.html)"),
+        file_output(
+            "STATISTICS", "Statistics", "Every number in the report, as JSON.", "JSON files (*.json)", usual=False
+        ),
+    ]
+
+
+def with_named_choices(
+    algorithm: QgsProcessingAlgorithm, values: dict[str, Any], context: QgsProcessingContext
+) -> dict[str, Any]:
+    """The values with each choice as its name. QGIS would take the default for one that it does not know."""
+    named = dict(values)
+    for parameter in algorithm.parameterDefinitions():
+        value = values.get(parameter.name())
+        if not isinstance(parameter, QgsProcessingParameterEnum) or value is None or parameter.allowMultiple():
+            continue
+        if isinstance(value, QgsProperty):
+            value = value.valueAsString(context.expressionContext())[0]
+        options = parameter.options()
+        known = {str(index): option for index, option in enumerate(options)} | {
+            option.casefold(): option for option in options
+        }
+        if (name := known.get(str(value).strip().casefold())) is None:
+            raise UserError(f'{parameter.name()} cannot be "{value}". The choices are {listed(options, 20)}.')
+        named[parameter.name()] = name
+    return named

@@ -1,0 +1,74 @@
+"""What an algorithm hands back. Layers and findings are functions, so those not asked for cost nothing."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from qgis.core import QgsCoordinateReferenceSystem, QgsProcessingFeatureSource
+
+from ...ui.charts import Map, Shapes, Surface
+from ...ui.findings import Findings
+from ...ui.styles import Style
+from ..core.periods import Periods
+
+# Each field's name: its alias and its values. NaN, NaT, None and masked values are written as NULL.
+Columns = Mapping[str, tuple[str, np.ndarray | Sequence[Any]]]
+
+
+@dataclass(frozen=True)
+class InputRows:
+    """The input features that an output's rows stand for. Their fields and geometry are carried over."""
+
+    source: QgsProcessingFeatureSource
+    ids: np.ndarray
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A vector layer, or a table if it has neither shapes nor input rows with geometry."""
+
+    title: str
+    columns: Columns
+    shapes: np.ndarray | None = None  # shapely geometries in the working CRS
+    style: Style | None = None
+    other_styles: Sequence[Style] = ()  # offered under their titles in the layer's Styles menu
+    input_rows: InputRows | None = None
+    period_unit: str = ""  # set where a `period` column should drive the Temporal Controller
+    crs: QgsCoordinateReferenceSystem | None = None  # of `shapes`, where that is not the working CRS
+    dimension: int = 2  # 0 points, 1 lines, 2 polygons; read only when there are no shapes to tell by
+
+    def drawn(self, style: Style | None = None) -> Shapes:
+        """The layer as part of a map, in its own style or another."""
+        chosen = style or self.style
+        if self.shapes is None or chosen is None:
+            raise ValueError(f"{self.title} has no shapes or no style")
+        return Shapes(self.shapes, {name: np.asarray(values) for name, (_, values) in self.columns.items()}, chosen)
+
+    def map(self, title: str, caption: str = "", style: Style | None = None, borders: np.ndarray | None = None) -> Map:
+        return Map(title, [self.drawn(style)], borders, self.crs is None, caption=caption)
+
+
+@dataclass(frozen=True)
+class Raster:
+    """A GeoTIFF in the working CRS. Rows run from the north. NoData is NaN, or 0 in whole-number bands."""
+
+    title: str
+    bands: np.ndarray  # bands x rows x columns
+    names: Sequence[str]
+    west: float
+    north: float
+    cell_size: float
+    style: Style
+    periods: Periods | None = None  # one for each band, for the Temporal Controller
+
+    def drawn(self, band: int) -> Surface:
+        return Surface(self.bands[band], self.west, self.north, self.cell_size, self.style)
+
+
+@dataclass(frozen=True)
+class Result:
+    findings: Callable[[], Findings]
+    layers: Mapping[str, Callable[[], Layer | Raster]] = field(default_factory=dict)  # by output name
+    numbers: Mapping[str, Any] = field(default_factory=dict)  # by output name; NaN becomes NULL
+    parts: Callable[[], Mapping[str, Findings]] = dict  # further sections of the report, by heading

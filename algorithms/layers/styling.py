@@ -1,0 +1,87 @@
+"""Put a style on a written layer, and store it with the file so that it shows when that is opened later."""
+
+from pathlib import Path
+
+from qgis.core import (
+    Qgis,
+    QgsDateTimeRange,
+    QgsMapLayer,
+    QgsMapLayerStyle,
+    QgsProviderRegistry,
+    QgsRasterLayer,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QDate, QDateTime, Qt, QTime
+
+from ...ui.renderers import raster_renderer, vector_renderer
+from .results import Layer, Raster
+
+# A period shows for its shortest length, so that two never show at once.
+_SHORTEST_DAYS = {"day": 1, "week": 7, "month": 28, "quarter": 90, "year": 365}
+
+
+def apply_style(target: QgsMapLayer, output: Layer | Raster) -> None:
+    if isinstance(output, Raster):
+        _style_raster(target, output)
+    else:
+        _style_vector(target, output)
+
+
+def _style_vector(target: QgsVectorLayer, output: Layer) -> None:
+    first = target.fields().count() - len(output.columns)
+    for offset, (alias, _) in enumerate(output.columns.values()):
+        target.setFieldAlias(first + offset, alias)
+    if output.style is None or not target.isSpatial():
+        return
+    # A shapefile shortens field names, so fields are found by position.
+    stored = dict(zip(output.columns, target.fields().names()[first:]))
+    if output.period_unit:
+        timing = target.temporalProperties()
+        timing.setMode(Qgis.VectorTemporalMode.FeatureDateTimeInstantFromField)
+        timing.setStartField("period")
+        timing.setDurationUnits(Qgis.TemporalUnit.Days)
+        timing.setFixedDuration(_SHORTEST_DAYS[output.period_unit])
+        timing.setIsActive(True)
+    in_package = target.storageType() == "GPKG"
+    if in_package:
+        related, ids, names, *_ = target.listStylesInDatabase()
+        # Saving over a style of the same name would prompt, and hang a headless run.
+        for style_id, name in zip(ids[: max(related, 0)], names):
+            if name in [style.title for style in (output.style, *output.other_styles)]:
+                target.deleteStyleFromDatabase(style_id)
+    menu = target.styleManager()
+    for style in (*output.other_styles, output.style):
+        target.setRenderer(vector_renderer(style.with_fields(stored), target))
+        if style is not output.style:
+            snapshot = QgsMapLayerStyle()
+            snapshot.readFromLayer(target)
+            menu.removeStyle(style.title)
+            menu.addStyle(style.title, snapshot)
+        if in_package:
+            # The second version came with QGIS 3.44, which warns of the first.
+            save = getattr(target, "saveStyleToDatabaseV2", None) or target.saveStyleToDatabase
+            save(style.title, output.title, style is output.style, "")
+    menu.renameStyle(menu.currentStyle(), output.style.title)
+    if not in_package and target.providerType() == "ogr":
+        _save_beside(target)
+
+
+def _style_raster(target: QgsRasterLayer, output: Raster) -> None:
+    target.setRenderer(raster_renderer(output.style, target))
+    if output.periods is not None:
+        starts, stops = (
+            [QDateTime(QDate(day), QTime(0, 0), Qt.TimeSpec.UTC) for day in days.tolist()]
+            for days in (output.periods.starts, output.periods.stops)
+        )
+        timing = target.temporalProperties()
+        timing.setMode(Qgis.RasterTemporalMode.FixedRangePerBand)
+        timing.setFixedRangePerBand(
+            {band: QgsDateTimeRange(*span, True, False) for band, span in enumerate(zip(starts, stops), 1)}
+        )
+        timing.setIsActive(True)
+    _save_beside(target)
+
+
+def _save_beside(target: QgsMapLayer) -> None:
+    path = QgsProviderRegistry.instance().decodeUri(target.providerType(), target.source())["path"]
+    target.saveNamedStyle(str(Path(path).with_suffix(".qml")))

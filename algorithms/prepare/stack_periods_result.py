@@ -1,0 +1,57 @@
+"""What `stackperiods` shows."""
+
+import numpy as np
+
+from ...ui.findings import Findings, Table
+from ...ui.words import count
+from ..core.errors import listed
+from ..core.stacking import Stacking
+from ..core.values import numbers, unique_ids
+from ..layers.results import Columns, Layer, Result
+from ..layers.rows import Rows
+
+
+def present(rows: Rows, key: str, plan: Stacking) -> Result:
+    ids = unique_ids(rows.columns[key] if key else rows.ids, key)
+    findings = Findings(
+        [
+            f"{count(len(ids), 'area')} by {count(len(plan.days), 'period')}, with the columns "
+            f"{listed(plan.measures, 10)}."
+        ],
+        tables=[
+            Table(
+                "The input column behind each value",
+                {"Period begins": plan.days.astype(str).tolist()}
+                | {
+                    name: [columns.get(at, "") for at in range(len(plan.days))]
+                    for name, columns in plan.measures.items()
+                },
+            )
+        ],
+    )
+    return Result(
+        lambda: findings,
+        {"TABLE": lambda: Layer("Stacked table", _stacked(rows, ids, plan))},
+        {"PERIODS": len(plan.days)},
+    )
+
+
+def _stacked(rows: Rows, ids: np.ndarray, plan: Stacking) -> Columns:
+    stacked = {
+        "area_id": ("Area", np.repeat(ids, len(plan.days))),
+        "period": ("First day of the period", np.tile(plan.days, len(ids))),
+    }
+    for measure, columns in plan.measures.items():
+        values = np.full((len(ids), len(plan.days)), np.nan)
+        text = [at for at, name in columns.items() if rows.columns[name].dtype.kind == "S"]
+        if text:
+            # Read together, so that any one column can settle what a comma means.
+            joined = np.concatenate([rows.columns[columns[at]] for at in text])
+            values[:, text] = numbers(joined, measure).reshape(len(text), -1).T
+        for at in columns.keys() - set(text):
+            values[:, at] = numbers(rows.columns[columns[at]], columns[at])
+        known = np.nan_to_num(values)
+        whole = np.ma.masked_array(known.astype(np.int64), np.isnan(values))
+        name = f"{measure}_value" if measure.lower() in ("area_id", "period", "fid", "geom") else measure
+        stacked[name] = (measure, (whole if (known == whole.data).all() else values).ravel())
+    return stacked

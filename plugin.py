@@ -1,0 +1,23 @@
+"""The plugin, which only registers the Processing provider."""
+
+from qgis.core import QgsApplication
+
+from .algorithms.provider import Provider
+
+
+class CrimeDynamics:
+    def __init__(self) -> None:
+        self.provider: Provider | None = None
+
+    def initProcessing(self) -> None:
+        if self.provider is None:
+            self.provider = Provider()
+            QgsApplication.processingRegistry().addProvider(self.provider)
+
+    def initGui(self) -> None:
+        self.initProcessing()
+
+    def unload(self) -> None:
+        if self.provider is not None:
+            QgsApplication.processingRegistry().removeProvider("crimedynamics")
+            self.provider = None

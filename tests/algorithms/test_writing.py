@@ -1,0 +1,114 @@
+"""Outputs: styled, whole or absent, and never in place of an input."""
+
+import hashlib
+import sys
+from pathlib import Path
+
+import pytest
+from qgis.core import QgsProcessingFeedback
+
+from crimedynamics.algorithms.layers.destinations import tables_of
+from support.layers import points, saved, squares
+from support.running import frame, open_layer, qgis_process, refusal, run
+
+
+@pytest.fixture
+def inputs():
+    incidents = points([50, 50, 150], [50, 60, 50], date=["2020-01-10", "2020-02-10", "2020-01-20"])
+    return {"INCIDENTS": incidents, "DATE_FIELD": "date", "AREAS": squares(3), "AREA_ID": "key"}
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson"])
+def test_a_file_opens_styled_also_after_a_second_run(inputs, tmp_path, suffix):
+    path = tmp_path / f"résultat 犯罪.{suffix}"
+    for _ in range(2):
+        assert run("countincidents", **inputs, OUTPUT=path)["OUTPUT"] == str(path)
+    layer = open_layer(path)
+    assert [entry.label() for entry in layer.renderer().ranges()] == ["0 incidents", "1 incident", "2 incidents"]
+    assert layer.attributeAlias(layer.fields().indexOf("total")) == "Incidents"
+
+
+def test_qgis_process_takes_a_choice_by_number_and_styles_its_file(inputs, tmp_path):
+    files = {name: saved(inputs[name], tmp_path / f"{name}.gpkg") for name in ("INCIDENTS", "AREAS")}
+    outcome = qgis_process("countincidents", **inputs | files, PERIOD=4, OUTPUT=tmp_path / "out.gpkg")
+    assert outcome == {"OUTPUT": str(tmp_path / "out.gpkg"), "USED": 3, "DROPPED": 0, "PERIODS": 1}
+    assert open_layer(outcome["OUTPUT"]).renderer().classAttribute() == "total"
+
+
+def test_input_fields_named_like_outputs_survive(inputs, tmp_path):
+    areas = squares(3, Total=[7, 8, 9], area_id=list("abc"), fid=[1, 1, 1])
+    table = run("countincidents", **inputs | {"AREAS": areas}, OUTPUT=tmp_path / "out.gpkg").frame()
+    assert table[["total", "Total_input", "area_id", "area_id_input", "fid_input"]].values.tolist()[0] == [
+        2,
+        7,
+        1,
+        "a",
+        1,
+    ]
+
+
+def test_other_tables_of_a_geopackage_survive(inputs, tmp_path):
+    path = tmp_path / "work.gpkg"
+    saved(squares(5), path, "mine")
+    outcome = run("countincidents", **inputs, OUTPUT=path, TABLE=path)
+    assert sorted(tables_of(path)) == ["mine", "work", "work_table"]
+    assert [len(frame(source)) for source in (f"{path}|layername=mine", outcome["OUTPUT"], outcome["TABLE"])] == [
+        5,
+        3,
+        6,
+    ]
+    assert open_layer(f"{path}|layername=mine").renderer().type() == "singleSymbol"
+    assert open_layer(outcome["OUTPUT"]).renderer().type() == "graduatedSymbol"
+
+
+@pytest.mark.parametrize("output", ["OUTPUT", "REPORT"])
+def test_an_output_onto_an_input_is_refused(inputs, tmp_path, output):
+    path = Path(saved(inputs["AREAS"], tmp_path / "areas.gpkg"))
+    before = hashlib.sha256(path.read_bytes()).digest()
+    assert "overwrite the input" in refusal(
+        "countincidents", **inputs | {"AREAS": path, output: f"{tmp_path}/./areas.gpkg"}
+    )
+    assert hashlib.sha256(path.read_bytes()).digest() == before
+
+
+def test_a_new_table_beside_an_input_is_allowed(inputs, tmp_path):
+    path = saved(inputs["AREAS"], tmp_path / "areas.gpkg")
+    run("countincidents", **inputs | {"AREAS": path}, OUTPUT=f"ogr:dbname='{path}' table=\"counts\" (geom)")
+    assert tables_of(Path(path)) == ["areas", "counts"]
+    assert "overwrite" in refusal(
+        "countincidents", **inputs | {"AREAS": path}, OUTPUT=f"ogr:dbname='{path}' table=\"areas\" (geom)"
+    )
+
+
+@pytest.mark.parametrize("percent", [1, 30, 90, 95])
+def test_a_cancelled_run_leaves_no_output(inputs, tmp_path, percent):
+    saved(squares(5), tmp_path / "work.gpkg", "mine")
+    feedback = QgsProcessingFeedback()
+    feedback.progressChanged.connect(lambda done: done >= percent and feedback.cancel())
+    outputs = {"OUTPUT": tmp_path / "work.gpkg", "TABLE": tmp_path / "table.gpkg", "REPORT": tmp_path / "report.html"}
+    assert "cancelled" in refusal("countincidents", **inputs, **outputs, feedback=feedback)
+    assert [path.name for path in tmp_path.iterdir()] == ["work.gpkg"]
+    assert tables_of(tmp_path / "work.gpkg") == ["mine"]
+
+
+def test_a_failed_write_takes_back_the_other_outputs(inputs, tmp_path):
+    (tmp_path / "folder.html").mkdir()
+    assert "could not be written" in refusal(
+        "countincidents", **inputs, OUTPUT=tmp_path / "out.gpkg", REPORT=tmp_path / "folder.html"
+    )
+    assert not (tmp_path / "out.gpkg").exists()
+
+
+def test_a_missing_package_is_named_with_its_command(inputs, monkeypatch):
+    monkeypatch.setitem(sys.modules, "libpysal", None)
+    monkeypatch.setitem(sys.modules, "libpysal.weights", None)
+    message = refusal("joincounts", **inputs, NEIGHBOURS="nearest")
+    assert "package libpysal" in message
+    assert "install" in message
+
+
+def test_the_report_names_no_path(inputs, tmp_path):
+    report = run("countincidents", "REPORT", **inputs | {"AREAS": saved(inputs["AREAS"], tmp_path / "areas.gpkg")})[
+        "REPORT"
+    ]
+    assert str(tmp_path) not in Path(report).read_text()
