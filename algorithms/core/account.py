@@ -12,8 +12,9 @@ class Account:
         """Reject the rows of a mask. A row keeps its first reason."""
         rows = rows & self.used
         if rows.any():
-            self.reason_of_row[rows] = len(self.reasons)
-            self.reasons.append(reason)
+            if reason not in self.reasons:
+                self.reasons.append(reason)
+            self.reason_of_row[rows] = self.reasons.index(reason)
 
     @property
     def used(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The areas of a run, from a polygon layer or a grid, and the layers made of them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,10 @@ from ...ui.styles import Style
 from ..core import limits
 from ..core.errors import UserError, listed
 from ..core.periods import Periods
-from ..core.values import as_text, natural_order, unique_ids
+from ..core.values import as_text, natural_order, numbers, unique_ids
 from .projection import require_crs, shapes_in_metres
 from .results import Columns, InputRows, Layer
-from .rows import read_rows
+from .rows import Rows, read_rows
 from .run import Run
 
 
@@ -73,27 +73,49 @@ def grid_areas(cells: np.ndarray, crs: QgsCoordinateReferenceSystem) -> Areas:
     return Areas("grid", ids, [f"cell {key}" for key in ids.tolist()], cells, cells, crs, {}, noun="cell")
 
 
+Coordinates = tuple[str, str, QgsCoordinateReferenceSystem]
+
+
 def read_areas(
-    run: Run, name: str = "AREAS", key: str = "AREA_ID", fields: tuple[str, ...] = (), *, points: bool = False
+    run: Run,
+    name: str = "AREAS",
+    key: str = "AREA_ID",
+    fields: tuple[str, ...] = (),
+    *,
+    points: bool = False,
+    noun: str = "area",
+    coordinates: Coordinates | None = None,
 ) -> Areas:
-    """The polygons in parameter `name`, keyed by the field in parameter `key`. `points` allows points too."""
-    available = run.source(name).fields().names()
+    """The polygons in parameter `name`, keyed by the field in parameter `key`.
+
+    `points` allows points too. `coordinates` names the x and y columns, and their CRS, of a table with no geometry.
+    """
+    source = run.source(name)
+    if source.featureCount() > limits.AREAS:
+        raise UserError(
+            f"{run.label(name)} has {source.featureCount():,} features, over the limit of {limits.AREAS:,}."
+        )
+    available = source.fields().names()
     key_field = run.field(key) or next((f for f in (run.field("AREA_FIELD"), "area_id") if f in available), "")
     name_field = run.field("AREA_NAME") or next((f for f in available if re.fullmatch(r"(?i)(.*_)?name", f)), "")
-    fields = tuple(
-        dict.fromkeys([*run.fields("POPULATION"), *run.fields("COVARIATES"), *fields] if name == "AREAS" else fields)
-    )
-    return run.once(
-        ("areas", name, key_field, name_field, fields), lambda: _read(run, name, key_field, name_field, fields, points)
-    )
-
-
-def _read(run: Run, name: str, key_field: str, name_field: str, fields: tuple[str, ...], points: bool) -> Areas:
-    if run.source(name).featureCount() > limits.AREAS:
-        raise UserError(
-            f"{run.label(name)} has {run.source(name).featureCount():,} features, over the limit of {limits.AREAS:,}."
+    if name == "AREAS":
+        fields = (*run.fields("POPULATION"), *run.fields("COVARIATES"), *fields)
+    wanted = [key_field, name_field, *fields]
+    if coordinates:
+        *axes, crs = coordinates
+        rows = read_rows(run, name, [*wanted, *axes])
+        xy = np.column_stack([numbers(rows.columns[axis], axis) for axis in axes])
+        rows = replace(
+            rows, geometry=np.where(np.isfinite(xy).all(axis=1), shapely.points(np.nan_to_num(xy)), None), crs=crs
         )
-    rows = read_rows(run, name, [key_field, name_field, *fields], "shapes")
+    else:
+        rows = read_rows(run, name, wanted, "shapes")
+    return run.once(
+        ("areas", rows, key_field, name_field, noun), lambda: _areas(run, rows, key_field, name_field, points, noun)
+    )
+
+
+def _areas(run: Run, rows: Rows, key_field: str, name_field: str, points: bool, noun: str) -> Areas:
     ids = unique_ids(rows.columns[key_field] if key_field else rows.ids, key_field)
     keys = as_text(ids)
     order = (
@@ -105,13 +127,13 @@ def _read(run: Run, name: str, key_field: str, name_field: str, fields: tuple[st
     shapes = repaired(run, rows.geometry, rows.title)
     usable = (shapely.area(shapes) > 0) | (points & (shapely.get_dimensions(shapes) == 0))
     if not usable.any():
-        raise UserError(f'The layer "{rows.title}" in {run.label(name)} holds no polygons.')
+        raise UserError(f'The layer "{rows.title}" holds no polygons.')
     if not usable.all():
         run.note(f'Areas of "{rows.title}" that have no shape are left out: {listed(ids[~usable])}.', warning=True)
     order = order[usable[order]]
     names = [text.strip() for text in as_text(rows.columns[name_field])] if name_field else []
     if len(set(names) - {""}) < len(keys):
-        called = [key if not key.strip().isdigit() else f"area {key}" for key in keys]
+        called = [key if not key.strip().isdigit() else f"{noun} {key}" for key in keys]
         names = (
             [f"{text} ({key})" if text else other for text, key, other in zip(names, keys, called)] if names else called
         )
@@ -123,8 +145,9 @@ def _read(run: Run, name: str, key_field: str, name_field: str, fields: tuple[st
         shapes_in_metres(run, own, rows.crs, rows.title) if rows.crs.isValid() else own,
         own,
         rows.crs,
-        {field: rows.columns[field][order] for field in fields},
+        {field: values[order] for field, values in rows.columns.items()},
         InputRows(rows.source, rows.ids[order]),
+        noun,
     )
 
 

@@ -11,20 +11,18 @@ import shapely
 from ...ui.styles import Style
 from ...ui.words import count
 from ..core.account import Account
-from ..core.coverage import Coverage, judge_coverage
-from ..core.dates import read_dates, require_resolution, stray_dates
-from ..core.errors import UserError, listed
+from ..core.coverage import Coverage
+from ..core.errors import UserError
 from ..core.grid import choose_cell_size, make_grid
 from ..core.panel import require_periods, tally
-from ..core.periods import Periods, coarser, day_label
+from ..core.periods import Periods, day_label
 from ..core.values import Labels, labels, whole_counts
 from .areas import Areas, grid_areas, read_areas
+from .dating import date_rows, recorded_days
 from .locations import Points, area_by_key, area_by_location, read_points
 from .results import Columns, InputRows, Layer
 from .rows import Rows, matching, read_rows
 from .run import Run
-
-_DAY = np.timedelta64(1, "D")
 
 
 @dataclass(frozen=True)
@@ -88,6 +86,15 @@ class Incidents:
         unknown = (total(inside & self.blank) > 0) & (total(inside & ~self.blank) == 0) if self.blank.any() else None
         return counts, unknown if unknown is not None and unknown.any() else None
 
+    def recorded(self) -> Periods:
+        """The days that the layer covers, whatever the filter; months or longer where dates are no more exact."""
+        return recorded_days(self.run, self.table)
+
+    def on_grid(self, incidents: int, periods: int = 1) -> "Incidents":
+        """Points put on a grid whose default cell size suits this many incidents over this many periods."""
+        areas, area = _grid(self.run, self.xy, incidents, periods)
+        return replace(self, area=area, _areas=areas)
+
     def order(self) -> np.ndarray:
         """By time, then place: sort by this before drawing random numbers, so that row order cannot matter."""
         return np.lexsort((self.counts, self.xy[:, 1], self.xy[:, 0], self.times))
@@ -109,6 +116,7 @@ def read_incidents(
     periods: Literal["complete", "all"] | None = None,
     fewest_periods: int = 1,
     needs: str = "year",
+    exact: bool = False,
     places: Literal["points", "areas", "both"] | None = "points",
     fields: Sequence[str] = (),
 ) -> Incidents:
@@ -116,6 +124,7 @@ def read_incidents(
 
     periods: "complete" rejects rows in incomplete periods; "all" keeps them, with period -1.
     needs: how exact the dates must be (`hour`, `day`, ...), besides what PERIOD asks.
+    exact: read dates to the day where they have one, though `needs` allows coarser ones.
     places: "points" gives `xy`, inside AREAS if that is given. "areas" gives `area`, by key, location or
         grid. "both" gives both. None reads no location.
     fields: further fields to read, for `column` and `labels`.
@@ -138,8 +147,8 @@ def read_incidents(
         )
     times, resolution, coverage = np.full(len(table), np.datetime64("NaT", "s")), "year", None
     if date_field:
-        times, resolution, coverage = _date(
-            run, table, counts if count_field else None, account, periods is not None, needs
+        times, resolution, coverage = date_rows(
+            run, table, counts if count_field else None, account, periods is not None, needs, exact
         )
     elif periods or run.given("START") or run.given("END"):
         raise UserError(f"{run.label('DATE_FIELD')} is needed.")
@@ -169,7 +178,10 @@ def read_incidents(
     rows = np.flatnonzero(account.used)
     blank = np.isnan(counts)
     account.reject(blank, "count is blank")
-    _settle(run, table, account, times, coverage if periods == "complete" else None)
+    run.settle(account, table.title)
+    span = f"{day_label(times[rows].min())} to {day_label(times[rows].max())}" if date_field else ""
+    span = coverage.complete.span if coverage and periods == "complete" else span
+    run.subject = ", ".join(filter(None, [table.title, run.text("FILTER").strip(), span]))
     counts = np.nan_to_num(counts[rows]).astype(np.int64)
     if points and not areas and places != "points":
         areas, area[rows] = _grid(
@@ -190,83 +202,6 @@ def read_incidents(
         areas,
         points,
     )
-
-
-def _date(
-    run: Run, table: Rows, counts: np.ndarray | None, account: Account, by_period: bool, needs: str
-) -> tuple[np.ndarray, str, Coverage | None]:
-    field, start, end = run.field("DATE_FIELD"), run.date("START"), run.date("END")
-    if start is not None and end is not None and start > end:
-        raise UserError(f"{run.label('START')} is after {run.label('END')}.")
-    unit = run.text("PERIOD") if by_period else needs
-    finest = "day" if start is not None or end is not None else needs if coarser(unit, needs) else unit
-    key = ("dates", table, field, finest if coarser(finest, "day") else "day")
-    dates = run.once(key, lambda: read_dates(table.columns[field], field, run.text("DATE_FORMAT"), finest))
-    times, dated = dates.times, ~np.isnat(dates.times)
-    require_resolution(dates.resolution, needs, field)
-    if by_period and coarser(dates.resolution, unit) and not run.given("PERIOD"):
-        unit = dates.resolution
-        run.note(f"The dates are known only to the {unit}, so the period is a {unit}.")
-    require_resolution(dates.resolution, unit, field, f"Set PERIOD to {dates.resolution}.")
-
-    stray = np.zeros(len(times), bool)
-    stray[dated] = stray_dates(times[dated])
-    early, late = np.zeros(len(times), bool), np.zeros(len(times), bool)
-    if start is not None:
-        early = times < start
-    if end is not None:
-        late = times >= end + _DAY
-    if start is not None and end is not None:
-        stray &= early | late
-    account.reject(~dated, "date is blank or unreadable")
-    account.reject(early | late, "before the first day or after the last")
-    account.reject(stray, "stray date, years from the rest")
-    if not by_period or not account.used.any():
-        return times, dates.resolution, None
-    sound = dated & ~stray
-    coverage = judge_coverage(
-        times[sound], None if counts is None else counts[sound], dates.resolution, unit, start, end
-    )
-    _note_coverage(run, coverage)
-    return times, dates.resolution, coverage
-
-
-def _note_coverage(run: Run, coverage: Coverage) -> None:
-    units, cure = f"{coverage.complete.unit}s", "To keep them, set the first and last day (START and END)."
-    if len(coverage.partial) and len(coverage.complete):
-        run.note(
-            f"Incomplete {units}, left out where {units} are compared: {listed(coverage.partial.stretches)}. {cure}",
-            warning=True,
-        )
-    if len(coverage.gaps):
-        run.note(
-            f"Gaps with no data, left out and not read as zero: {listed(coverage.gaps.stretches)}. {cure}", warning=True
-        )
-    if len(coverage.kept_empty):
-        run.note(
-            f"No rows are dated {listed(coverage.kept_empty.stretches)}. START and END ask for those {units}, so "
-            "they count as zero.",
-            warning=True,
-        )
-
-
-def _settle(run: Run, table: Rows, account: Account, times: np.ndarray, coverage: Coverage | None) -> None:
-    """Log the account, stop if nothing is left, and name the data for the report."""
-    reasons = [f"{reason} ({size:,})" for reason, size in account.totals().items()]
-    used = account.used
-    if not used.any():
-        raise UserError(f'0 of {len(table):,} rows of "{table.title}" can be used: {listed(reasons, 10)}.')
-    left_out = f" Left out: {'; '.join(reasons)}." if reasons else ""
-    run.feedback.pushInfo(f"{used.sum():,} of {count(len(table), 'row')} are used.{left_out}")
-    kept = times[used]
-    span = (
-        ""
-        if np.isnat(kept[0])
-        else coverage.complete.span
-        if coverage
-        else f"{day_label(kept.min())} to {day_label(kept.max())}"
-    )
-    run.subject = ", ".join(filter(None, [table.title, run.text("FILTER").strip(), span]))
 
 
 def _grid(run: Run, xy: np.ndarray, incidents: int, periods: int) -> tuple[Areas, np.ndarray]:

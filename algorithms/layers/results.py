@@ -43,10 +43,14 @@ class Layer:
         chosen = style or self.style
         if self.shapes is None or chosen is None:
             raise ValueError(f"{self.title} has no shapes or no style")
-        return Shapes(self.shapes, {name: np.asarray(values) for name, (_, values) in self.columns.items()}, chosen)
+        return Shapes(self.shapes, {name: _unmasked(values) for name, (_, values) in self.columns.items()}, chosen)
 
     def map(self, title: str, caption: str = "", style: Style | None = None, borders: np.ndarray | None = None) -> Map:
         return Map(title, [self.drawn(style)], borders, self.crs is None, caption=caption)
+
+
+def _unmasked(values: np.ndarray | Sequence[Any]) -> np.ndarray:
+    return np.ma.filled(values.astype(float), np.nan) if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from qgis.core import (
 )
 
 from ..core.account import Account
-from ..core.errors import UserError, quoted
+from ..core.errors import UserError, listed, quoted
 from ..core.progress import Progress, part
 from .parameters import with_named_choices
 
@@ -71,6 +71,15 @@ class Run:
         if sentence not in self.shared.notes:
             self.shared.notes.append(sentence)
             (self.feedback.pushWarning if warning else self.feedback.pushInfo)(sentence)
+
+    def settle(self, account: Account, title: str) -> None:
+        """Log the account of a layer's rows, and stop if none is left."""
+        reasons = [f"{reason} ({size:,})" for reason, size in account.totals().items()]
+        used = account.used
+        if not used.any():
+            raise UserError(f'0 of {len(used):,} rows of "{title}" can be used: {listed(reasons, 10)}.')
+        left_out = f" Left out: {'; '.join(reasons)}." if reasons else ""
+        self.feedback.pushInfo(f"Rows used: {used.sum():,} of {len(used):,}.{left_out}")
 
     def once(self, key: Hashable, build: Callable[[], T]) -> T:
         if key not in self.shared.cache:

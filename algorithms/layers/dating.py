@@ -1,0 +1,85 @@
+"""When rows happened, and which periods they cover."""
+
+import numpy as np
+
+from ..core.account import Account
+from ..core.coverage import Coverage, judge_coverage
+from ..core.dates import Dates, read_dates, require_resolution, stray_dates
+from ..core.errors import UserError, listed
+from ..core.periods import Periods, coarser
+from .rows import Rows
+from .run import Run
+
+
+def _read(run: Run, table: Rows, field: str, finest: str) -> Dates:
+    key = ("dates", table, field, finest if coarser(finest, "day") else "day")
+    return run.once(key, lambda: read_dates(table.columns[field], field, run.text("DATE_FORMAT"), finest))
+
+
+def date_rows(
+    run: Run, table: Rows, counts: np.ndarray | None, account: Account, by_period: bool, needs: str, exact: bool
+) -> tuple[np.ndarray, str, Coverage | None]:
+    """Each row's time, how exact the times are, and with `by_period` the coverage. Rejects rows by their dates."""
+    field, start, end = run.field("DATE_FIELD"), run.date("START"), run.date("END")
+    if start is not None and end is not None and start > end:
+        raise UserError(f"{run.label('START')} is after {run.label('END')}.")
+    unit = run.text("PERIOD") if by_period else needs
+    finest = "day" if exact or start is not None or end is not None else needs if coarser(unit, needs) else unit
+    dates = _read(run, table, field, finest)
+    times, dated = dates.times, ~np.isnat(dates.times)
+    require_resolution(dates.resolution, needs, field)
+    if by_period and coarser(dates.resolution, unit) and not run.given("PERIOD"):
+        unit = dates.resolution
+        run.note(f"The dates are known only to the {unit}, so the period is a {unit}.")
+    require_resolution(dates.resolution, unit, field, f"Set PERIOD to {dates.resolution}.")
+
+    stray = np.zeros(len(times), bool)
+    stray[dated] = stray_dates(times[dated])
+    early, late = np.zeros(len(times), bool), np.zeros(len(times), bool)
+    if start is not None:
+        early = times < start
+    if end is not None:
+        late = times >= end + np.timedelta64(1, "D")
+    if start is not None and end is not None:
+        stray &= early | late
+    account.reject(~dated, "date is blank or unreadable")
+    account.reject(early | late, "before the first day or after the last")
+    account.reject(stray, "stray date, years from the rest")
+    if not by_period or not account.used.any():
+        return times, dates.resolution, None
+    sound = dated & ~stray
+    coverage = judge_coverage(
+        times[sound], None if counts is None else counts[sound], dates.resolution, unit, start, end
+    )
+    _note_coverage(run, coverage)
+    return times, dates.resolution, coverage
+
+
+def recorded_days(run: Run, table: Rows) -> Periods:
+    dates = _read(run, table, run.field("DATE_FIELD"), "day")
+    times = dates.times[~np.isnat(dates.times)]
+    unit = dates.resolution if coarser(dates.resolution, "day") else "day"
+    coverage = judge_coverage(
+        times[~stray_dates(times)], None, dates.resolution, unit, run.date("START"), run.date("END")
+    )
+    _note_coverage(run, coverage)
+    return coverage.complete
+
+
+def _note_coverage(run: Run, coverage: Coverage) -> None:
+    units, cure = f"{coverage.complete.unit}s", "To keep them, set the first and last day (START and END)."
+    if len(coverage.partial) and len(coverage.complete):
+        run.note(
+            f"Incomplete {units}, left out where {units} are compared: {listed(coverage.partial.stretches)}. {cure}",
+            warning=True,
+        )
+    if len(coverage.gaps):
+        run.note(
+            f"Gaps with no data, left out and not read as zero: {listed(coverage.gaps.stretches)}. {cure}", warning=True
+        )
+    if len(coverage.kept_empty):
+        run.note(
+            f"No rows are dated {listed(coverage.kept_empty.stretches)}. START and END ask for those {units}, so "
+            "they count as zero.",
+            warning=True,
+        )
