@@ -1,6 +1,8 @@
 """The toolbox group and its algorithms."""
 
-from ..base import Algorithm
+from .join_counts import JoinCounts
+from .joint_markov import JointMarkov
+from .spatial_markov import SpatialMarkov
 
-TITLE = "Does crime spread? (Markov chains)"
-ALGORITHMS: tuple[type[Algorithm], ...] = ()
+TITLE = "Clustering and spread (Markov chains)"
+ALGORITHMS = (JoinCounts, SpatialMarkov, JointMarkov)

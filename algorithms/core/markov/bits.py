@@ -1,0 +1,26 @@
+"""Counting combinations of states, sixteen at a time, where each state is one bit."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+
+def bit_counts(words: np.ndarray) -> np.ndarray:
+    """The number of ones in each 16-bit word. numpy has this built in only from version 2."""
+    ones = words - ((words >> 1) & 0x5555)
+    ones = (ones & 0x3333) + ((ones >> 2) & 0x3333)
+    ones += ones >> 4
+    ones &= 0x0F0F
+    ones *= 0x0101
+    ones >>= 8
+    return ones
+
+
+def combinations(among: np.ndarray | np.uint16, states: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+    """For each combination of the states, in binary order, how many of the bits in `among` have it."""
+    if not states:
+        yield bit_counts(np.asarray(among))
+        return
+    on = among & states[0]
+    yield from combinations(among ^ on, states[1:])
+    yield from combinations(on, states[1:])

@@ -1,0 +1,44 @@
+"""The joint chain of an area and its neighbours, whose state is 2 x own + neighbours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import UserError
+from ..panel import Panel
+from ..progress import Progress, silent
+from .chains import Chain, ChiSquare, pearson
+from .stable_risk import NullTest, joint_test
+from .states import States, require_steps, states_of
+
+
+@dataclass(frozen=True)
+class JointChain:
+    states: States
+    joint: Chain
+    own: Chain
+    around: Chain
+    if_independent: np.ndarray  # the Kronecker product of the two chains' probabilities
+    separability: ChiSquare
+    stable_risk: NullTest
+    parts: list[NullTest]  # the area follows; its neighbours follow; they move together
+
+
+def fit_joint(panel: Panel, simulations: int, rng: np.random.Generator, progress: Progress = silent) -> JointChain:
+    require_steps(panel)
+    states = states_of(panel)
+    if not states.linked.any():
+        raise UserError(
+            "No area has a neighbour, so there is no joint chain. Give more areas, or another kind of NEIGHBOURS."
+        )
+    moves = states.moves()
+    table = moves[states.linked].sum(axis=0)
+    joint, own, around = Chain(table.reshape(4, 4)), Chain(table.sum(axis=(1, 3))), Chain(table.sum(axis=(0, 2)))
+    if_independent = np.kron(own.probabilities, around.probabilities)
+    expected = np.nan_to_num(if_independent) * joint.counts.sum(axis=1, keepdims=True)
+    # 12 free chances less the 4 of the two chains; fewer where states are never visited or never left.
+    free = [np.maximum((cells > 0).sum(axis=1) - 1, 0).sum() for cells in (expected, own.counts, around.counts)]
+    separability = pearson(joint.counts, expected, int(free[0] - free[1] - free[2]))
+    return JointChain(
+        states, joint, own, around, if_independent, separability, *joint_test(states, moves, simulations, rng, progress)
+    )

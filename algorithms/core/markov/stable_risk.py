@@ -1,0 +1,88 @@
+"""Is there more than each area's own risk and the city's seasons explain?
+
+The paper's chi-square tests pool areas, so they take a stable, uneven risk surface for contagion. These tests
+compare each area with itself, by Mantel and Haenszel's odds ratio, and set that against the stable-risk null.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..progress import Progress
+from ..significance import ratio, simulated_p
+from .shuffling import shuffled_moves
+from .spillover import LocalNull, Spillover
+from .states import States
+
+
+@dataclass(frozen=True)
+class NullTest:
+    """One-sided: is the observed value higher than the simulated ones?"""
+
+    observed: float
+    simulated: np.ndarray
+
+    @property
+    def p(self) -> float:
+        return float(simulated_p(self.observed, self.simulated)) if len(self.simulated) else np.nan
+
+    def expected(self) -> tuple[float, float, float]:
+        """The simulations' median, and the range that holds 95% of them."""
+        known = self.simulated[~np.isnan(self.simulated)]
+        median, lower, upper = np.quantile(known, [0.5, 0.025, 0.975], method="nearest") if len(known) else [np.nan] * 3
+        return median, lower, upper
+
+
+def _agreement(tables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """ad / n and bc / n of 2 x 2 tables given as [stratum, exposed, outcome, ...], summed over the strata."""
+    tables = tables.astype(np.float32)
+    size = np.maximum(tables.sum(axis=(1, 2)), 1)
+    return (tables[:, 1, 1] * tables[:, 0, 0] / size).sum(axis=0), (tables[:, 1, 0] * tables[:, 0, 1] / size).sum(
+        axis=0
+    )
+
+
+def _odds_ratio(agreeing: np.ndarray, disagreeing: np.ndarray) -> np.ndarray:
+    return np.where((disagreeing == 0) & (agreeing > 0), np.inf, ratio(agreeing, disagreeing))
+
+
+def _null_test(agreeing: np.ndarray, disagreeing: np.ndarray) -> NullTest:
+    """From sums whose first entry is the observed one."""
+    values = _odds_ratio(agreeing, disagreeing)
+    return NullTest(float(values[0]), values[1:])
+
+
+def _over_areas(terms: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    return np.array([term.sum(axis=0, dtype=float) for term in terms])
+
+
+def spread_test(
+    states: States, moves: np.ndarray, simulations: int, rng: np.random.Generator, progress: Progress
+) -> tuple[NullTest, Spillover]:
+    """Activity after active neighbours, stratified by area and by its own state: city-wide, and in each area."""
+    observed = np.moveaxis(moves.sum(axis=4), 0, -1)
+    terms = _agreement(observed[..., None])
+    sums, local = [_over_areas(terms)], LocalNull((terms[0] - terms[1])[:, 0])
+    for batch in shuffled_moves(states.panel, False, simulations, rng, progress):
+        terms = _agreement(batch)
+        sums.append(_over_areas(terms))
+        local.add(terms[0] - terms[1])
+    return _null_test(*np.hstack(sums)), local.spillover(observed, states.linked)
+
+
+def joint_test(
+    states: States, moves: np.ndarray, simulations: int, rng: np.random.Generator, progress: Progress
+) -> tuple[NullTest, list[NullTest]]:
+    """The three ways in which two chains can depend on each other, pooled and then one by one.
+
+    The area follows its neighbours; the neighbours follow the area; they move together, given where both stood.
+    """
+
+    def sums_of(batch: np.ndarray) -> np.ndarray:
+        batch = batch.astype(np.float32)
+        tables = batch.sum(axis=3), batch.sum(axis=2).swapaxes(0, 1), batch.reshape(4, 2, 2, *batch.shape[4:])
+        return np.array([_over_areas(_agreement(table)) for table in tables])
+
+    batches = shuffled_moves(states.panel, True, simulations, rng, progress)
+    sums = np.concatenate([sums_of(np.moveaxis(moves, 0, -1)[..., None]), *map(sums_of, batches)], axis=2)
+    return _null_test(*sums.sum(axis=0)), [_null_test(*part) for part in sums]

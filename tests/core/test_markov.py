@@ -1,0 +1,205 @@
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from crimedynamics.algorithms.core.markov import population_null, shuffling
+from crimedynamics.algorithms.core.markov.bits import bit_counts
+from crimedynamics.algorithms.core.markov.chains import Chain, homogeneity, independence, odds_ratio, steady_state
+from crimedynamics.algorithms.core.markov.conditional import fit_conditional, forecast_scores
+from crimedynamics.algorithms.core.markov.join_counts import count_joins
+from crimedynamics.algorithms.core.markov.joint import fit_joint
+from crimedynamics.algorithms.core.markov.next_period import chance_next, chances_from
+from crimedynamics.algorithms.core.markov.spillover import _exact_tail
+from crimedynamics.algorithms.core.markov.states import states_of
+from crimedynamics.algorithms.core.panel import Attribute
+from crimedynamics.algorithms.core.periods import Periods
+from crimedynamics.algorithms.core.progress import silent
+from support.markov_cities import grid_panel, simulate_counts
+
+random = np.random.default_rng
+
+
+def chain_with(to_active, to_quiet):
+    return Chain(np.array([[1 - to_active, to_active], [to_quiet, 1 - to_quiet]]) * 1e6)
+
+
+def test_the_papers_figures():
+    """Rey, Mack and Koschinsky (2012), Tables 1 to 3."""
+    np.testing.assert_allclose(chain_with(0.190, 1 - 0.436).steady_state, [0.748, 0.252], atol=5e-4)
+    quiet, active = chain_with(1 / 10.24, 1 / 1.38), chain_with(1 / 4.37, 1 / 1.84)
+    counts = np.array([quiet.counts, active.counts])
+    assert odds_ratio(counts, 0, 1).value == pytest.approx(2.742, abs=5e-4)
+    assert odds_ratio(counts, 0, 0).value == pytest.approx(0.365, abs=5e-4)
+    np.testing.assert_allclose(active.passage_times[[0, 1, 1], [1, 0, 1]], [4.37, 1.84, 3.38], atol=6e-3)
+
+
+@given(st.lists(st.integers(1, 500), min_size=8, max_size=8))
+def test_chi_squares_and_intervals_equal_other_softwares(cells):
+    from statsmodels.stats.contingency_tables import Table2x2
+
+    counts = np.reshape(cells, (2, 2, 2))
+    parts = [stats.chi2_contingency(counts[:, i], correction=False, lambda_="log-likelihood")[0] for i in (0, 1)]
+    assert (homogeneity(counts).statistic, homogeneity(counts).freedom) == (pytest.approx(sum(parts), abs=1e-9), 2)
+    assert independence(counts[0]).p == pytest.approx(stats.chi2_contingency(counts[0], correction=False)[1])
+    odds = odds_ratio(counts, 0, 1)
+    assert (odds.lower, odds.upper) == pytest.approx(Table2x2(counts[:, 0]).oddsratio_confint())
+
+
+def test_a_steady_state_that_depends_on_the_start_is_unknown():
+    assert np.isnan(steady_state(np.eye(2))).all()
+    assert steady_state(np.array([[0.5, 0.5], [0, 1]])).tolist() == [0, 1]
+    assert steady_state(np.array([[1, 0], [np.nan, np.nan]])).tolist() == [1, 0]
+
+
+@given(st.integers(0, 1000))
+def test_moves_equal_a_plain_loop_and_skip_gaps(seed):
+    panel = grid_panel(random(seed).poisson(0.2, (12, 6)), 4)
+    panel = replace(panel, periods=Periods("month", np.array([1, 2, 3, 7, 8, 10])))
+    own = panel.counts > 0
+    expected = np.zeros((12, 2, 2, 2, 2), int)
+    for area, t in itertools.product(range(12), [0, 1, 3]):
+        around = own[panel.neighbours[area].indices].any(axis=0)
+        expected[(area, *map(int, (own[area, t], around[t], own[area, t + 1], around[t + 1])))] += 1
+    np.testing.assert_equal(states_of(panel).moves(), expected)
+
+
+def test_the_statistic_equals_statsmodels_mantel_haenszel():
+    from statsmodels.stats.contingency_tables import StratifiedTable
+
+    panel = grid_panel(simulate_counts(random(0), 8), 8)
+    tables = [table for table in states_of(panel).moves().sum(axis=4).reshape(-1, 2, 2) if table.any()]
+    assert fit_conditional(panel, 0, random(0)).stable_risk.observed == pytest.approx(
+        StratifiedTable(tables).oddsratio_pooled
+    )
+
+
+def test_bit_counts():
+    assert bit_counts(np.arange(2**16, dtype=np.uint16)).tolist() == [word.bit_count() for word in range(2**16)]
+
+
+@pytest.mark.parametrize("cards_shuffled", [10**9, 50_000])
+def test_the_shuffles_equal_a_plain_permutation_of_dates(monkeypatch, cards_shuffled):
+    monkeypatch.setattr(shuffling, "_CARDS_SHUFFLED", cards_shuffled)
+    monkeypatch.setattr(shuffling, "_WORDS_AT_ONCE", 2000)
+    rng = random(1)
+    counts = simulate_counts(rng, 5, 30)
+    counts[0] = rng.poisson(200, 30)  # surely full
+    counts[:, 7] = 0
+    panel = replace(grid_panel(counts, 5), periods=Periods("month", np.r_[0:26, 30:34]))
+    ours = (
+        np.concatenate(list(shuffling.shuffled_moves(panel, True, 1500, rng, silent)), axis=-1)
+        .sum(axis=-2)
+        .reshape(16, -1)
+    )
+    plain = []
+    for _ in range(1500):
+        dealt = np.zeros_like(counts)
+        for block in (np.arange(13), np.arange(13, 26), np.arange(26, 30)):
+            area, period = np.divmod(np.repeat(np.arange(25 * len(block)), counts[:, block].ravel()), len(block))
+            np.add.at(dealt, (area, block[rng.permutation(period)]), 1)
+        plain.append(states_of(replace(panel, counts=dealt)).moves().sum(axis=0).ravel())
+    assert (np.abs(ours.mean(axis=1) - np.mean(plain, axis=0)) <= 0.2 * np.std(plain, axis=0)).all()
+    np.testing.assert_allclose(ours.std(axis=1), np.std(plain, axis=0), rtol=0.15)
+
+
+def test_the_exact_tail_equals_scipys_hypergeometric():
+    tables = np.array([[[9, 2], [3, 6]], [[4, 1], [2, 5]]])
+    first, second = (stats.hypergeom(t.sum(), t[:, 1].sum(), t[1].sum()).pmf(np.arange(20)) for t in tables)
+    assert _exact_tail(tables[..., None])[0] == pytest.approx(np.convolve(first, second)[11:].sum())
+
+
+def p_values(runs, **city):
+    neighbours = grid_panel(np.zeros((400, 48), int), 20)
+    for seed in range(runs):
+        rng = random(seed)
+        panel = replace(neighbours, counts=simulate_counts(rng, **city))
+        chains = fit_conditional(panel, 99, rng)
+        yield (
+            chains.stable_risk.p,
+            fit_joint(panel, 99, rng).stable_risk.p,
+            chains.homogeneity.p,
+            np.nanmin(chains.spillover.q),
+        )
+
+
+def test_uneven_risk_seasons_and_drift_are_not_taken_for_contagion():
+    spread, joint, paper, local = (np.array(list(p_values(200))) <= 0.05).mean(axis=0)
+    assert 0.02 <= spread <= 0.09
+    assert 0.02 <= joint <= 0.09
+    assert local <= 0.05
+    assert paper == 1
+
+
+def test_weak_contagion_is_found():
+    spread, joint, *_ = (np.array(list(p_values(20, contagion=0.05))) <= 0.05).mean(axis=0)
+    assert min(spread, joint) >= 0.9
+
+
+def test_the_spillover_map_finds_where_contagion_was_planted():
+    planted = np.zeros((30, 30), bool)
+    planted[6:21:3, 6:21:3] = True
+    counts = simulate_counts(random(0), 30, 120, level=0.05, contagion=1.5 * planted.ravel())
+    found = fit_conditional(grid_panel(counts, 30), 999, random(0)).spillover.q <= 0.05
+    assert found[planted.ravel()].mean() >= 0.8
+    assert found[~planted.ravel()].sum() <= 2
+
+
+def test_five_incidents_flag_nothing():
+    counts = np.zeros((100, 24), int)
+    counts[[11, 12, 55, 56, 90], [3, 4, 10, 11, 20]] = 1
+    assert not (fit_conditional(grid_panel(counts, 10), 999, random(0)).spillover.q <= 0.05).any()
+
+
+@pytest.mark.parametrize("cells_drawn", [10**9, 1])
+def test_the_population_test_is_quiet_unless_risk_departs_from_population(monkeypatch, cells_drawn):
+    monkeypatch.setattr(population_null, "_MAP_CELLS_DRAWN", cells_drawn)
+    people = np.repeat(np.geomspace(20, 800, 10), 10)
+    panel = grid_panel(np.zeros((100, 24), int), 10, population=Attribute.constant(people))
+    p = [
+        fit_conditional(
+            replace(panel, counts=random(seed).poisson(people[:, None] / 1000, (100, 24))), 99, random(seed)
+        ).population.p
+        for seed in range(60)
+    ]
+    assert stats.kstest(p, "uniform").pvalue > 0.01
+    steeper = replace(panel, counts=random(0).poisson((people[:, None] / 600) ** 3, (100, 24)))
+    assert fit_conditional(steeper, 99, random(0)).population.p == 0.01
+
+
+@pytest.mark.parametrize("free", [False, True])
+def test_join_count_moments_and_p_equal_full_enumeration(free):
+    panel = grid_panel(np.array([1, 1, 0, 1, 1, 0, 0, 0, 0, 0, 0, 0])[:, None], 3)
+    maps = np.array(list(itertools.product([0, 1], repeat=12)))
+    joins = ((panel.neighbours @ maps.T) * maps.T).sum(axis=0) / 2
+    chance = (1 / 3) ** maps.sum(axis=1) * (2 / 3) ** (12 - maps.sum(axis=1)) * (free | (maps.sum(axis=1) == 4))
+    chance /= chance.sum()
+    ours = count_joins(panel, free, 9999, random(0))
+    assert (ours.joins[0], ours.expected[0]) == (6, pytest.approx(chance @ joins))
+    assert ours.sd[0] ** 2 == pytest.approx(chance @ joins**2 - (chance @ joins) ** 2)
+    assert ours.p[0] == pytest.approx(chance @ (joins >= 6), abs=0.01)
+
+
+@pytest.mark.parametrize("rate", [0.01, 0.3, 4])
+def test_join_counts_keep_quiet_on_random_maps(rate):
+    assert (
+        count_joins(grid_panel(random(0).poisson(rate, (100, 600)), 10), False, 999, random(0)).clustered.mean() < 0.075
+    )
+
+
+def test_the_next_period_chance_beats_both_baselines_and_is_calibrated():
+    panel = grid_panel(simulate_counts(random(0), 30, 60, contagion=0.05), 30)
+    scores = forecast_scores(states_of(panel))
+    assert scores.blend.mean() < min(scores.chain.mean(), scores.own_share.mean())
+    chances = chances_from(panel.counts, panel.periods, panel.neighbours, 48)[:, :-1]
+    assert chances.mean() == pytest.approx((panel.counts[:, 48:] > 0).mean(), abs=0.01)
+
+
+def test_a_forecast_sees_nothing_of_its_own_or_later_periods():
+    panel = grid_panel(simulate_counts(random(0), 8, 30), 8)
+    backtest = chances_from(panel.counts, panel.periods, panel.neighbours, 20)[:, 0]
+    np.testing.assert_allclose(backtest, chance_next(panel.counts[:, :20], panel.periods[:20], panel.neighbours))
