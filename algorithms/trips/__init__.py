@@ -1,6 +1,8 @@
 """The toolbox group and its algorithms."""
 
-from ..base import Algorithm
+from .likely_origins import LikelyOrigins
+from .spatial_interaction import SpatialInteraction
+from .trip_flows import TripFlows
 
 TITLE = "Offenders' trips"
-ALGORITHMS: tuple[type[Algorithm], ...] = ()
+ALGORITHMS = (TripFlows, SpatialInteraction, LikelyOrigins)

@@ -1,0 +1,1 @@
+"""Offenders' trips: flows between zones, spatial interaction models and likely origins."""

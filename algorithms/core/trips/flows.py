@@ -1,0 +1,100 @@
+"""Trips between zones, and the distances between those zones."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Trips:
+    """Rows of trips. Zones and offenders are positions, so nothing here can name a person or an address."""
+
+    zones: int
+    origin: np.ndarray
+    destination: np.ndarray
+    count: np.ndarray
+    offender: np.ndarray  # -1 where unknown
+
+    @property
+    def total(self) -> int:
+        return int(self.count.sum())
+
+    @property
+    def pair(self) -> np.ndarray:
+        return self.origin * self.zones + self.destination
+
+    @property
+    def has_offenders(self) -> bool:
+        return bool((self.offender >= 0).any())
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        """Origins x destinations, with zero for a pair that no row names."""
+        return np.bincount(self.pair, self.count, self.zones**2).reshape(self.zones, self.zones)
+
+    def with_counts(self, count: np.ndarray) -> "Trips":
+        """The same rows with other counts, less those that have none."""
+        rows = count > 0
+        return Trips(self.zones, self.origin[rows], self.destination[rows], count[rows], self.offender[rows])
+
+    def merged(self) -> "Trips":
+        """One row for each offender and pair, in that order, so that the input's row order cannot matter."""
+        keys, row = np.unique((self.offender + 1) * self.zones**2 + self.pair, return_inverse=True)
+        offender, pair = np.divmod(keys, self.zones**2)
+        count = np.bincount(row, self.count).astype(np.int64)
+        return Trips(self.zones, pair // self.zones, pair % self.zones, count, offender - 1).with_counts(count)
+
+    def by_offender(self) -> np.ndarray:
+        """The number of trips of each known offender."""
+        known = self.offender >= 0
+        totals = np.bincount(self.offender[known], self.count[known])
+        return totals[totals > 0]
+
+
+def distances_km(centres: np.ndarray, within_km: np.ndarray | float) -> np.ndarray:
+    """Straight distances between centres given in metres, with `within_km` on the diagonal."""
+    x, y = centres.T / 1000
+    km = np.hypot(x[:, None] - x, y[:, None] - y)
+    np.fill_diagonal(km, within_km)
+    return km
+
+
+def within_by_radius(area_km2: np.ndarray) -> np.ndarray:
+    """The radius of a circle of the zone's area, over sqrt(2): the paper's equation 4."""
+    return np.sqrt(area_km2 / np.pi / 2)
+
+
+def within_by_targets(area_km2: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """0.427 sqrt(area / targets): the paper's equations 5 and 6, turned so that it falls with density."""
+    return 0.427 * np.sqrt(area_km2 / targets)
+
+
+def quantiles(values: np.ndarray, counts: np.ndarray, shares: list[float]) -> np.ndarray:
+    """Quantiles of `values`, each repeated `counts` times, as numpy gives them."""
+    order = np.argsort(values)
+    running = np.cumsum(counts[order])
+    place = np.array(shares) * (running[-1] - 1)
+    below, above = (values[order][np.searchsorted(running, end(place), side="right")] for end in (np.floor, np.ceil))
+    return below + (above - below) * (place % 1)
+
+
+def rank_correlation(first: np.ndarray, second: np.ndarray, counts: np.ndarray) -> float:
+    """Spearman's correlation of rows repeated `counts` times; NaN if either side is constant."""
+
+    def centred_ranks(values: np.ndarray) -> np.ndarray:
+        position = np.unique(values, return_inverse=True)[1]
+        sizes = np.bincount(position, counts)
+        return (np.cumsum(sizes) - sizes / 2 - sizes.sum() / 2)[position]
+
+    a, b = centred_ranks(first), centred_ranks(second)
+    spread = np.sqrt((counts @ a**2) * (counts @ b**2))
+    return float(counts @ (a * b) / spread) if spread else np.nan
+
+
+def distance_bands(reach: float, most: int = 12) -> np.ndarray:
+    """The lower limits of up to `most` bands of a round width. The last band has no upper limit."""
+    reach = max(reach, 1e-3)
+    power = 10.0 ** np.floor(np.log10(reach / most))
+    step = next(size * power for size in (1, 2, 2.5, 5, 10) if size * power * most >= reach)
+    return np.round(step * np.arange(int(reach / step) + 1), 9)

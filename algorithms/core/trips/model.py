@@ -1,0 +1,206 @@
+"""One Poisson spatial interaction model, and its measures of fit.
+
+trips[i, j] ~ Poisson(exp(intercept + sum of b[k] x[k, i, j])) over all pairs of zones, zeros included. Source:
+"Investigating Factors Related to Criminal Trips of Residential Burglars Using Spatial Interaction Modeling".
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from ..errors import UserError
+from ..glm import fit_glm
+from ..progress import Progress, silent
+from ..significance import Estimate, ratio
+from .balancing import BalancedDesign
+from .design import PairDesign, Term
+from .flows import Trips
+from .uncertainty import Errors, standard_errors
+
+CONSTRAINTS = ("none", "origin", "destination", "doubly")
+
+
+class NotEstimable(UserError):
+    """These trips cannot settle the model."""
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    term: Term
+    estimate: Estimate
+    se: float
+    p: float
+    vif: float
+
+
+@dataclass(frozen=True)
+class Measures:
+    deviance: float
+    pseudo_r2: float  # 1 - (deviance + k) / null deviance, with k parameters besides the intercept
+    aic: float
+    bic: float  # -2 log L + parameters x ln(pairs)
+    dispersion: float  # Pearson's chi-square over its degrees of freedom
+    parameters: int
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    trips: Trips
+    terms: list[Term]
+    dropped: list[Term]  # constant, or fixed by earlier terms and the constraint
+    constraint: str
+    design: PairDesign
+    coefficients: np.ndarray
+    covariance: np.ndarray
+    mean: np.ndarray  # origins x destinations
+
+    @property
+    def by_name(self) -> dict[str, float]:
+        return {term.name: value for term, value in zip(self.terms, self.coefficients.tolist())}
+
+    @property
+    def pairs(self) -> int:
+        return self.mean.size - (0 if self.design.left_out is None else int(self.design.left_out.sum()))
+
+    def estimates(self, errors: Errors) -> list[Coefficient]:
+        """The coefficients with t intervals, and variance inflation factors from their correlations."""
+        design = _projected(_constrained(self.design, self.trips, self.constraint), self.mean)
+        se, freedom = standard_errors(design, self.trips, self.mean, self.covariance, errors)
+        freedom = np.minimum(freedom, 1e9)
+        half = special.stdtrit(freedom, 0.975) * se
+        p = 2 * special.stdtr(freedom, -np.abs(ratio(self.coefficients, se)))
+        slopes = np.array([term.role != "intercept" for term in self.terms])
+        covariance = self.covariance[np.ix_(slopes, slopes)]
+        spread = np.sqrt(np.diag(covariance))
+        vif = np.full(len(slopes), np.nan)
+        vif[slopes] = np.diag(np.linalg.pinv(covariance / np.outer(spread, spread)))
+        rows = zip(self.terms, *(column.tolist() for column in (self.coefficients, half, se, p, vif)))
+        return [Coefficient(term, Estimate(b, b - h, b + h), *rest) for term, b, h, *rest in rows]
+
+    @cached_property
+    def measures(self) -> Measures:
+        flows, total, pairs = self.trips.matrix, self.trips.total, self.pairs
+        seen = flows > 0
+        y, mean = flows[seen], self.mean[seen]
+        sides = [totals for totals in _totals(self.trips, self.constraint) if totals is not None]
+        parameters = len(self.terms) + sum(int((totals > 0).sum()) for totals in sides) - (len(sides) == 2)
+        # The fitted trips sum to the observed, so only pairs with trips add to these sums.
+        deviance, null = 2 * float(y @ np.log(y / mean)), 2 * float(y @ np.log(y * pairs / total))
+        twice_loss = -2 * float(y @ np.log(mean) - total - special.gammaln(y + 1).sum())
+        return Measures(
+            deviance,
+            1 - (deviance + parameters - 1) / null if null > 1e-9 else np.nan,
+            twice_loss + 2 * parameters,
+            twice_loss + parameters * math.log(pairs),
+            float((y @ (y / mean) - total) / (pairs - parameters)) if pairs > parameters else np.nan,
+            parameters,
+        )
+
+    def arrival_residuals(self) -> np.ndarray:
+        """(observed - fitted) / fitted arrivals; NaN where none are fitted."""
+        fitted = self.mean.sum(axis=0)
+        return self.trips.matrix.sum(axis=0) / np.where(fitted > 1e-30, fitted, np.nan) - 1
+
+    def forecast(self, tick: Progress = silent) -> np.ndarray:
+        """The means for new trips. A constraint's totals are smoothed, or a zone with none so far could have none."""
+        if self.constraint == "none":
+            return self.mean
+        usable = np.ones((1, 1), bool) if self.design.left_out is None else ~self.design.left_out
+        departures, arrivals = (
+            None if totals is None else totals.sum() * smoothed(totals, usable.any(axis=axis) * np.ones(len(totals)))
+            for totals, axis in zip(_totals(self.trips, self.constraint), (1, 0))
+        )
+        return np.exp(BalancedDesign(self.design, departures, arrivals, tick).times(self.coefficients))
+
+
+def smoothed(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Shares (counts + a x expected share) / (total + a), with the a that is likeliest for a Dirichlet-multinomial."""
+    share, seen = expected / expected.sum(), counts > 0
+    sizes = np.geomspace(1, 1e6, 61)
+    prior = sizes[:, None] * share[seen]
+    likelihood = (special.gammaln(counts[seen] + prior) - special.gammaln(prior)).sum(axis=1)
+    size = sizes[np.argmax(likelihood + special.gammaln(sizes) - special.gammaln(sizes + counts.sum()))]
+    return (counts + size * share) / (counts.sum() + size)
+
+
+def fit_model(
+    trips: Trips,
+    terms: Sequence[Term],
+    constraint: str = "none",
+    left_out: np.ndarray | None = None,
+    start: Mapping[str, float] | None = None,
+    progress: Progress = silent,
+) -> Model:
+    """Fit by maximum likelihood. The first term is the distance. No trip may lie on a pair that is `left_out`."""
+    zones, flows = trips.zones, trips.matrix
+    offered = [*[Term("intercept", "Intercept", "intercept", np.ones(zones))] * (constraint == "none"), *terms]
+    kept = _independent(offered, trips, constraint, left_out, lambda _: progress(0))
+    if terms[0] not in kept:
+        raise NotEstimable(
+            "The effect of distance cannot be estimated, as there are too few zones with trips or their distances "
+            "are all alike. Use more zones or more trips, or no CONSTRAINT."
+        )
+    design = PairDesign.of(kept, zones, left_out)
+    fitted = _constrained(design, trips, constraint, lambda _: progress(0))
+    first = np.array([(start or {}).get(term.name, 0.0) for term in kept])
+    if constraint == "none":
+        linear = design.times(first)
+        first[0] += math.log(trips.total / np.exp(linear - linear.max()).sum()) - linear.max()
+        del linear
+    fit = fit_glm(fitted, flows, "poisson", start=first, progress=progress)
+    if not fit.converged or (isinstance(fitted, BalancedDesign) and not fitted.balanced):
+        raise NotEstimable(_no_convergence(kept, design, fit.covariance, constraint))
+    dropped = [term for term in offered if term not in kept]
+    return Model(trips, kept, dropped, constraint, design, fit.coefficients, fit.covariance, fit.mean)
+
+
+def _totals(trips: Trips, constraint: str) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The departures and the arrivals, each where the constraint holds it fixed."""
+    return (
+        np.bincount(trips.origin, trips.count, trips.zones) if constraint in ("origin", "doubly") else None,
+        np.bincount(trips.destination, trips.count, trips.zones) if constraint in ("destination", "doubly") else None,
+    )
+
+
+def _constrained(
+    design: PairDesign, trips: Trips, constraint: str, tick: Progress = silent
+) -> PairDesign | BalancedDesign:
+    return design if constraint == "none" else BalancedDesign(design, *_totals(trips, constraint), tick)
+
+
+def _projected(design: PairDesign | BalancedDesign, weights: np.ndarray) -> PairDesign:
+    return design.projected(weights) if isinstance(design, BalancedDesign) else design
+
+
+def _independent(
+    terms: list[Term], trips: Trips, constraint: str, left_out: np.ndarray | None, tick: Progress
+) -> list[Term]:
+    """The terms that add something to the zone effects and to the terms before them."""
+    weights = np.ones((trips.zones, trips.zones)) if left_out is None else 1.0 - left_out
+    for totals, side in zip(_totals(trips, constraint), (weights, weights.T)):
+        if totals is not None:
+            side[totals == 0] = 0
+    design = PairDesign.of(terms, trips.zones)
+    whole = design.information(weights)
+    rest = whole.copy() if constraint == "none" else _constrained(design, trips, constraint, tick).information(weights)
+    kept = []
+    for index, term in enumerate(terms):
+        if rest[index, index] > 1e-10 * whole[index, index]:
+            kept.append(term)
+            rest -= np.outer(rest[index], rest[index] / rest[index, index])
+    return kept
+
+
+def _no_convergence(terms: list[Term], design: PairDesign, covariance: np.ndarray, constraint: str) -> str:
+    size = np.diag(design.information(np.ones((design.zones, design.zones))))
+    doubt = np.nan_to_num(np.diag(covariance) * size) * [term.role != "intercept" for term in terms]
+    term = terms[int(np.argmax(doubt))]
+    cure = "Use more trips or smaller zones" if term.role == "distance" else "Leave that factor out, or use more trips"
+    return (
+        f'The model does not converge: no finite effect of "{term.label}" fits best. That happens when all the trips '
+        f"lie at one extreme of it. {cure}{'' if constraint == 'none' else ', or no CONSTRAINT'}."
+    )

@@ -1,0 +1,66 @@
+"""The layers and maps that the trip tools share."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...ui.charts import Map, Shapes
+from ...ui.styles import DARK_HEAT, Style, categories, graduated
+from ..core.trips.arcs import arcs
+from ..core.trips.flows import Trips
+from ..layers.results import Columns, Layer
+from .zones import Zones
+
+
+def zone_style(zones: Zones, style: Style) -> Style:
+    """Zones that are points show their value by size too."""
+    return style if zones.polygons else style.sized(1.6, 4.6)
+
+
+def zone_totals(trips: Trips) -> dict[str, tuple[str, np.ndarray]]:
+    def total(zone: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        return np.bincount(zone, counts, trips.zones).astype(np.int64)
+
+    return {
+        "departures": ("Trips from homes in the zone", total(trips.origin, trips.count)),
+        "arrivals": ("Trips to offences in the zone", total(trips.destination, trips.count)),
+        "within": ("Trips within the zone", total(trips.origin, trips.count * (trips.origin == trips.destination))),
+    }
+
+
+def flow_style(field: str, values: np.ndarray, title: str) -> Style:
+    """Arrows in up to five classes, whose limits grow by equal factors, as the widths do."""
+    values = values.astype(float)
+    low, high = (max(values.min(), 1), max(values.max(), 1)) if len(values) else (1, 1)
+    limits = sorted({float(f"{int(limit):.2g}") for limit in np.geomspace(low, high, 6)[1:-1] if low <= limit < high})
+    style = graduated(field, values, title, "trips", ramp=DARK_HEAT, breaks=limits)
+    classes = []
+    for index, entry in enumerate(style.classes):
+        first = entry.lower + (index > 0)
+        span = f"{first:,.0f}" if first >= entry.upper else f"{first:,.0f} to {entry.upper:,.0f}"
+        classes.append(replace(entry, label=f"{span} trip{'s' * (span != '1')}"))
+    return replace(style, classes=tuple(classes), arrows=True).sized(0.22, 0.3 * len(classes) + 0.2)
+
+
+def flow_layer(
+    zones: Zones, title: str, origin: np.ndarray, destination: np.ndarray, columns: Columns, *styles: Style
+) -> Layer:
+    """Lines between the zones' centres, never between addresses."""
+    ids = zones.areas.ids
+    keys = {"origin": ("Home zone", ids[origin]), "destination": ("Offence zone", ids[destination])}
+    shapes = arcs(zones.centres, origin, destination)
+    return Layer(title, {**keys, **columns}, shapes, styles[0], styles[1:], dimension=1)
+
+
+def over_zones(zones: Zones, title: str, lines: Shapes, caption: str) -> Map:
+    if zones.polygons:
+        return Map(title, [lines], zones.areas.shapes, caption=caption)
+    look = categories("zone", lines.style.title, {1: ("Centre of a zone", "#d9d9d9")}).sized(1.3, 1.3)
+    return Map(title, [Shapes(zones.areas.shapes, {"zone": np.ones(len(zones))}, look), lines], caption=caption)
+
+
+def side_by_side(zones: Zones, maps: dict[str, np.ndarray]) -> Sequence[Map]:
+    """Maps of trips by zone that share one legend."""
+    style = zone_style(zones, graduated("trips", np.concatenate(list(maps.values())), "Trips"))
+    return [Map(title, [Shapes(zones.areas.shapes, {"trips": values}, style)]) for title, values in maps.items()]

@@ -1,0 +1,213 @@
+"""The one reader of trips. Offenders' ids and homes stop here: no message quotes them, and only zones go on."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from qgis.core import Qgis, QgsWkbTypes
+
+from ...ui.words import count
+from ..core.account import Account
+from ..core.errors import UserError, quoted
+from ..core.trips.flows import Trips
+from ..core.values import BLANKS, labels, match_keys, numbers, whole_counts
+from ..layers.locations import Points
+from ..layers.projection import Crs, crs_name, require_crs
+from ..layers.rows import Rows, read_rows
+from ..layers.run import Cancelled, Run
+from .zones import Zones, column_pair, columns_crs, field_called, read_zones
+
+_ENDS = {"ORIGIN": "home", "DESTINATION": "offence"}
+_LIKE_AN_ADDRESS = re.compile(r"\w[\s,]+\w.*\d|\d.*\w[\s,]+\w|\d[\s,]+\w|\w[\s,]+\d")
+
+
+@dataclass(frozen=True, eq=False)
+class TripRows:
+    """Every row of the input. Those that `account` has not rejected are the trips."""
+
+    run: Run
+    title: str
+    zones: Zones
+    account: Account
+    origin: np.ndarray
+    destination: np.ndarray
+    counts: np.ndarray
+    offender: np.ndarray
+    km: np.ndarray | None  # from home to offence, where both are located; NaN for a row that is not
+
+    def leave_out(self, pairs: np.ndarray, reason: str) -> None:
+        """Reject the rows on these pairs, of origins x destinations."""
+        self.account.reject(pairs[self.origin, self.destination], reason)
+
+    def trips(self) -> Trips:
+        columns = (self.origin, self.destination, self.counts, self.offender)
+        return Trips(len(self.zones), *(column[self.account.used] for column in columns))
+
+    def settle(self) -> Trips:
+        """The trips, once no more rows will be rejected."""
+        self.run.settle(self.account, self.title)
+        trips = self.trips().merged()
+        if not trips.total:
+            raise UserError(f'Every count in "{self.title}" is zero, so there are no trips to analyse.')
+        self.run.subject = f"{self.title}: {count(trips.total, 'trip')} in {count(len(self.zones), 'zone')}"
+        return trips
+
+
+def read_trips(run: Run) -> TripRows:
+    """Each end is placed by its key field, else its coordinate columns, else the geometry."""
+    zones, source = read_zones(run), run.source("TRIPS")
+    shape = QgsWkbTypes.geometryType(source.wkbType())
+    drawn = {"ORIGIN": shape == Qgis.GeometryType.Line}
+    drawn["DESTINATION"] = drawn["ORIGIN"] or shape == Qgis.GeometryType.Point
+    columns = {end: column_pair(run, end) for end in _ENDS}
+    keys = {end: _key_field(run, end, bool(drawn[end] or columns[end])) for end in _ENDS}
+    offender_field = run.field("OFFENDER_FIELD") or field_called(run, "TRIPS", "offender", "offender_id")
+    count_field = run.field("COUNT_FIELD") or field_called(run, "TRIPS", "trips", "count")
+    if offender_field and offender_field in (*keys.values(), count_field):
+        raise UserError(f'The field "{offender_field}" names offenders, so it cannot also give zones or counts.')
+    fields = [*keys.values(), *columns["ORIGIN"], *columns["DESTINATION"], offender_field, count_field]
+    rows = read_rows(run, "TRIPS", fields, "shapes" if drawn["DESTINATION"] else None)
+    account = run.account = Account(len(rows))
+
+    points = {end: _points(run, rows, end, columns[end]) for end in _ENDS if drawn[end] or columns[end]}
+    origin, destination = (
+        zone_by_key(run, rows, keys[end], zones, account, f"{place} zone")
+        if keys[end]
+        else zone_by_location(run, points[end], zones, account, place)
+        for end, place in _ENDS.items()
+    )
+    counts = _counts(run, rows, count_field, account, origin * len(zones) + destination, len(zones))
+    km = None
+    # Lines that are placed by their keys may be a flow map's, or have no CRS.
+    if len(points) == 2 and all(ends.crs.isValid() for ends in points.values()) and account.used.any():
+        with _discreet(points["ORIGIN"], zones):
+            km = np.hypot(*(points["ORIGIN"].in_metres(run) - points["DESTINATION"].in_metres(run)).T) / 1000
+    offender = _offenders(run, rows, offender_field, account)
+    return TripRows(run, rows.title, zones, account, origin, destination, counts, offender, km)
+
+
+def zone_by_key(run: Run, rows: Rows, field: str, zones: Zones, account: Account, what: str) -> np.ndarray:
+    """Each row's zone, or -1. Unlike `area_by_key`, it quotes no value that could be an address or a person's id."""
+    keys = zones.areas.keys
+    zone, unmatched = match_keys(rows.columns[field], keys)
+    if not (zone >= 0).any():
+        raise UserError(
+            f'0 of {len(rows):,} rows of "{rows.title}" match a zone by the field "{field}". The zones\' keys are '
+            f"{quoted(keys, 3)}. Choose the field with the same keys, and check {run.label('ZONE_ID')}."
+        )
+    if unmatched:
+        longest, spaced = max(map(len, keys)), any(map(_LIKE_AN_ADDRESS.search, keys))
+        shown = [key for key in unmatched if len(key) <= longest + 12 and (spaced or not _LIKE_AN_ADDRESS.search(key))]
+        # A field that mostly fails to match is probably not one of zones at all.
+        shown = shown if (zone >= 0).mean() >= 0.5 or len(unmatched) <= 3 else []
+        hidden = len(unmatched) - len(shown)
+        parts = [quoted(shown, 10), f"{count(hidden, 'value')} not shown, for privacy" * bool(hidden)]
+        run.note(
+            f'Keys in "{field}" of "{rows.title}" that match no zone: {"; ".join(filter(None, parts))}.', warning=True
+        )
+    account.reject(zone < 0, f"{what} is blank or matches no zone")
+    return zone
+
+
+def zone_by_location(run: Run, points: Points, zones: Zones, account: Account, what: str) -> np.ndarray:
+    account.reject(~np.isfinite(points.xy).all(axis=1), f"{what} has no usable location")
+    if not account.used.any():
+        return np.full(len(points.xy), -1)
+    if not (zones.polygons and points.crs == zones.areas.crs):
+        require_crs(points.crs, points.rows.title)
+    with _discreet(points, zones):
+        zone = zones.holding(run, points, account.used)
+    account.reject(zone < 0, f"{what} is outside every zone")
+    return zone
+
+
+@contextmanager
+def _discreet(points: Points, zones: Zones) -> Iterator[None]:
+    """The shared messages about coordinates quote them, and these may be homes."""
+    try:
+        yield
+    except Cancelled:
+        raise
+    except UserError:
+        raise UserError(
+            f'0 of {len(points.xy):,} rows of "{points.rows.title}" ({crs_name(points.crs)}) can be placed in the '
+            f"zones ({crs_name(zones.areas.crs)}). Check both CRSs, and that x and y are not swapped."
+        ) from None
+
+
+def _key_field(run: Run, end: str, located: bool) -> str:
+    field = run.field(f"{end}_FIELD")
+    if field or located:
+        return field
+    if field := field_called(run, "TRIPS", end):
+        run.note(f'The field "{field}" was read as the {_ENDS[end]} zone.')
+        return field
+    raise UserError(
+        f'The layer "{run.source("TRIPS").sourceName()}" does not say where each {_ENDS[end]} is. Give lines from home '
+        f"to offence, or {run.label(f'{end}_FIELD')}, or coordinates as {end}_X and {end}_Y."
+    )
+
+
+def _points(run: Run, rows: Rows, end: str, columns: list[str]) -> Points:
+    crs: Crs = columns_crs(run, "TRIPS", columns) if columns else rows.crs
+    if columns:
+        with _without_values(columns):
+            xy = np.column_stack([numbers(rows.columns[field], field, lenient=True) for field in columns])
+    else:
+        corners, row = shapely.get_coordinates(rows.geometry, return_index=True)
+        wanted = np.diff(row, prepend=-1) != 0 if end == "ORIGIN" else np.diff(row, append=-1) != 0
+        xy = np.full((len(rows), 2), np.nan)
+        xy[row[wanted]] = corners[wanted]
+    xy[(xy == 0).all(axis=1) | ~np.isfinite(xy).all(axis=1)] = np.nan
+    impossible = (np.abs(xy) > [360, 90]).any(axis=1)
+    if crs.isGeographic() and impossible.mean() < 0.5:
+        xy[impossible] = np.nan
+    return Points(rows, xy, crs, {})
+
+
+@contextmanager
+def _without_values(columns: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise UserError(
+            f"The columns {quoted(columns)} cannot be read as numbers. Write them all with a decimal point and no "
+            "thousands separator."
+        ) from None
+
+
+def _counts(run: Run, rows: Rows, field: str, account: Account, pair: np.ndarray, zones: int) -> np.ndarray:
+    used = account.used
+    if not run.given("COUNT_FIELD"):
+        once_each = len(np.unique(pair[used])) == used.sum()
+        if field and once_each:
+            run.note(f'Each pair of zones has one row, so the field "{field}" was read as its number of trips.')
+        elif field:
+            run.note(f'Each row is one trip. If "{field}" counts trips, choose it as COUNT_FIELD.', warning=True)
+            field = ""
+        elif once_each and zones > 3 and used.sum() >= zones * (zones - 1):
+            raise UserError(
+                f'"{rows.title}" has one row for each pair of zones, so it is a table of totals. Choose the column '
+                f"with the number of trips as {run.label('COUNT_FIELD')}."
+            )
+    counts = np.ones(len(rows))
+    if field:
+        counts[used] = whole_counts(rows.columns[field][used], field, 1 + np.flatnonzero(used))
+        account.reject(np.isnan(counts), "count is blank")
+    return np.nan_to_num(counts).astype(np.int64)
+
+
+def _offenders(run: Run, rows: Rows, field: str, account: Account) -> np.ndarray:
+    if not field:
+        return np.full(len(rows), -1)
+    if not run.given("OFFENDER_FIELD"):
+        run.note(f'The field "{field}" was read as showing which trips one offender made.')
+    found = labels(rows.columns[field])
+    nobody = np.array([name.casefold() in BLANKS | {"unknown"} for name in found.names] + [True])
+    offender = np.where(nobody[found.codes], -1, found.codes)
+    if unknown := int((offender[account.used] < 0).sum()):
+        run.note(f'The offender is not known in {count(unknown, "row")} of "{rows.title}". They are still used.')
+    return offender

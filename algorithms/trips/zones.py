@@ -1,0 +1,168 @@
+"""The zones of the trip tools: their centres and areas, and which of them holds a point."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from ..core import limits
+from ..core.account import Account
+from ..core.errors import UserError, quoted
+from ..core.places import centres
+from ..core.values import numbers
+from ..layers.areas import Areas, read_areas
+from ..layers.locations import Points, area_by_location, coordinate_fields, read_points
+from ..layers.projection import WGS84, Crs, in_metres
+from ..layers.rows import has_geometry
+from ..layers.run import Run
+
+ZONE_FACTORS = {
+    "ORIGIN_FACTORS": "origin",
+    "DESTINATION_FACTORS": "destination",
+    "WITHIN_FACTORS": "within",
+    "BETWEEN_ORIGIN_FACTORS": "origin_between",
+    "BETWEEN_DESTINATION_FACTORS": "destination_between",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Zones:
+    areas: Areas
+    centres: np.ndarray  # in metres
+    km2: np.ndarray  # NaN where unknown
+    polygons: bool
+
+    def __len__(self) -> int:
+        return len(self.areas)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The areas, or one for each zone unless all are known."""
+        return self.km2 if np.isfinite(self.km2).all() else np.ones(len(self))
+
+    def numbers(self, field: str) -> np.ndarray:
+        return numbers(self.areas.columns[field], field)
+
+    def names(self, positions: np.ndarray) -> list[str]:
+        return [self.areas.names[zone] for zone in positions]
+
+    def holding(self, run: Run, points: Points, asked: np.ndarray) -> np.ndarray:
+        """Each point's zone, or -1. Where zones are points, that is the nearest centre within reach."""
+        if self.polygons:
+            scratch = Account(len(asked))
+            scratch.reject(~asked, "")
+            return area_by_location(run, points, self.areas, scratch)
+        from scipy.spatial import KDTree
+
+        run.note("The zones are points, so each location belongs to the zone with the nearest centre.")
+        tree, found = KDTree(self.centres), np.full(len(asked), -1)
+        reach = np.fmax(tree.query(self.centres, [2])[0][:, 0], 3000 * np.sqrt(self.km2 / np.pi))
+        xy = points.in_metres(run)
+        rows = np.flatnonzero(asked & np.isfinite(xy).all(axis=1))
+        metres, nearest = tree.query(xy[rows])
+        found[rows] = np.where(metres <= reach[nearest], nearest, -1)
+        return found
+
+
+def field_called(run: Run, layer: str, *names: str) -> str:
+    """The layer's field with the first of these names that it has, in any case; or an empty string."""
+    spelled = {field.strip().casefold(): field for field in run.source(layer).fields().names()}
+    return next((spelled[name.casefold()] for name in names if name.casefold() in spelled), "")
+
+
+def column_pair(run: Run, prefix: str) -> list[str]:
+    """The fields in the parameters `prefix`_X and `prefix`_Y: both or neither."""
+    fields = [run.field(f"{prefix}_{axis}") for axis in "XY"]
+    if any(fields) and not all(fields):
+        raise UserError(f"Give both {run.label(f'{prefix}_X')} and {run.label(f'{prefix}_Y')}, or neither.")
+    return fields if all(fields) else []
+
+
+def columns_crs(run: Run, layer: str, fields: list[str]) -> Crs:
+    """The CRS of two coordinate columns. It is not guessed: feet taken for metres would pass unseen."""
+    if "lat" in fields[1].casefold() and any(name in fields[0].casefold() for name in ("lon", "lng")):
+        run.note(f"The columns {quoted(fields)} were read as longitude and latitude in WGS 84.")
+        return Crs(WGS84)
+    crs = run.source(layer).sourceCrs()
+    if run.given("COORDINATE_CRS"):
+        crs = run.algorithm.parameterAsCrs(run.parameters, "COORDINATE_CRS", run.context)
+    if not crs.isValid():
+        raise UserError(
+            f'The columns {quoted(fields)} of "{run.source(layer).sourceName()}" have no CRS. Choose the one that '
+            f"they were recorded in as {run.label('COORDINATE_CRS')}, under Advanced."
+        )
+    return crs
+
+
+def read_zones(run: Run) -> Zones:
+    source = run.source("ZONES")
+    if source.featureCount() > limits.TRIP_ZONES:
+        raise UserError(
+            f"{run.label('ZONES')} has {source.featureCount():,} zones, over the limit of {limits.TRIP_ZONES:,}. "
+            "Merge them into larger zones, or select a part."
+        )
+    xy_fields, table = column_pair(run, "ZONE"), None
+    if not has_geometry(source):
+        xy_fields = xy_fields or coordinate_fields(run, "ZONES")
+        xy_fields = xy_fields or [field_called(run, "ZONES", *names) for names in (("x", "easting"), ("y", "northing"))]
+        if not all(xy_fields):
+            raise UserError(
+                f'The layer "{source.sourceName()}" has no geometry. Choose the columns with the centres of its zones '
+                f"as {run.label('ZONE_X')} and {run.label('ZONE_Y')}."
+            )
+        table = (xy_fields[0], xy_fields[1], columns_crs(run, "ZONES", xy_fields))
+    fields = [field for name in (*ZONE_FACTORS, "ZONE_AREA", "TARGETS_FIELD") for field in run.fields(name)]
+    areas = read_areas(run, "ZONES", "ZONE_ID", (*fields, *xy_fields), points=True, noun="zone", coordinates=table)
+    areas.require_metres()
+    polygons = bool((shapely.area(areas.shapes) > 0).all())
+    middles = centres(areas.shapes)
+    if run.given("CENTRES"):
+        middles = _given_centres(run, areas, middles, polygons)
+    elif xy_fields and table is None:
+        xy = np.column_stack([numbers(areas.columns[field], field) for field in xy_fields])
+        middles = _or_centroids(run, areas, in_metres(run, xy, columns_crs(run, "ZONES", xy_fields), areas.title))
+    return Zones(areas, middles, _square_km(run, areas, middles, polygons), polygons)
+
+
+def _given_centres(run: Run, areas: Areas, middles: np.ndarray, polygons: bool) -> np.ndarray:
+    if not polygons:
+        raise UserError(f"{run.label('CENTRES')} is for zones that are polygons. Points are their own centres.")
+    points = read_points(run, "CENTRES", [])
+    account = Account(len(points.rows))
+    points.reject_unlocated(account)
+    zone = area_by_location(run, points, areas, account)
+    several = np.bincount(zone[account.used], minlength=len(areas)) > 1
+    if several.any():
+        raise UserError(f"{run.label('CENTRES')} has several points in {areas.named(several)}. Keep one in each zone.")
+    given = np.full_like(middles, np.nan)
+    given[zone[account.used]] = points.in_metres(run)[account.used]
+    return _or_centroids(run, areas, given)
+
+
+def _or_centroids(run: Run, areas: Areas, given: np.ndarray) -> np.ndarray:
+    unknown = ~np.isfinite(given).all(axis=1)
+    if unknown.any():
+        run.note(f"No centre is given for {areas.named(unknown)}, so the centroid is used.", warning=True)
+    middles = np.where(unknown[:, None], centres(areas.shapes), given)
+    far = shapely.distance(areas.shapes, shapely.points(middles)) > 5000 + np.sqrt(shapely.area(areas.shapes))
+    if far.any():
+        raise UserError(
+            f"The centres given for {areas.named(far)} lie far outside those zones. Check "
+            f"{run.label('COORDINATE_CRS')}, and that x and y are not swapped."
+        )
+    return middles
+
+
+def _square_km(run: Run, areas: Areas, middles: np.ndarray, polygons: bool) -> np.ndarray:
+    field = run.field("ZONE_AREA")
+    if not field:
+        return shapely.area(areas.shapes) / 1e6 if polygons else np.full(len(areas), np.nan)
+    km2 = numbers(areas.columns[field], field)
+    km2[~(km2 > 0)] = np.nan
+    span = np.ptp(middles, axis=0).max() / 1000
+    if len(areas) > 3 and np.nansum(km2) > 10 * span**2:
+        raise UserError(
+            f'The areas in "{field}" add up to {np.nansum(km2):,.0f}, but the zones span only {span:,.1f} km. '
+            f"{run.label('ZONE_AREA')} must be in square kilometres."
+        )
+    return km2
