@@ -1,6 +1,7 @@
 """The toolbox group and its algorithms."""
 
-from ..base import Algorithm
+from .area_hot_spots import AreaHotSpots
+from .forecast_counts import ForecastCounts
 
 TITLE = "Areas and forecasts"
-ALGORITHMS: tuple[type[Algorithm], ...] = ()
+ALGORITHMS = (AreaHotSpots, ForecastCounts)

@@ -1,0 +1,97 @@
+"""Hot spots, their spells and clusters, and how concentrated counts are (Niu and others 2019, Table 1, Figure 2).
+
+An area is hot in a period if its rate is at least mean + threshold * sd of that period's rates.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ..neighbours import blocks
+from ..periods import Periods
+from ..progress import Progress, silent
+from ..significance import Estimate, ratio, share_interval
+from .rates import ranks
+
+
+@dataclass(frozen=True)
+class HotSpots:
+    rate: np.ndarray  # areas x periods, like the next two
+    rank: np.ndarray
+    hot: np.ndarray
+    cutoff: np.ndarray  # for each period
+    longest_run: np.ndarray  # for each area, like the next two; a gap ends a run
+    current_run: np.ndarray
+    spells: np.ndarray
+    staying: Estimate  # the share of hot spots that are hot again in the next period
+
+
+@dataclass(frozen=True)
+class Decay:
+    """log(value) = a + slope * position, by least squares over the positive values."""
+
+    values: np.ndarray
+    fitted: np.ndarray
+    slope: float
+    r2: float
+
+
+@dataclass(frozen=True)
+class Concentration:
+    group: np.ndarray  # 0 below the lower quartile, 2 above the upper one, 1 between
+    holding_half: int  # the fewest areas with at least half of the incidents
+    bin_width: int
+    histogram: Decay
+    ranked: Decay
+
+
+def find_hot_spots(rate: np.ndarray, periods: Periods, threshold: float, progress: Progress = silent) -> HotSpots:
+    rank, hot, cutoff = np.empty(rate.shape), np.zeros(rate.shape, bool), np.full(len(periods), np.nan)
+    run, longest, spells = np.zeros((3, len(rate)), int)
+    follows = np.diff(periods.numbers, prepend=periods.numbers[0]) == 1
+    for period in range(len(periods)):
+        progress(period / len(periods))
+        rates = np.ascontiguousarray(rate[:, period])
+        rank[:, period] = ranks(rates)
+        if (spread := np.nanstd(rates)) > 1e-6 * (mean := np.nanmean(rates)):
+            cutoff[period] = mean + threshold * spread
+            hot[:, period] = rates >= cutoff[period] * (1 - 1e-9)
+        run = (run * follows[period] + 1) * hot[:, period]
+        longest, spells = np.maximum(longest, run), spells + (run == 1)
+    before = hot[:, periods.steps]
+    stayed, trials = int((before & hot[:, periods.steps + 1]).sum()), int(before.sum())
+    staying = Estimate(float(ratio(stayed, trials)), *map(float, share_interval(stayed, trials)))
+    return HotSpots(rate, rank, hot, cutoff, longest, run, spells, staying)
+
+
+def clusters(hot: np.ndarray, neighbours: sparse.csr_matrix) -> np.ndarray:
+    """Groups of two or more adjoining hot spots, numbered from 1 by size; 0 for every other area."""
+    result = np.zeros(len(hot), int)
+    if hot.any():
+        block = blocks(neighbours[hot][:, hot])
+        sizes = np.bincount(block)
+        result[hot] = np.where(sizes > 1, np.argsort(np.argsort(-sizes, kind="stable")) + 1, 0)[block]
+    return result
+
+
+def concentration(totals: np.ndarray) -> Concentration:
+    low, high = np.quantile(totals, [0.25, 0.75])
+    ascending = np.sort(totals)
+    half = int(np.searchsorted(np.cumsum(ascending[::-1]), totals.sum() / 2)) + 1 if totals.any() else 0
+    # The roundest width that gives at most eight bins.
+    least = (totals.max() + 1) / 8
+    power = 10 ** max(int(np.floor(np.log10(least))), 0)
+    width = next(step * power for step in (1, 2, 3, 5, 10) if step * power >= least)
+    group = 1 + (totals > high).astype(int) - (totals < low)
+    return Concentration(group, half, width, _decay(np.bincount(totals // width)), _decay(ascending))
+
+
+def _decay(values: np.ndarray) -> Decay:
+    position = np.flatnonzero(values > 0)
+    if len(position) < 3:
+        return Decay(values, np.full(len(values), np.nan), np.nan, np.nan)
+    logs = np.log(values[position])
+    line = np.polyfit(position, logs, 1)
+    r2 = 1 - np.var(logs - np.polyval(line, position)) / logs.var() if np.ptp(logs) else np.nan
+    return Decay(values, np.exp(np.polyval(line, np.arange(len(values)))), round(float(line[0]), 12), float(r2))

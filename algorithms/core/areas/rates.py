@@ -1,0 +1,41 @@
+"""Counts as rates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaincinv
+
+from ..panel import Panel
+from ..periods import Periods
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """What counts are divided by: thousands of people, or failing those a size that never changes."""
+
+    panel: Panel
+    sizes: np.ndarray
+    unit: str  # of a rate, in words
+
+    def at(self, periods: Periods, known_on: np.datetime64 | None = None) -> np.ndarray:
+        """Areas x periods; NaN where there is no population."""
+        if self.panel.population is None:
+            return np.broadcast_to(self.sizes[:, None], (len(self.sizes), len(periods)))
+        return self.panel.population.at(periods, known_on) / 1000
+
+
+def poisson_limits(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The exact 95% interval for the mean behind each count."""
+    values, position = np.unique(counts, return_inverse=True)
+    lower = np.where(values > 0, gammaincinv(np.maximum(values, 1), 0.025), 0)
+    return lower[position].reshape(counts.shape), gammaincinv(values + 1, 0.975)[position].reshape(counts.shape)
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """1 for the highest. Equal values share the better rank, and NaN has none."""
+    known = ~np.isnan(values)
+    # Single precision, so that rounding in an area's size cannot split a tie.
+    rounded = -values[known].astype(np.float32)
+    result = np.full(len(values), np.nan)
+    result[known] = np.searchsorted(np.sort(rounded), rounded) + 1
+    return result

@@ -1,0 +1,73 @@
+"""Panels for the tests and benchmarks of the area tools: Chicago's, and simulated ones."""
+
+import functools
+
+import numpy as np
+import pandas as pd
+import shapely
+from osgeo import ogr
+
+from crimedynamics.algorithms.core.neighbours import contiguity
+from crimedynamics.algorithms.core.panel import Attribute, Panel
+from crimedynamics.algorithms.core.periods import Periods
+
+from .layers import square_shapes
+
+NINE = (
+    "ARSON", "ASSAULT", "BATTERY", "BURGLARY", "CRIM SEXUAL ASSAULT", "CRIMINAL SEXUAL ASSAULT", "HOMICIDE",
+    "MOTOR VEHICLE THEFT", "ROBBERY", "THEFT",
+)  # fmt: skip
+TRAITS = ("high_school", "bachelor", "home_ownership", "poverty")
+
+
+@functools.cache
+def _chicago(data):
+    folder = data / "chicago"
+    dataset = ogr.Open(str(folder / "areas.gpkg"))
+    shapes = {f["area"]: shapely.from_wkb(bytes(f.GetGeometryRef().ExportToWkb())) for f in dataset.GetLayer()}
+    shapes = shapely.make_valid([shapes[area] for area in range(1, 78)])
+    census = pd.read_csv(folder / "census.csv").pivot(index="area", columns="year")
+    attributes = {
+        name: Attribute(census[name].columns.astype(str).to_numpy("datetime64[D]"), census[name].to_numpy(float))
+        for name in ("population", *TRAITS)
+    }
+    return pd.read_csv(folder / "monthly_counts_2003_2019.csv.gz"), contiguity(shapes, "queen", 5e-7), attributes
+
+
+def chicago(data, offences=NINE, last_year=2019, unit="month"):
+    rows, neighbours, attributes = _chicago(data)
+    rows = rows[rows.type.isin(offences) & rows.area.between(1, 77)]
+    counts = np.zeros((77, 17 * 12), int)
+    np.add.at(counts, (rows.area - 1, rows.month.to_numpy("datetime64[M]").astype(int) - 33 * 12), rows["count"])
+    counts = counts[:, : 12 * (last_year - 2002)]
+    if unit == "year":
+        counts = counts.reshape(77, -1, 12).sum(axis=2)
+    periods = Periods(unit, (33 if unit == "year" else 33 * 12) + np.arange(counts.shape[1]))
+    return Panel(counts, periods, neighbours, attributes["population"], {name: attributes[name] for name in TRAITS})
+
+
+@functools.cache
+def lattice(across, up):
+    return contiguity(square_shapes(across, up), "queen")
+
+
+def grid_panel(counts, across, unit="month", numbers=None, population=None, **covariates):
+    """Counts on a grid of squares, from January 2015 if they are monthly."""
+    counts = np.asarray(counts)
+    first = 45 if unit == "year" else 540
+    return Panel(
+        counts,
+        Periods(unit, first + (np.arange(counts.shape[1]) if numbers is None else np.asarray(numbers))),
+        lattice(across, len(counts) // across),
+        None if population is None else Attribute.constant(population),
+        {name: v if isinstance(v, Attribute) else Attribute.constant(v) for name, v in covariates.items()},
+    )
+
+
+def seasonal_counts(areas, months, mean=20, seed=0, drift=0.02):
+    """Poisson counts with uneven areas, a summer peak and slow local drift; and the means behind them."""
+    rng = np.random.default_rng(seed)
+    wander = rng.normal(0, drift, (areas, months)).cumsum(axis=1)
+    season = 1 - 0.25 * np.cos(2 * np.pi * np.arange(months) / 12)
+    means = mean * rng.lognormal(-0.32, 0.8, (areas, 1)) * np.exp(wander) * season
+    return rng.poisson(means), means
