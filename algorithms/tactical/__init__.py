@@ -1,6 +1,11 @@
 """The toolbox group and its algorithms."""
 
-from ..base import Algorithm
+from .aoristic import Aoristic
+from .compare_periods import ComparePeriods
+from .concentration import Concentration
+from .emerging_hot_spots import EmergingHotSpots
+from .evaluate_operation import EvaluateOperation
+from .near_repeat import NearRepeat
 
 TITLE = "The analyst's week"
-ALGORITHMS: tuple[type[Algorithm], ...] = ()
+ALGORITHMS = (ComparePeriods, EmergingHotSpots, NearRepeat, Aoristic, Concentration, EvaluateOperation)

@@ -1,0 +1,130 @@
+"""How unevenly incidents fall on places, beside how unevenly chance alone would drop them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from scipy import special
+
+from ..progress import Progress, silent
+from ..significance import Estimate, simulated_p
+
+SHARES = np.array([0.25, 0.5, 0.8])
+CURVE = np.concatenate([[0], np.geomspace(1e-4, 0.02, 30, endpoint=False), np.linspace(0.02, 1, 99)])
+_GOLDEN = (5**0.5 - 1) / 2
+_RESAMPLES, _FEWEST_SIMULATIONS, _MOST_DRAWS = 400, 39, 4e7
+
+
+@dataclass(frozen=True)
+class Concentration:
+    places: int
+    incidents: int
+    gini: Estimate
+    needed: np.ndarray  # the fewest places that hold each of SHARES
+    needed_share: np.ndarray  # rows of value, lower and upper, as shares of all places
+    curve: np.ndarray  # the share of incidents at each share of places in CURVE, busiest first
+    chance_gini: Estimate  # the mean of the simulations, and the range of the middle 95%
+    chance_needed_share: np.ndarray
+    chance_curve: np.ndarray  # rows of mean, lower and upper
+    p: float
+    simulations: int
+
+    @property
+    def generalised_gini(self) -> float:
+        """Bernasco and Steenbeek (2017): 0 for the most even spread that so few incidents allow."""
+        return max(self.places / self.incidents, 1) * (self.gini.value - 1) + 1
+
+
+def concentration(
+    counts: np.ndarray,
+    simulations: int,
+    rng: np.random.Generator,
+    progress: Progress = silent,
+    *,
+    all_places: bool = True,
+) -> Concentration:
+    """Chance throws the incidents at equally likely places. Intervals come from resampling the places.
+
+    Unless `all_places` are listed, those with no incident are unknown. Chance then throws at as many places as
+    would leave the observed number hit, and only those hit are counted.
+    """
+    places, incidents = len(counts), int(counts.sum())
+    values, sizes = np.unique(counts, return_counts=True)
+    observed = _summary(values, sizes)
+    resampled = [
+        _summary(values, drawn) for drawn in rng.multinomial(places, sizes / places, _RESAMPLES) if drawn @ values
+    ]
+    low, high = np.quantile(resampled, [0.025, 0.975], axis=0)
+    low, high = np.minimum(low, observed), np.maximum(high, observed)
+
+    targets = places if all_places else _places_at_risk(places, incidents)
+    simulations = max(min(simulations, int(_MOST_DRAWS / min(incidents, 8 * targets))), _FEWEST_SIMULATIONS)
+    simulated = np.empty((simulations, len(observed)))
+    for index in range(simulations):
+        progress(index / simulations)
+        if incidents > 8 * targets:
+            thrown = rng.multinomial(incidents, np.full(targets, 1 / targets))
+            thrown = thrown[thrown > 0]
+        else:
+            thrown = np.unique(rng.integers(targets, size=incidents), return_counts=True)[1]
+        levels, hit = np.unique(thrown, return_counts=True)
+        simulated[index] = _summary(np.append(0, levels), np.append((targets - len(thrown)) * all_places, hit))
+    chance = np.array([simulated.mean(axis=0), *np.quantile(simulated, [0.025, 0.975], axis=0)])
+    shares, curve = slice(1, 1 + len(SHARES)), slice(1 + len(SHARES), None)
+    return Concentration(
+        places,
+        incidents,
+        Estimate(observed[0], low[0], high[0]),
+        np.round(observed[shares] * places).astype(int),
+        np.array([observed, low, high])[:, shares],
+        observed[curve],
+        Estimate(*chance[:, 0]),
+        chance[0, shares],
+        chance[:, curve],
+        float(simulated_p(observed[0], simulated[:, 0])),
+        simulations,
+    )
+
+
+def _summary(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Gini, the shares of places needed and the Lorenz curve, from how many places have each count, in rising order."""
+    values, sizes = values[sizes > 0][::-1], sizes[sizes > 0][::-1]
+    places, held = np.append(0.0, np.cumsum(sizes)), np.append(0.0, np.cumsum(values * sizes))
+    gini = sizes @ (held[1:] + held[:-1]) / (places[-1] * held[-1]) - 1
+    hit = slice(0, np.count_nonzero(values) + 1)
+    needed = np.maximum(np.ceil(np.interp(SHARES * held[-1], held[hit], places[hit]) - 1e-9), 1)
+    return np.concatenate([[gini], needed / places[-1], np.interp(CURVE * places[-1], places, held) / held[-1]])
+
+
+def _places_at_risk(hit: int, incidents: int) -> int:
+    """The M at which M (1 - exp(-incidents / M)) places are expected to be hit."""
+    mean = max(incidents / hit, 1 + 1e-6)
+    return max(round(incidents / (mean + special.lambertw(-mean * np.exp(-mean)).real)), hit)
+
+
+def ranks(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each place's rank from 1, and the share of incidents at it and all above it. Ties are scrambled."""
+    # Places come in order of position, and a map would show that order as a pattern.
+    order = np.lexsort((np.arange(len(counts)) * _GOLDEN % 1, -counts))
+    rank, share = np.empty(len(counts), int), np.empty(len(counts))
+    rank[order], share[order] = np.arange(1, len(counts) + 1), np.cumsum(counts[order]) / counts.sum()
+    return rank, share
+
+
+def distinct_addresses(xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct locations, to a tenth of a metre, and each point's position among them."""
+    rounded = np.round(xy, 1)
+    keys, address = np.unique(rounded[:, 0] + 1j * rounded[:, 1], return_inverse=True)
+    return np.column_stack([keys.real, keys.imag]), address
+
+
+def nearest_place(xy: np.ndarray, shapes: np.ndarray, metres: float, progress: Progress = silent) -> np.ndarray:
+    """Each point's nearest shape within `metres`, or -1. A tie goes to the first."""
+    keys, address = np.unique(xy[:, 0] + 1j * xy[:, 1], return_inverse=True)
+    tree, found = shapely.STRtree(shapes), np.full(len(keys), len(shapes))
+    for start in range(0, len(keys), 5000):
+        progress(start / len(keys))
+        block = keys[start : start + 5000]
+        point, shape = tree.query_nearest(shapely.points(block.real, block.imag), max(metres, 1e-3))
+        np.minimum.at(found, start + point, shape)
+    return np.where(found < len(shapes), found, -1)[address]

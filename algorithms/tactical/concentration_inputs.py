@@ -1,0 +1,109 @@
+"""The places that `concentration` ranks: a layer of them, areas, or the incidents' own locations."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from ...ui.styles import Style
+from ..core.errors import UserError
+from ..core.progress import part
+from ..core.tactical.concentration import distinct_addresses, nearest_place
+from ..core.values import as_text
+from ..layers.areas import repaired
+from ..layers.incidents import Incidents, read_incidents
+from ..layers.projection import shapes_in_metres
+from ..layers.results import Columns, InputRows, Layer
+from ..layers.rows import has_geometry, read_rows
+from ..layers.run import Run
+
+
+@dataclass(frozen=True)
+class Places:
+    noun: str
+    counts: np.ndarray
+    name: Callable[[int], str]
+    layer: Callable[[str, Columns, Style], Layer]
+    dimension: int
+    complete: bool = True  # whether places with no incident are among them
+
+
+def read_places(run: Run) -> Places:
+    if run.given("PLACES"):
+        places = _from_layer(read_incidents(run))
+    elif run.given("AREAS") or run.number("CELL_SIZE"):
+        incidents = read_incidents(run, places="areas")
+        areas = incidents.areas
+        places = Places(
+            areas.noun, _totals(incidents, incidents.area, len(areas)), areas.names.__getitem__, areas.layer, 2
+        )
+    else:
+        places = _addresses(read_incidents(run, fields=[run.field("ADDRESS_FIELD")]))
+    if not places.counts.any():
+        raise UserError("Every count is zero, so there are no incidents to rank places by.")
+    return places
+
+
+def _totals(incidents: Incidents, place: np.ndarray, size: int) -> np.ndarray:
+    return np.bincount(place[place >= 0], incidents.counts[place >= 0], size).astype(np.int64)
+
+
+def _addresses(incidents: Incidents) -> Places:
+    real = incidents.counts > 0
+    place = np.full(len(incidents), -1)
+    xy, place[real] = distinct_addresses(incidents.xy[real])
+    field = incidents.run.field("ADDRESS_FIELD")
+
+    def name(address: int) -> str:
+        names = incidents.labels(field).take(np.flatnonzero(place == address)) if field else None
+        if names and names.names:
+            return names.names[np.bincount(names.codes[names.codes >= 0]).argmax()]
+        return f"x {xy[address, 0]:.0f}, y {xy[address, 1]:.0f}"
+
+    def layer(title: str, columns: Columns, style: Style) -> Layer:
+        return Layer(title, columns, shapely.points(xy), style)
+
+    return Places("location", _totals(incidents, place, len(xy)), name, layer, 0, complete=False)
+
+
+def _from_layer(incidents: Incidents) -> Places:
+    run = incidents.run
+    if not has_geometry(source := run.source("PLACES")):
+        raise UserError(f"{run.label('PLACES')} has no geometry.")
+    field = run.field("PLACE_NAME") or next((name for name in source.fields().names() if name.lower() == "name"), "")
+    rows = read_rows(run, "PLACES", [field], "shapes")
+    shaped = np.flatnonzero(~shapely.is_missing(rows.geometry) & ~shapely.is_empty(rows.geometry))
+    if not len(shaped):
+        raise UserError(f'No row of "{rows.title}" in {run.label("PLACES")} has a shape.')
+    if len(shaped) < len(rows):
+        run.note(f'Rows of "{rows.title}" left out, as they have no shape: {len(rows) - len(shaped):,}.', warning=True)
+    xy, shapes = incidents.xy, rows.geometry[shaped]
+    dimension = int(shapely.get_dimensions(shapes).max())
+    shapes = shapes_in_metres(
+        run, repaired(run, shapes, rows.title) if dimension == 2 else shapes, rows.crs, rows.title
+    )
+    # In order of position, so that ties do not depend on the order of the rows.
+    order = np.lexsort((shapely.length(shapes), *np.round(shapely.bounds(shapes), 3).T))
+    shapes, shaped, reach = shapes[order], shaped[order], run.number("SNAP_DISTANCE")
+    place = nearest_place(xy, shapes, reach, part(run.reading, 0.9, 1))
+    if (place < 0).all():
+        raise UserError(
+            f'0 of {len(place):,} incidents lie within {reach:g} m of a place in "{rows.title}". Check both CRSs, or '
+            f"raise {run.label('SNAP_DISTANCE')}."
+        )
+    if (place < 0).any():
+        far = np.zeros(len(incidents.table), bool)
+        far[incidents.rows[place < 0]] = True
+        incidents.account.reject(far, f"over {reach:g} m from every place")
+        run.note(f"Rows left out, as they are over {reach:g} m from every place: {far.sum():,}.", warning=True)
+
+    def name(row: int) -> str:
+        given = as_text(rows.columns[field][shaped[[row]]])[0].strip() if field else ""
+        return given or f"feature {rows.ids[shaped[row]]}"
+
+    def layer(title: str, columns: Columns, style: Style) -> Layer:
+        return Layer(title, columns, shapes, style, input_rows=InputRows(rows.source, rows.ids[shaped]))
+
+    noun = ("place", "segment", "place")[dimension]
+    return Places(noun, _totals(incidents, place, len(shapes)), name, layer, dimension)

@@ -1,0 +1,76 @@
+"""The zones, windows and counts that `evaluateoperation` works on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from ..core.errors import UserError
+from ..core.periods import Periods, period_numbers
+from ..core.tactical.change import Tally
+from ..core.tactical.operation import BUFFER, CONTROL, TREATED, ZONES, make_zones, operation_windows, zone_of
+from ..core.tactical.windows import Windows
+from ..layers.areas import repaired
+from ..layers.incidents import read_incidents
+from ..layers.projection import shapes_in_metres
+from ..layers.rows import read_rows
+from ..layers.run import Run
+
+
+@dataclass(frozen=True)
+class Operation:
+    start: np.datetime64
+    zones: np.ndarray
+    has_control: bool
+    recorded: Periods
+    windows: Windows
+    tally: Tally
+
+
+def read_operation(run: Run) -> Operation:
+    start = run.date("OPERATION_START")
+    if start is None:
+        raise UserError(f"{run.label('OPERATION_START')} is needed.")
+    incidents = read_incidents(run, exact=True)
+    xy, recorded, metres = incidents.xy, incidents.recorded(), run.number("BUFFER")
+    windows = operation_windows(recorded, start, run.date("OPERATION_END"), run.date("BEFORE_START"))
+    has_control = run.given("CONTROL")
+    zones = make_zones(_polygons(run, "TREATED"), _polygons(run, "CONTROL") if has_control else None, metres)
+    zone = zone_of(xy, zones, run.progress)
+    if not has_control:
+        zone[zone < 0] = CONTROL
+        around = shapely.convex_hull(shapely.multipoints(xy[:: 1 + len(xy) // 100_000])).buffer(1)
+        zones[CONTROL] = around.difference(shapely.union_all(zones[[TREATED, BUFFER]]))
+    elif shapely.distance(zones[TREATED], zones[CONTROL]) < 2 * metres:
+        run.note(
+            "The control lies so near the treated area that their buffers meet. Crime that moves there would "
+            "overstate the effect.",
+            warning=True,
+        )
+    for index, name in ((TREATED, "treated"), (CONTROL, "control")):
+        if not (zone == index).any():
+            raise UserError(
+                f"0 of {len(zone):,} incidents fall in the {name} area. Check its polygons ({name.upper()}) and "
+                "the CRSs."
+            )
+    outside = np.zeros(len(incidents.table), bool)
+    outside[incidents.rows[zone < 0]] = True
+    incidents.account.reject(outside, "outside the areas and their buffers")
+    inside = zone >= 0
+    numbers = period_numbers(incidents.times[inside], recorded.unit)
+    if incidents.blank[inside][np.isin(numbers, [*windows.before.numbers, *windows.after.numbers])].any():
+        raise UserError(
+            "Some counts before or after the operation are blank, which would read as a change. Fill them in."
+        )
+    return Operation(
+        start, zones, has_control, recorded, windows, Tally(zone[inside], len(ZONES), numbers, incidents.counts[inside])
+    )
+
+
+def _polygons(run: Run, name: str) -> np.ndarray:
+    rows = read_rows(run, name, geometry="shapes")
+    shapes = repaired(run, rows.geometry, rows.title)
+    shapes = shapes[shapely.area(shapes) > 0]
+    if not len(shapes):
+        raise UserError(f'The layer "{rows.title}" in {run.label(name)} holds no polygons.')
+    return shapely.make_valid(shapes_in_metres(run, shapes, rows.crs, rows.title))
