@@ -32,10 +32,13 @@ from .report import bullets, paragraphs
 
 NAME = "CrimeDynamicsCharts"
 _MOST_ROWS = 2000
+_OPEN: set[QDialog] = set()  # Qt keeps the window, but not the Python object that draws its charts
 
 
 def open_dialog(report: Report) -> None:
     dialog = ChartDialog(report, utils.iface.mainWindow() if utils.iface else None)
+    _OPEN.add(dialog)
+    dialog.finished.connect(lambda: _OPEN.discard(dialog))
     dialog.show()
     dialog.raise_()
 

@@ -116,7 +116,7 @@ def graduated(
         if whole or not inner:
             label = show(upper) if first == upper else f"{show(first)} to {show(upper)}"
         elif index == 0:
-            label = show(upper) if low == upper == 0 else f"up to {show(upper)}"
+            label = show(upper) if low == upper == 0 else f"{'below' if upper < 0 else 'up to'} {show(upper)}"
         else:
             label = f"over {show(lower)}" if index == len(inner) else f"{show(lower)} to {show(upper)}"
         noun = re.sub(r"^(\w{3,})s\b", r"\1", unit) if label == "1" else unit

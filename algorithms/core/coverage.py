@@ -78,13 +78,13 @@ def _grain(days: np.ndarray, resolution: str, unit: str) -> str:
 
 def _covered_spans(days: np.ndarray, rows: np.ndarray, evidence: np.ndarray, grain: str, unit: str) -> np.ndarray:
     """The stretches that were recorded, as rows of first day and the day after the last."""
+    kept = np.ones(len(days), bool)
+    # A thin start shows by month where single days or weeks are too noisy.
+    for step in ("month", unit) if coarser("month", unit) else (unit,):
+        kept[kept] = _solid_days(days[kept], rows[kept], step, step != unit)
+    days, evidence = days[kept], evidence[kept]
     numbers = period_numbers(days, unit)
     slots = numbers - numbers[0]
-    totals = np.bincount(slots, rows)
-    first = _thin_start(totals, CYCLE[unit])
-    last = len(totals) - 1 - _thin_start(totals[first:][::-1], CYCLE[unit])
-    kept = (slots >= first) & (slots <= last)
-    days, evidence, slots = days[kept], evidence[kept], slots[kept]
 
     grains = period_numbers(days, grain)
     starts, stops = first_days(grains, grain), first_days(grains + 1, grain)
@@ -103,7 +103,7 @@ def _covered_spans(days: np.ndarray, rows: np.ndarray, evidence: np.ndarray, gra
             unseen = abs((whole - seen).astype(np.int64))
             edges.append(seen if unseen > usual_pause and unseen * pace > _ROWS_DUE else whole)
         spans.append(edges)
-    return _widen_sparse_ends(np.array(spans), evidence.sum(), first == 0, last == len(totals) - 1)
+    return _widen_sparse_ends(np.array(spans), evidence.sum(), kept[0], kept[-1])
 
 
 def _widen_sparse_ends(spans: np.ndarray, rows: float, open_start: bool, open_end: bool) -> np.ndarray:
@@ -114,6 +114,18 @@ def _widen_sparse_ends(spans: np.ndarray, rows: float, open_start: bool, open_en
         spans[0, 0] -= by_chance * open_start
         spans[-1, 1] += by_chance * open_end
     return spans
+
+
+def _solid_days(days: np.ndarray, rows: np.ndarray, unit: str, by_pace: bool) -> np.ndarray:
+    """Which days lie between the thin periods at the two ends. `by_pace` excuses an end period for being cut short."""
+    numbers = period_numbers(days, unit)
+    slots = numbers - numbers[0]
+    totals = np.bincount(slots, rows)
+    if by_pace:
+        ends = Periods(unit, numbers[[0, -1]])
+        totals[[0, -1]] /= _covered_share(ends, np.array([[days[0], days[-1] + np.timedelta64(1, "D")]]))
+    first = _thin_start(totals, CYCLE[unit])
+    return (slots >= first) & (slots < len(totals) - _thin_start(totals[first:][::-1], CYCLE[unit]))
 
 
 def _thin_start(totals: np.ndarray, cycle: int) -> int:

@@ -105,9 +105,9 @@ def read_areas(
         *axes, crs = coordinates
         rows = read_rows(run, name, [*wanted, *axes])
         xy = np.column_stack([numbers(rows.columns[axis], axis) for axis in axes])
-        rows = replace(
-            rows, geometry=np.where(np.isfinite(xy).all(axis=1), shapely.points(np.nan_to_num(xy)), None), crs=crs
-        )
+        centres = shapely.points(np.nan_to_num(xy))
+        centres[np.isnan(xy).any(axis=1)] = None
+        rows = replace(rows, geometry=centres, crs=crs)
     else:
         rows = read_rows(run, name, wanted, "shapes")
     return run.once(

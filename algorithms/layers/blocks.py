@@ -8,6 +8,14 @@ from .parameters import POLYGONS, TABLE, Parameter, advanced, choice, date, fiel
 
 
 def incidents(*, date_optional: bool = False) -> list[Parameter]:
+    date_field = field(
+        "DATE_FIELD",
+        "Date field",
+        "When each incident happened: a date, date-time, text or year field.",
+        "INCIDENTS",
+        optional=date_optional,
+    )
+    date_field.setGuiDefaultValueOverride("date")
     return [
         source(
             "INCIDENTS",
@@ -17,13 +25,7 @@ def incidents(*, date_optional: bool = False) -> list[Parameter]:
             TABLE,
             optional=False,
         ),
-        field(
-            "DATE_FIELD",
-            "Date field",
-            "When each incident happened: a date, date-time, text or year field.",
-            "INCIDENTS",
-            optional=date_optional,
-        ),
+        date_field,
         helped(
             QgsProcessingParameterExpression(
                 "FILTER", "Only incidents that match", parentLayerParameterName="INCIDENTS", optional=True

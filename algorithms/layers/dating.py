@@ -1,14 +1,12 @@
 """When rows happened, and which periods they cover."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..core.account import Account
 from ..core.coverage import Coverage, judge_coverage
 from ..core.dates import Dates, read_dates, require_resolution, stray_dates
 from ..core.errors import UserError, listed
-from ..core.periods import Periods, coarser, period_numbers
+from ..core.periods import Periods, coarser
 from .rows import Rows
 from .run import Run
 
@@ -61,18 +59,9 @@ def recorded_days(run: Run, table: Rows) -> Periods:
     dates = _read(run, table, run.field("DATE_FIELD"), "day")
     times = dates.times[~np.isnat(dates.times)]
     unit = dates.resolution if coarser(dates.resolution, "day") else "day"
-    times, start, end = times[~stray_dates(times)], run.date("START"), run.date("END")
-    coverage = judge_coverage(times, None, dates.resolution, unit, start, end)
-    if unit == "day" and len(days := coverage.complete):
-        # A thin start shows by month where single days are too noisy. The outermost months may well be partial.
-        whole = judge_coverage(times, None, dates.resolution, "month", start, end).complete.numbers
-        month = period_numbers(days.starts, "month")
-        if len(whole):
-            thin = ((month < whole[0]) & (month[0] < whole[0] - 1)) | (
-                (month > whole[-1]) & (month[-1] > whole[-1] + 1)
-            )
-            partial = Periods("day", np.union1d(coverage.partial.numbers, days.numbers[thin]))
-            coverage = replace(coverage, complete=days[~thin], partial=partial)
+    coverage = judge_coverage(
+        times[~stray_dates(times)], None, dates.resolution, unit, run.date("START"), run.date("END")
+    )
     _note_coverage(run, coverage)
     return coverage.complete
 

@@ -50,7 +50,12 @@ def findings(chains: ConditionalChains, areas: Areas, layer: Layer, progress: Pr
             * (states.panel.population is None),
             wording.SOURCE,
         ],
-        {"active_share": states.own.mean(), "areas_tested": tested, "areas_with_spillover": flagged.sum()}
+        {
+            "active_share": states.own.mean(),
+            "excess_odds": chains.stable_risk.excess,
+            "areas_tested": tested,
+            "areas_with_spillover": flagged.sum(),
+        }
         | (
             {"brier": {name: getattr(scores, name).mean() for name in ("blend", "chain", "own_share")}}
             if scores
@@ -63,13 +68,14 @@ def _verdict(chains: ConditionalChains, areas: Areas) -> str:
     test, unit = chains.stable_risk, chains.states.panel.periods.unit
     if np.isnan(test.p):
         return f"Whether crime spreads could not be tested: {wording.why_untested(test)}."
+    size = f"odds {percent(test.excess)} higher, " if test.p <= LEVEL and np.isfinite(test.excess) else ""
     opening, degree = (
         ("There are signs of spread", "more") if test.p <= LEVEL else ("There is no clear sign of spread", "no more")
     )
     return (
         f"{opening}: incidents follow those of the {unit} before in neighbouring {areas.noun}s {degree} often than "
         "each "
-        f"{areas.noun}'s own risk and the seasons explain ({p_is(test.p)})."
+        f"{areas.noun}'s own risk and the seasons explain ({size}{p_is(test.p)})."
     )
 
 

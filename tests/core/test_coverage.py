@@ -41,6 +41,14 @@ def test_thin_first_months_are_partial_and_so_is_their_year():
     assert judge(times, "year", "month")[1] == ["2002"]
 
 
+@pytest.mark.parametrize(("unit", "first"), [("day", "1 Mar 2020"), ("week", "week of 2 Mar 2020")])
+def test_thin_months_are_left_out_of_days_and_weeks_too(unit, first):
+    times = np.concatenate([daily("2020-01-01", "2020-02-29", 5), daily("2020-03-01", "2021-06-06")])
+    (complete,) = judge(times, unit)[0]
+    assert complete.startswith(first)
+    assert complete.endswith(("6 Jun 2021", "31 May 2021"))
+
+
 def test_a_long_tail_of_late_reports_is_left_out():
     assert judge(monthly("2015-01", [1, 0, 0, 2] * 6 + [900] * 12), resolution="month")[0] == ["Jan 2017 to Dec 2017"]
 

@@ -26,6 +26,11 @@ class NullTest:
     def p(self) -> float:
         return float(simulated_p(self.observed, self.simulated)) if len(self.simulated) else np.nan
 
+    @property
+    def excess(self) -> float:
+        """How far the observed value stands above the simulations' median, as a share of it."""
+        return float(ratio(self.observed, self.expected()[0])) - 1
+
     def expected(self) -> tuple[float, float, float]:
         """The simulations' median, and the range that holds 95% of them."""
         known = self.simulated[~np.isnan(self.simulated)]

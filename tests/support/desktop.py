@@ -1,0 +1,138 @@
+"""Drive the real QGIS desktop on a virtual screen.
+
+`drive` starts QGIS, which runs this file and calls a scenario: a function of a Desktop, in tests/desktop.
+"""
+
+import importlib.util
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+import traceback
+from pathlib import Path
+
+from qgis.core import QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtWidgets import QApplication, QTextEdit
+
+SETTINGS = """
+[PythonPlugins]
+crimedynamics=true
+[fonts]
+downloadMissingFonts=false
+[qgis]
+checkVersion=false
+[app]
+plugin-manager\\automatically-check-for-updates=false
+news-feed\\items\\httpsfeedqgisorg\\disabled=true
+[core]
+NewsFeed\\httpsfeedqgisorg\\disabled=true
+"""
+
+
+def drive(scenario, folder, seconds=240, **values):
+    """Run `scenario(desktop, **values)` inside QGIS, and return what it returns. Pictures go into `folder`."""
+    import pytest
+
+    from .running import command_environment
+
+    if not shutil.which("xvfb-run"):
+        pytest.skip("xvfb-run is not installed")
+    settings = folder / "profiles/default/QGIS/QGIS3.ini"
+    settings.parent.mkdir(parents=True, exist_ok=True)
+    settings.write_text(SETTINGS)
+    job = {"file": scenario.__code__.co_filename, "name": scenario.__name__, "folder": str(folder), "values": values}
+    environment = command_environment() | {
+        "QT_QPA_PLATFORM": "xcb",
+        "QGIS_CUSTOM_CONFIG_PATH": str(folder),
+        "CRIMEDYNAMICS_SCENARIO": json.dumps(job),
+    }
+    qgis = ["qgis", "--nologo", "--noversioncheck", "--profiles-path", folder, "--code", __file__]
+    screen = ["xvfb-run", "-a", "-s", "-screen 0 1600x1000x24"]
+    done = subprocess.run([*screen, "timeout", str(seconds), *qgis], env=environment, capture_output=True, text=True)
+    assert (folder / "answer.json").exists(), done.stdout + done.stderr
+    answer = json.loads((folder / "answer.json").read_text())
+    assert not answer["errors"], "\n".join(answer["errors"])
+    return answer["result"]
+
+
+class Desktop:
+    def __init__(self, folder):
+        from qgis.utils import iface
+
+        self.folder, self.iface, self.application = Path(folder), iface, QApplication.instance()
+        self.longest_freeze = 0.0
+        iface.mainWindow().setGeometry(0, 0, 1600, 1000)
+
+    def wait(self, until=None, seconds=60):
+        start = time.monotonic()
+        while time.monotonic() < start + 0.3 or (until and not until()):
+            assert time.monotonic() < start + seconds, "the desktop did not get there in time"
+            tick = time.monotonic()
+            self.application.processEvents()
+            time.sleep(0.01)
+            self.longest_freeze = max(self.longest_freeze, time.monotonic() - tick)
+
+    def picture(self, name, widget=None):
+        self.wait(lambda: not self.iface.mapCanvas().isDrawing())
+        picture = widget.grab() if widget else self.application.primaryScreen().grabWindow(0)
+        picture.save(str(self.folder / f"{name}.png"))
+
+    def open(self, algorithm, **parameters):
+        """The algorithm's own dialog, as a double click in the toolbox gives it."""
+        import processing
+
+        dialog = processing.createAlgorithmDialog(f"crimedynamics:{algorithm}", parameters)
+        dialog.show()
+        self.wait()
+        return dialog
+
+    def run(self, dialog):
+        dialog.runButton().click()
+        self.wait(dialog.runButton().isEnabled, 120)
+
+    def log(self, dialog):
+        return dialog.findChild(QTextEdit, "txtLog").toPlainText()
+
+    def chart_dialogs(self):
+        return [
+            w for w in self.application.topLevelWidgets() if w.objectName() == "CrimeDynamicsCharts" and w.isVisible()
+        ]
+
+    def add(self, path):
+        return QgsProject.instance().addMapLayer(QgsVectorLayer(path, Path(path).stem))
+
+    def layers(self):
+        return {layer.name(): layer for layer in QgsProject.instance().mapLayers().values()}
+
+
+def _inside_qgis(job):
+    answer = {"errors": [], "result": None}
+
+    def leave():
+        Path(job["folder"], "answer.json").write_text(json.dumps(answer))
+        os._exit(0)  # QGIS would ask whether to save the project
+
+    def watch_for_questions():
+        if window := QApplication.activeModalWidget():
+            answer["errors"].append(f"QGIS stopped to ask: {window.windowTitle()} {getattr(window, 'text', str)()}")
+            leave()
+
+    watchdog = QTimer(timeout=watch_for_questions)
+    watchdog.start(1000)
+    sys.excepthook = lambda *error: answer["errors"].append("".join(traceback.format_exception(*error)))
+    try:
+        sys.path.insert(0, str(Path(job["file"]).parents[1]))
+        spec = importlib.util.spec_from_file_location("scenario", job["file"])
+        module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        answer["result"] = getattr(module, job["name"])(Desktop(job["folder"]), **job["values"])
+    except BaseException:
+        answer["errors"].append(traceback.format_exc())
+    leave()
+
+
+if "CRIMEDYNAMICS_SCENARIO" in os.environ:
+    QTimer.singleShot(500, lambda job=json.loads(os.environ.pop("CRIMEDYNAMICS_SCENARIO")): _inside_qgis(job))  # noqa: B008
