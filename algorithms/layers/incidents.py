@@ -19,9 +19,10 @@ from ..core.periods import Periods, day_label
 from ..core.values import Labels, labels, whole_counts
 from .areas import Areas, grid_areas, read_areas
 from .dating import date_rows, recorded_days
+from .filtering import filter_fields, matching
 from .locations import Points, area_by_key, area_by_location, read_points
 from .results import Columns, InputRows, Layer
-from .rows import Rows, matching, read_rows
+from .rows import Rows, read_rows
 from .run import Run
 
 
@@ -133,7 +134,7 @@ def read_incidents(
     if key_field and not run.given("AREAS"):
         raise UserError(f"{run.label('AREA_FIELD')} joins incidents to {run.label('AREAS')}, which was not given.")
     areas = read_areas(run) if places and run.given("AREAS") else None
-    wanted = [date_field, count_field, key_field, *fields]
+    wanted = [date_field, count_field, key_field, *fields, *filter_fields(run)]
     located = places in ("points", "both") or (places == "areas" and not key_field)
     points = read_points(run, "INCIDENTS", wanted) if located else None
     table = points.rows if points else read_rows(run, "INCIDENTS", wanted)

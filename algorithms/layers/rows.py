@@ -13,7 +13,6 @@ from osgeo import gdal, ogr
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
-    QgsExpression,
     QgsFeature,
     QgsFeatureRequest,
     QgsField,
@@ -25,14 +24,14 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, QTime
 
 from ..core import limits
-from ..core.errors import UserError, quoted
+from ..core.errors import UserError
 from . import wkb
 from .run import Run
 
 Geometry = Literal["points", "shapes"] | None
 Batch = tuple[np.ndarray, list[np.ndarray], Sequence[bytes | None]]  # feature ids, columns, WKB
 _BATCH_ROWS = 32_768
-_TEXT_BYTES = 255  # no date, key or category is longer, and one runaway cell would widen the whole column
+TEXT_BYTES = 255  # no date, key or category is longer, and one runaway cell would widen the whole column
 _JULIAN_EPOCH = 2_440_588
 _STREAMED_TYPES = (ogr.OFTInteger, ogr.OFTInteger64, ogr.OFTReal, ogr.OFTString, ogr.OFTDate, ogr.OFTDateTime)
 
@@ -83,52 +82,12 @@ def read_rows(run: Run, name: str, fields: Iterable[str] = (), geometry: Geometr
     return rows
 
 
-def matching(run: Run, rows: Rows, name: str = "FILTER") -> np.ndarray:
-    """Which rows the expression in parameter `name` holds for."""
-    text = run.text(name)
-    if not text.strip():
-        return np.ones(len(rows), bool)
-
-    def evaluate() -> np.ndarray:
-        expression = QgsExpression(text)
-        if expression.hasParserError():
-            raise UserError(f"{run.label(name)} is not a valid expression: {expression.parserErrorString().strip()}")
-        fields = rows.source.fields()
-        unknown = [
-            c
-            for c in expression.referencedColumns()
-            if fields.lookupField(c) < 0 and c != QgsFeatureRequest.ALL_ATTRIBUTES
-        ]
-        if unknown:
-            raise UserError(
-                f"{run.label(name)} names {quoted(unknown)}, which is no field of the layer. Text goes in single "
-                "quotes."
-            )
-        context = run.algorithm.createExpressionContext(run.parameters, run.context, rows.source)
-        context.setFields(fields)
-        expression.prepare(context)
-        request = _request(rows.source, expression.referencedColumns(), expression.needsGeometry())
-        found = []
-        # Evaluated here, not by the provider, which would hide errors and may compare text its own way.
-        for index, feature in enumerate(features(rows.source, request)):
-            context.setFeature(feature)
-            if expression.evaluate(context):
-                found.append(feature.id())
-            elif expression.hasEvalError():
-                raise UserError(f"{run.label(name)} fails on row {index + 1:,}: {expression.evalErrorString()}")
-            if index % 10_000 == 0:
-                run.reading(0.6)
-        return np.isin(rows.ids, found)
-
-    return run.once(("matching", id(rows.source), text), evaluate)
-
-
 def features(source: QgsProcessingFeatureSource, request: QgsFeatureRequest) -> Iterator[QgsFeature]:
     # Invalid polygons are repaired later, not refused here.
     return source.getFeatures(request, Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks)
 
 
-def _request(source: QgsProcessingFeatureSource, fields: Iterable[str], geometry: bool) -> QgsFeatureRequest:
+def request_for(source: QgsProcessingFeatureSource, fields: Iterable[str], geometry: bool) -> QgsFeatureRequest:
     request = QgsFeatureRequest()
     if not geometry:
         request.setFlags(Qgis.FeatureRequestFlag.NoGeometry)
@@ -137,7 +96,7 @@ def _request(source: QgsProcessingFeatureSource, fields: Iterable[str], geometry
 
 def _iterated(source: QgsProcessingFeatureSource, fields: list[str], geometry: bool) -> Iterator[Batch]:
     positions = [source.fields().indexOf(name) for name in fields]
-    iterator = features(source, _request(source, fields, geometry))
+    iterator = features(source, request_for(source, fields, geometry))
     while batch := list(itertools.islice(iterator, _BATCH_ROWS)):
         columns = [_column([feature.attribute(at) for feature in batch], source.fields().at(at)) for at in positions]
         shapes = [feature.geometry().asWkb().data() or None for feature in batch] if geometry else []
@@ -153,7 +112,7 @@ def _column(values: list[object], field: QgsField) -> np.ndarray:
         return np.array([_clock_seconds(value) for value in values], np.int64).astype("datetime64[s]")
     texts = [value.toString("HH:mm:ss") if isinstance(value, QTime) else value for value in values]
     return np.array(
-        [text.encode(errors="replace")[:_TEXT_BYTES] if isinstance(text, str) else b"" for text in texts], "S"
+        [text.encode(errors="replace")[:TEXT_BYTES] if isinstance(text, str) else b"" for text in texts], "S"
     )
 
 
@@ -228,7 +187,7 @@ def _unmasked(values: np.ndarray) -> np.ndarray:
     kind = values.dtype.kind
     if kind in "SO":
         text = np.ma.filled(values, b"")
-        return text.astype("S" if kind == "S" and text.itemsize <= _TEXT_BYTES else f"S{_TEXT_BYTES}")
+        return text.astype("S" if kind == "S" and text.itemsize <= TEXT_BYTES else f"S{TEXT_BYTES}")
     if kind == "M":
         return np.ma.filled(values.astype("datetime64[s]"), np.datetime64("NaT", "s"))
     if kind == "f" or np.ma.is_masked(values):

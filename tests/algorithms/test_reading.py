@@ -242,3 +242,22 @@ def test_an_unknown_field_or_choice_is_named():
     layer = points(X, Y, date=DATES)
     assert 'no field "when"' in refusal("countincidents", INCIDENTS=layer, DATE_FIELD="when")
     assert "day, week, month" in refusal("countincidents", INCIDENTS=layer, DATE_FIELD="date", PERIOD="fortnight")
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "\"type\" != 'a'",
+        '"TYPE" IS NULL',
+        'upper("type") = \'A\' OR "n" = 2',
+        "$id % 2 = 0",
+        "@id < 90",
+        "x($geometry) > 440100",
+    ],
+)
+def test_a_filter_equals_qgiss_own_on_repeated_values(tmp_path, expression):
+    rng = np.random.default_rng(0)
+    types = [None, "", *rng.choice(["a", "A", "b"], 398).tolist()]
+    layer = points(X * 66 + X[:4], [50] * 400, date=DATES[:1] * 400, type=types, n=rng.integers(0, 3, 400))
+    for source in (layer, open_layer(saved(layer, tmp_path / "in.gpkg"))):
+        assert count(source, FILTER=expression)["USED"] == len(list(source.getFeatures(expression)))
