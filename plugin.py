@@ -13,6 +13,7 @@ class CrimeDynamics:
         if self.provider is None:
             self.provider = Provider()
             QgsApplication.processingRegistry().addProvider(self.provider)
+            self.provider.add_models()
 
     def initGui(self) -> None:
         self.initProcessing()

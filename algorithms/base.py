@@ -140,7 +140,7 @@ class Algorithm(QgsProcessingAlgorithm):
     def postProcessAlgorithm(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> dict[str, Any]:
         delivery, report, self._delivery, self._report = self._delivery, self._report, None, None
         if delivery is not None:
-            delivery.finish(context)
+            delivery.finish(context, show=self._from_toolbox)
         if self._from_toolbox and report is not None:
             from ..ui.dialog import open_dialog
 

@@ -1,10 +1,11 @@
 """Registers each group's algorithms with Processing."""
 
-from qgis.core import QgsProcessingProvider
+from qgis.core import QgsApplication, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from . import areas, bayes, markov, prepare, stica, tactical, trips
 from .base import ICON
+from .models import FOLDER, Model
 
 GROUPS = (prepare, markov, stica, trips, areas, bayes, tactical)
 
@@ -29,3 +30,11 @@ class Provider(QgsProcessingProvider):
         for group in GROUPS:
             for algorithm in group.ALGORITHMS:
                 self.addAlgorithm(algorithm())
+        if QgsApplication.processingRegistry().providerById(self.id()):
+            self.add_models()
+
+    def add_models(self) -> None:
+        """A model looks its steps up in the registry, so the provider must be there already."""
+        for path in sorted(FOLDER.glob("*.model3")):
+            self.addAlgorithm(Model(path))
+        self.algorithmsLoaded.emit()

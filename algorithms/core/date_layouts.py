@@ -5,12 +5,13 @@ then read straight from a matrix of characters.
 """
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
 
 from .periods import MONTHS, UNITS
-from .values import distinct
+from .values import as_text, distinct
 
 _TIME = (
     r"(?:(?:t|,? +|_)(?P<hour>00?)[:.h]?(?P<minute>00)?(?:[:.]?(?P<second>00)(?:[.,]0+)?)?"
@@ -57,9 +58,9 @@ class DateParts:
 
 
 def split_dates(column: np.ndarray) -> DateParts:
-    for space in ("\N{NO-BREAK SPACE}", "\N{NARROW NO-BREAK SPACE}"):
-        if space.encode() in column.tobytes():
-            column = np.char.replace(column, space.encode(), b" ")
+    if not column.tobytes().isascii():  # such as no-break spaces and full-width digits
+        values, codes = distinct(column)
+        column = np.array([unicodedata.normalize("NFKC", text).encode() for text in as_text(values)], "S")[codes]
     size, width = len(column), min(column.dtype.itemsize, _WIDEST)
     characters = column.astype(f"S{width}").view(np.uint8).reshape(size, width)
     layouts, codes = distinct(_LAYOUT_CHARACTER[characters].view(f"S{width}").ravel())

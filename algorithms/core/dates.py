@@ -36,11 +36,13 @@ def read_dates(
         times = _read_text(text, field, date_format, unit)
     unread = np.isnat(times)
     if 2 * unread.sum() > len(times) and not optional:
-        examples = dict.fromkeys(as_text(column[unread][:10_000]))
+        examples = list(dict.fromkeys(as_text(column[unread][:10_000])))[:3]
+        cure = "Choose another field, or give the date format (DATE_FORMAT), such as %d/%m/%Y."
+        if any(re.fullmatch(r"[2-5]\d{4}([.,]\d+)?", example) for example in examples):
+            cure = "They look like a spreadsheet's day numbers: format the column as dates there, and save it again."
         raise UserError(
-            f'{unread.sum():,} of the {len(times):,} values in "{field}" are blank or cannot be read as dates, such as '
-            f"{quoted(list(examples)[:3])}. Choose another field, or give the date format (DATE_FORMAT), such as "
-            "%d/%m/%Y."
+            f'{unread.sum():,} of the {len(times):,} values in "{field}" are blank or cannot be read as dates, such '
+            f"as {quoted(examples)}. {cure}"
         )
     known = times[~unread]
     return Dates(times, _resolution(known[~stray_dates(known)]))

@@ -120,7 +120,7 @@ def numbers(column: np.ndarray, field: str, *, whole: bool = False, lenient: boo
     """A column as floats, with NaN for blanks.
 
     `whole` says that the values count things, so that `1.234` may mean 1234.
-    `lenient` reads text that is no number as a blank.
+    `lenient` reads text that is no number as a blank, unless most of it is such.
     """
     if column.dtype.kind == "M":
         raise UserError(f'The field "{field}" holds dates, where numbers are needed.')
@@ -153,7 +153,7 @@ def _written_numbers(column: np.ndarray, field: str, whole: bool, lenient: bool)
         return [written[index] for index in np.flatnonzero(which)]
 
     words = [text for text in shown(~point_fits & ~comma_fits) if text.casefold() not in BLANKS]
-    if words and not lenient:
+    if words and not (lenient and (point_fits | comma_fits).sum() >= len(words)):
         raise UserError(
             f'The field "{field}" holds text that is not a number: {quoted(words, 3)}. Correct it or leave it blank.'
         )

@@ -12,6 +12,7 @@ from ...ui.styles import Style
 from ..core import limits
 from ..core.errors import UserError, listed
 from ..core.periods import Periods
+from ..core.places import centres, containing_polygon
 from ..core.values import as_text, natural_order, numbers, unique_ids
 from .projection import require_crs, shapes_in_metres
 from .results import Columns, InputRows, Layer
@@ -68,9 +69,15 @@ class Areas:
         return None if self.crs.isValid() else self.crs
 
 
-def grid_areas(cells: np.ndarray, crs: QgsCoordinateReferenceSystem) -> Areas:
+def grid_areas(cells: np.ndarray, crs: QgsCoordinateReferenceSystem, within: Areas | None = None) -> Areas:
+    """Cells numbered from 1, and named after the areas `within` which they lie."""
     ids = np.arange(1, len(cells) + 1)
-    return Areas("grid", ids, [f"cell {key}" for key in ids.tolist()], cells, cells, crs, {}, noun="cell")
+    names = [f"cell {key}" for key in ids.tolist()]
+    if within is not None:
+        x, y = centres(cells).T
+        holders = containing_polygon(x, y, within.shapes).tolist()
+        names = [name if area < 0 else f"{name} in {within.names[area]}" for name, area in zip(names, holders)]
+    return Areas("grid", ids, names, cells, cells, crs, {}, noun="cell")
 
 
 Coordinates = tuple[str, str, QgsCoordinateReferenceSystem]
@@ -105,9 +112,9 @@ def read_areas(
         *axes, crs = coordinates
         rows = read_rows(run, name, [*wanted, *axes])
         xy = np.column_stack([numbers(rows.columns[axis], axis) for axis in axes])
-        centres = shapely.points(np.nan_to_num(xy))
-        centres[np.isnan(xy).any(axis=1)] = None
-        rows = replace(rows, geometry=centres, crs=crs)
+        places = shapely.points(np.nan_to_num(xy))
+        places[np.isnan(xy).any(axis=1)] = None
+        rows = replace(rows, geometry=places, crs=crs)
     else:
         rows = read_rows(run, name, wanted, "shapes")
     return run.once(

@@ -13,15 +13,17 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingUtils,
+    QgsProject,
 )
 
 from ...ui.findings import Report
 from ...ui.statistics import plain, to_json
 from ..core.errors import UserError
 from ..core.progress import Progress, part
+from .bundles import add_bundle, make_project, open_table
 from .destinations import plan_destinations, remove_output, tables_of
 from .reporting import make_report
-from .results import Layer, Raster, Result
+from .results import Bundle, Layer, Raster, Result
 from .run import Run
 from .styling import apply_style
 from .writing import write_layer, write_raster
@@ -34,6 +36,7 @@ class Delivery:
         self.values = run.parameters | {name: destination.value for name, destination in self.destinations.items()}
         self.results: dict[str, Any] = {}
         self._written: dict[str, Layer | Raster] = {}
+        self._bundle: tuple[Bundle, Path] | None = None
         self._begun: list[tuple[Path, str]] = []
 
     def deliver(self, result: Result, *, show: bool) -> Report | None:
@@ -54,22 +57,26 @@ class Delivery:
             for index, (name, layer) in enumerate(layers.items()):
                 progress = part(part(run.writing, 0.5, 1), index / len(layers), (index + 1) / len(layers))
                 progress(0)
-                self._write(name, layer, progress)
+                if isinstance(layer, Bundle):
+                    self._write_bundle(name, layer, progress)
+                else:
+                    self._write(name, layer, progress)
             for name, text in texts.items():
                 self._write_text(name, text)
             run.writing(1)
         except BaseException as error:
             traceback.clear_frames(error.__traceback__)  # lets go of the open file
-            for path, table in reversed(self._begun):
-                remove_output(path, table)
+            self._take_back()
             raise
         for sentence in report.findings.sentences if report else ():
             run.feedback.pushInfo(sentence)
         self.results |= plain(result.numbers)
         return report
 
-    def finish(self, context: QgsProcessingContext) -> None:
-        """Style and name the layers. This must run on the main thread."""
+    def finish(self, context: QgsProcessingContext, *, show: bool) -> None:
+        """Style and name the layers. This must run on the main thread. `show` adds a bundle to the open project."""
+        if self._bundle:
+            self._finish_bundle(*self._bundle, context.project() if show else None)
         for destination, output in self._written.items():
             hint = (
                 QgsProcessingUtils.LayerHint.Raster
@@ -87,6 +94,32 @@ class Delivery:
                 # A name that a model's author gave is kept.
                 if details.name in [p.description() for p in self.run.algorithm.destinationParameterDefinitions()]:
                     details.name, details.forceName = output.title, True
+
+    def _take_back(self) -> None:
+        for path, table in reversed(self._begun):
+            remove_output(path, table)
+
+    def _write_bundle(self, name: str, bundle: Bundle, progress: Progress) -> None:
+        run = self.run
+        path = Path(run.algorithm.parameterAsFileOutput(self.values, name, run.context)).resolve()
+        layers = {table: layer for group in bundle.groups.values() for table, layer in group.items()}
+        existed = bool(tables_of(path))
+        for index, (table, layer) in enumerate(layers.items()):
+            self._begun.append((path, table if existed else ""))
+            stage = part(progress, index / len(layers), (index + 1) / len(layers))
+            write_layer(layer, run.shared.crs, partial(open_table, run, path, table), stage)
+        self.results[name], self._bundle = str(path), (bundle, path)
+        if "PROJECT" in self.destinations:
+            self.results["PROJECT"] = run.algorithm.parameterAsFileOutput(self.values, "PROJECT", run.context)
+
+    def _finish_bundle(self, bundle: Bundle, path: Path, open_project: QgsProject | None) -> None:
+        title = self.run.algorithm.displayName()
+        project = make_project(bundle, path, title, self.run.shared.crs)
+        if "PROJECT" in self.results and not project.write(self.results["PROJECT"]):
+            self._take_back()
+            raise QgsProcessingException(f"{self.run.label('PROJECT')} could not be written: {project.error()}")
+        if open_project is not None:
+            add_bundle(bundle, path, open_project, open_project.layerTreeRoot().insertGroup(0, title))
 
     def _begin(self, name: str) -> None:
         destination = self.destinations[name]

@@ -49,6 +49,10 @@ def table_uri(path: Path, table: str) -> str:
 def plan_destinations(run: Run) -> dict[str, Destination]:
     """The outputs that were asked for. Checked before the analysis, so that a bad path costs no wait."""
     inputs = _input_files(run)
+    if run.given("PROJECT") and not (run.given("GEOPACKAGE") and _file_and_table(run, "GEOPACKAGE")[0]):
+        # A project is of no use once its layers are gone.
+        project, _ = _file_and_table(run, "PROJECT")
+        run.parameters["GEOPACKAGE"] = str(project.with_suffix(".gpkg")) if project else QgsProcessing.TEMPORARY_OUTPUT
     asked = {
         p.name(): _file_and_table(run, p.name())
         for p in run.algorithm.destinationParameterDefinitions()

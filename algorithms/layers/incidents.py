@@ -93,7 +93,7 @@ class Incidents:
 
     def on_grid(self, incidents: int, periods: int = 1) -> "Incidents":
         """Points put on a grid whose default cell size suits this many incidents over this many periods."""
-        areas, area = _grid(self.run, self.xy, incidents, periods)
+        areas, area = _grid(self.run, None, self.xy, incidents, periods)
         return replace(self, area=area, _areas=areas)
 
     def order(self) -> np.ndarray:
@@ -184,9 +184,9 @@ def read_incidents(
     span = coverage.complete.span if coverage and periods == "complete" else span
     run.subject = ", ".join(filter(None, [table.title, run.text("FILTER").strip(), span]))
     counts = np.nan_to_num(counts[rows]).astype(np.int64)
-    if points and not areas and places != "points":
+    if points and (run.on_grid or not areas) and places != "points":
         areas, area[rows] = _grid(
-            run, points.in_metres(run)[rows], int(counts.sum()), len(coverage.complete) if coverage else 1
+            run, areas, points.in_metres(run)[rows], int(counts.sum()), len(coverage.complete) if coverage else 1
         )
     return Incidents(
         run,
@@ -205,7 +205,7 @@ def read_incidents(
     )
 
 
-def _grid(run: Run, xy: np.ndarray, incidents: int, periods: int) -> tuple[Areas, np.ndarray]:
+def _grid(run: Run, within: Areas | None, xy: np.ndarray, incidents: int, periods: int) -> tuple[Areas, np.ndarray]:
     shape, size = run.text("GRID") or "square", run.number("CELL_SIZE")
     x, y = xy.T
     origin = "" if size else ", chosen from the data (CELL_SIZE changes it)"
@@ -215,4 +215,4 @@ def _grid(run: Run, xy: np.ndarray, incidents: int, periods: int) -> tuple[Areas
         f"The areas are a grid of {count(len(grid.cells), f'{shape} cell')} around the incidents. The cell size is "
         f"{size:g} m{origin}."
     )
-    return grid_areas(grid.cells, run.shared.crs), grid.cell_of_point
+    return grid_areas(grid.cells, run.shared.crs, within), grid.cell_of_point

@@ -45,7 +45,7 @@ def make_report(run: Run, result: Result) -> Report:
         run.subject,
         findings,
         result.parts(),
-        list(run.shared.notes),
+        list(run.notes),
         account,
         Table("", settings),
         result.numbers,

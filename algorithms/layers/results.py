@@ -71,8 +71,15 @@ class Raster:
 
 
 @dataclass(frozen=True)
+class Bundle:
+    """Layers for one GeoPackage: by group, then by table. The output PROJECT shows them."""
+
+    groups: Mapping[str, Mapping[str, Layer]]
+
+
+@dataclass(frozen=True)
 class Result:
     findings: Callable[[], Findings]
-    layers: Mapping[str, Callable[[], Layer | Raster]] = field(default_factory=dict)  # by output name
+    layers: Mapping[str, Callable[[], Layer | Raster | Bundle]] = field(default_factory=dict)  # by output name
     numbers: Mapping[str, Any] = field(default_factory=dict)  # by output name; NaN becomes NULL
     parts: Callable[[], Mapping[str, Findings]] = dict  # further sections of the report, by heading

@@ -32,7 +32,6 @@ class Cancelled(UserError):
 class Shared:
     """What the runs inside one briefing have in common, so that the data are read once."""
 
-    notes: list[str] = field(default_factory=list)
     cache: dict[Hashable, Any] = field(default_factory=dict)
     crs: QgsCoordinateReferenceSystem | None = None  # the working CRS, in metres on the ground
 
@@ -52,6 +51,8 @@ class Run:
         self.algorithm, self.context, self.feedback = algorithm, context, feedback
         self.parameters = with_named_choices(algorithm, parameters, context)
         self.shared: Shared = within.shared if within else Shared()
+        self.notes: list[str] = list(within.notes) if within else []
+        self.on_grid = False  # count on a grid even where AREAS is given, which then only bounds it
         self.subject = ""  # the data and their span, for the report's heading
         self.account: Account | None = None
         self._done = 0.0
@@ -68,8 +69,8 @@ class Run:
 
     def note(self, sentence: str, *, warning: bool = False) -> None:
         """Say, in the log and the report, what was chosen from the data or left out of them."""
-        if sentence not in self.shared.notes:
-            self.shared.notes.append(sentence)
+        if sentence not in self.notes:
+            self.notes.append(sentence)
             (self.feedback.pushWarning if warning else self.feedback.pushInfo)(sentence)
 
     def settle(self, account: Account, title: str) -> None:
@@ -158,10 +159,13 @@ class Run:
             chosen = chosen[0].split(",")
         found = [text if text in names else spelled.get(text.strip().casefold(), "") for text in chosen]
         if "" in found:
+            untitled = len(names) < 2 or "field_2" in names
             raise UserError(
                 f'The layer "{self.source(layer).sourceName()}" has no field "{chosen[found.index("")]}" for '
                 f"{self.label(name)}. "
                 f"Its fields are {quoted(names, 20) or 'none'}."
+                + ' If lines stand above its header, skip them in "Add Delimited Text Layer".'
+                * untitled
             )
         return list(dict.fromkeys(found))
 

@@ -53,6 +53,18 @@ def test_a_table_with_longitude_and_latitude(tmp_path, names):
     assert "WGS 84" in outcome.log
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("date,lat,lon\n2020-01-05,52.9,(1.15)\n", 'not a number: "(1.15)"'),
+        ("Report,,\ndate,lat,lon\n", "above its header"),
+    ],
+)
+def test_a_misshapen_table_names_the_cause(tmp_path, text, cause):
+    (tmp_path / "in.csv").write_text(text)
+    assert cause in refusal("countincidents", INCIDENTS=tmp_path / "in.csv", DATE_FIELD="date")
+
+
 def test_a_table_with_no_place_says_what_to_do():
     assert "Create points layer" in refusal("countincidents", INCIDENTS=make_layer(date=DATES), DATE_FIELD="date")
 

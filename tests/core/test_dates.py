@@ -27,6 +27,7 @@ def read(*texts, **options):
         ("15-MAR-14", "2014-03-15T00:00:00"),
         ("15/03/14 23:10", "2014-03-15T23:10:00"),
         ("Saturday, March 15th, 2014", "2014-03-15T00:00:00"),
+        ("\uff12\uff10\uff12\uff11-03-15", "2021-03-15T00:00:00"),
         ("2022-03", "2022-03-01T00:00:00"),
         ("Sept 2022", "2022-09-01T00:00:00"),
         ("2022Q3", "2022-07-01T00:00:00"),
@@ -80,6 +81,11 @@ def test_a_stated_format_decides(date_format):
 
 def test_a_stated_format_reads_what_no_layout_does():
     assert read("Mar-22", date_format="%b-%y") == ["2022-03-01T00:00:00"]
+
+
+def test_a_spreadsheets_day_numbers_are_named():
+    with pytest.raises(UserError, match="day numbers"):
+        read("44246", "44307.5")
 
 
 def test_mixed_orders_stop_the_run():
