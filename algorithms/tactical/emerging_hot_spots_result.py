@@ -100,11 +100,11 @@ def _findings(panel: Panel, areas: Areas, found: Emerging) -> Findings:
     if hot.any():
         kinds = [f"{sizes[name]:,} {name.split()[0]}" for name in sizes if name in set(found.pattern[hot])]
         sentences = [
-            f"In {now}, {hot.sum():,} of {among} {'is a hot spot' if hot.sum() == 1 else 'are hot spots'}, with "
+            f"For {now}, {hot.sum():,} of {among} {'is a hot spot' if hot.sum() == 1 else 'are hot spots'}, with "
             f"{percent(share)} of that {periods.unit}'s incidents{': ' * bool(kinds)}{listed(kinds, 8)}."
         ]
     else:
-        sentences = [f"In {now}, none of {among} is a hot spot: no cluster of incidents stands out beyond chance."]
+        sentences = [f"For {now}, none of {among} is a hot spot: no cluster of incidents stands out beyond chance."]
     for kind, words in (("new", "Hot for the first time"), ("intensifying", "Long hot, and getting hotter")):
         if len(rows := _hottest(found, found.pattern == f"{kind} hot spot")):
             sentences.append(f"{words}: {areas.named(rows)}.")
@@ -159,7 +159,7 @@ def _findings(panel: Panel, areas: Areas, found: Emerging) -> Findings:
         }
         tables.append(Table("The leading hot spots of each pattern", columns, formats={"q now": p_value}))
     notes = [
-        "Gi* is tested against a count distribution with its own mean and variance, as the normal curve flags too "
+        "Gi* is tested against all ways of shuffling the counts among the areas, as the normal curve flags too "
         f"much on sparse counts. The false discovery rate is 5% over all {found.q.size:,} area-periods.",
         f"Trends are Mann-Kendall tests on the Gi* of single {units}, with their own false discovery rate of 5%. "
         "They are relative to the other areas: a hot spot can intensify while its count falls.",

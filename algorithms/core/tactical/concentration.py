@@ -8,10 +8,10 @@ from scipy import special
 
 from ..progress import Progress, silent
 from ..significance import Estimate, simulated_p
+from .ranking import highest_first, ranks_of
 
 SHARES = np.array([0.25, 0.5, 0.8])
 CURVE = np.concatenate([[0], np.geomspace(1e-4, 0.02, 30, endpoint=False), np.linspace(0.02, 1, 99)])
-_GOLDEN = (5**0.5 - 1) / 2
 _RESAMPLES, _FEWEST_SIMULATIONS, _MOST_DRAWS = 400, 39, 4e7
 
 
@@ -103,12 +103,9 @@ def _places_at_risk(hit: int, incidents: int) -> int:
 
 
 def ranks(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each place's rank from 1, and the share of incidents at it and all above it. Ties are scrambled."""
-    # Places come in order of position, and a map would show that order as a pattern.
-    order = np.lexsort((np.arange(len(counts)) * _GOLDEN % 1, -counts))
-    rank, share = np.empty(len(counts), int), np.empty(len(counts))
-    rank[order], share[order] = np.arange(1, len(counts) + 1), np.cumsum(counts[order]) / counts.sum()
-    return rank, share
+    """Each place's rank from 1, and the share of incidents at it and all above it."""
+    rank = ranks_of(order := highest_first(counts))
+    return rank, np.cumsum(counts[order])[rank - 1] / counts.sum()
 
 
 def distinct_addresses(xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

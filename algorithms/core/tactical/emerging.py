@@ -9,11 +9,12 @@ from ..panel import Panel
 from ..progress import Progress, part, silent
 from ..significance import LEVEL, q_values, ratio
 from .change import rate_test, swing
-from .tails import count_tails, two_sided
+from .tails import count_tails, draw_sum_chances, two_sided
 
 KINDS = ("new", "consecutive", "intensifying", "persistent", "diminishing", "sporadic", "oscillating", "historical")
 NONE = "none"
 FEWEST_FOR_TREND = 4
+_MOST_EXACT_SIZE = 30  # areas in a neighbourhood
 SURGE_BASE = 12  # periods
 _ENOUGH_ALONE = 5  # incidents in the average area and period
 
@@ -38,11 +39,10 @@ def emerging_hot_spots(panel: Panel, progress: Progress = silent) -> Emerging:
     reach = (panel.neighbours + sparse.identity(len(counts))).tocsr()
     window = counts.copy()
     window[:, steps + 1] += counts[:, steps]
-    z, p = gi_star(window, reach, part(progress, 0, 0.5))
-    q = q_values(p)
+    z = gi_star(window, reach)
+    q = q_values(np.where(np.isnan(z), np.nan, gi_star_p(window, reach, part(progress, 0, 0.6))))
     state = np.where(q <= LEVEL, np.where(z > 0, 1, -1), 0).astype(np.int8)
-    single = gi_star(counts, reach, part(progress, 0.5, 0.6), test=False)[0]
-    trend_z = mann_kendall(single[:, counts.any(axis=0)], part(progress, 0.6, 1))
+    trend_z = mann_kendall(gi_star(counts[:, counts.any(axis=0)], reach), part(progress, 0.6, 1))
     trend_q = q_values(2 * special.ndtr(-np.abs(trend_z)))
     trend = np.where(trend_q <= LEVEL, np.sign(trend_z), 0)
     pattern = patterns(state, trend) if len(panel.periods) > 1 else np.full(len(counts), None)
@@ -66,31 +66,40 @@ def surges(counts: np.ndarray, reach: sparse.csr_matrix) -> np.ndarray:
     return q_values(np.where(change.ratio <= 1, 1 - change.p / 2, change.p / 2))
 
 
-def gi_star(
-    counts: np.ndarray, reach: sparse.csr_matrix, progress: Progress = silent, *, test: bool = True
-) -> tuple[np.ndarray, np.ndarray]:
-    """z and two-sided p of Gi* (Ord and Getis, 1995) for each column. `reach` links each area to itself too.
+def gi_star(counts: np.ndarray, reach: sparse.csr_matrix) -> np.ndarray:
+    """The z of Gi* (Ord and Getis, 1995) for areas x periods. `reach` links each area to itself too.
 
     For a neighbourhood of k of the n areas with sum S, z = (S - k m) / sqrt(k v (n - k) / (n - 1)), where m and v
-    are the mean and variance of the column. p is not read from the normal curve but from a count distribution
-    with that mean and variance, and the variance is never less than incidents thrown at random would give.
+    are the mean and variance of the period's counts.
     """
-    areas, size = len(counts), np.diff(reach.indptr)
-    sizes, size_of = np.unique(size, return_inverse=True)
-    z, p = np.empty(counts.shape[::-1]), np.empty(counts.shape[::-1] if test else (0, 0))
-    for period in range(counts.shape[1]):
-        progress(period / counts.shape[1])
-        values = counts[:, period].astype(float)
-        sums, mean = reach @ values, sizes * values.mean()
-        variance = sizes * values.var() * (areas - sizes) / max(areas - 1, 1)
-        z[period] = ratio(sums - mean[size_of], np.sqrt(variance)[size_of])
-        if test:
-            # Most areas share their size and sum with many others.
-            cases, case_of = np.unique(sums.astype(np.int64) * len(sizes) + size_of, return_inverse=True)
-            observed, kind = np.divmod(cases, len(sizes))
-            floored = np.maximum(variance, mean * (1 - sizes / areas))
-            p[period] = two_sided(*count_tails(observed, mean[kind], floored[kind]))[case_of]
-    return z.T, np.where(np.isnan(z), np.nan, p).T if test else p
+    mean, variance = _sum_moments(counts, np.diff(reach.indptr)[:, None])
+    return ratio(reach @ counts - mean, np.sqrt(variance))
+
+
+def _sum_moments(counts: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    areas = len(counts)
+    return size * counts.mean(axis=0), size * (areas - size) / max(areas - 1, 1) * counts.var(axis=0)
+
+
+def gi_star_p(counts: np.ndarray, reach: sparse.csr_matrix, progress: Progress = silent) -> np.ndarray:
+    """The two-sided p of Gi*: the exact chance of such a sum if the period's counts were shuffled among the areas.
+
+    Where counts or neighbourhoods are too large for that, it comes from a count distribution with the same moments.
+    """
+    size = np.diff(reach.indptr)
+    small = size <= _MOST_EXACT_SIZE
+    p = np.empty(counts.shape[::-1])
+    for period, values in enumerate(np.ascontiguousarray(counts.T)):
+        progress(period / len(p))
+        sums, rest = (reach @ values).astype(np.int64), np.ones(len(size), bool)
+        if small.any() and (chances := draw_sum_chances(values, int(size[small].max()))) is not None:
+            exact = two_sided(chances.cumsum(axis=1), chances[:, ::-1].cumsum(axis=1)[:, ::-1])
+            p[period, small], rest = exact[size[small], sums[small]], ~small
+        if rest.any():
+            mean, variance = _sum_moments(values, size[rest])
+            at_random = mean * (1 - size[rest] / len(size))
+            p[period, rest] = two_sided(*count_tails(sums[rest], mean, np.maximum(variance, at_random)))
+    return p.T
 
 
 def mann_kendall(series: np.ndarray, progress: Progress = silent) -> np.ndarray:

@@ -16,5 +16,6 @@ def inputs(city):
         "nearrepeat": dated(city),
         "aoristic": in_districts(city) | {"END_FIELD": "date_end", "CATEGORY_FIELD": "type"},
         "concentration": {"INCIDENTS": city["INCIDENTS"]},
+        "hotspotaccuracy": dated(city),
         "evaluateoperation": dated(city) | {"TREATED": treated, "OPERATION_START": "2024-01-01"},
     }
