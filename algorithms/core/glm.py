@@ -8,6 +8,7 @@ import numpy as np
 from .progress import Progress, silent
 
 Family = Literal["poisson", "logistic"]
+_SINGULAR = 1e-13
 _CHUNK_ROWS = 16_384  # small enough for the weighted copy to stay in the processor's cache
 
 
@@ -111,7 +112,11 @@ def fit_glm(
         step = covariance @ gradient
         if gradient @ step < 1e-12:
             # Under separation the gradient fades only because the information does, and steps stay long.
-            return Fit(coefficients + step, covariance, mean, bool(step @ first_information @ step < 1e-4))
+            # With many rows it can fade until the inverse drops that direction, and the step is nothing.
+            faded = _rank(information, _SINGULAR) < _rank(first_information, 1e-9)
+            return Fit(
+                coefficients + step, covariance, mean, not faded and bool(step @ first_information @ step < 1e-4)
+            )
         for halving in range(30):
             trial = coefficients + step / 2**halving
             trial_value, trial_mean = evaluate(trial)
@@ -123,10 +128,20 @@ def fit_glm(
     return Fit(coefficients, covariance, mean, False)
 
 
-def _inverse(information: np.ndarray) -> np.ndarray:
-    # Scaled first, so that terms in very different units are not mistaken for collinear.
+def _scales(information: np.ndarray) -> np.ndarray:
+    """What to divide by, so that terms in very different units are not mistaken for collinear."""
     scale = np.sqrt(np.maximum(np.diag(information), 1e-150))
-    return np.linalg.pinv(information / np.outer(scale, scale), 1e-13, hermitian=True) / np.outer(scale, scale)
+    return np.outer(scale, scale)
+
+
+def _inverse(information: np.ndarray) -> np.ndarray:
+    scales = _scales(information)
+    return np.linalg.pinv(information / scales, _SINGULAR, hermitian=True) / scales
+
+
+def _rank(information: np.ndarray, tolerance: float) -> int:
+    sizes = np.abs(np.linalg.eigvalsh(information / _scales(information)))
+    return int((sizes > tolerance * sizes.max(initial=0)).sum())
 
 
 def poisson_deviance(outcome: np.ndarray, mean: np.ndarray) -> float:

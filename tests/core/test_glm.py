@@ -43,9 +43,17 @@ def test_separation_does_not_converge_unless_ridged(family):
     assert fit_glm(design, outcome, family, ridge=0.1).converged
 
 
+@pytest.mark.parametrize("size", [1, 1000, 1_000_000])
+def test_separation_along_a_blend_of_terms_does_not_converge(size):
+    far = np.arange(40) >= 10
+    design = np.column_stack([np.ones(40), 2.0 + far])
+    assert not fit_glm(design, size * (1.0 - far), "poisson").converged
+
+
 def test_collinear_terms_give_the_same_fit():
     design, outcome, _ = example("poisson")
     doubled = fit_glm(np.column_stack([design, 2 * design[:, 1]]), outcome, "poisson")
+    assert doubled.converged
     np.testing.assert_allclose(doubled.mean, fit_glm(design, outcome, "poisson").mean, rtol=1e-6)
 
 
