@@ -81,13 +81,14 @@ def fit_glm(
     """
     model = DenseDesign(design) if isinstance(design, np.ndarray) else design
     centre = np.zeros(model.terms) if start is None else start
+    has_offset = bool(np.any(offset))
     penalty = np.broadcast_to(ridge, model.terms)
 
     def weighted(values: np.ndarray) -> np.ndarray:
         return values if weights is None else values * weights
 
     def evaluate(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-        linear = model.times(coefficients) + offset
+        linear = model.times(coefficients) + offset if has_offset else model.times(coefficients)
         mean = mean_of(linear, family)
         cumulant = mean if family == "poisson" else np.maximum(linear, 0) - np.log(np.maximum(mean, 1 - mean))
         value = np.vdot(weighted(outcome), linear) - weighted(cumulant).sum()

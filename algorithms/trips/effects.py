@@ -28,11 +28,10 @@ class Effect:
         if term.logged:
             size, step = np.log(2), "twice as far" if term.label == "Distance" else "doubled"
         else:
-            sample = term.values.ravel()[:: 1 + term.values.size // 100_003]
-            size = 1.0 if np.isin(sample, (0, 1)).all() else _round(float(sample.std()))
+            size = 1.0 if ((term.values == 0) | (term.values == 1)).all() else _round(float(term.values.std()))
             step = f"{size:,g} km further" if term.label == "Distance" else f"{size:,g} higher"
             step = "against others" if term.name == "within" else step
-        ratios = np.exp(np.clip(size * np.array([estimate.value, estimate.lower, estimate.upper]), -50, 50))
+        ratios = np.exp(np.clip(size * np.array([estimate.value, estimate.lower, estimate.upper]), -20, 20))
         return cls(coefficient, model, step, *ratios.tolist())
 
     @property
@@ -52,12 +51,13 @@ class Effect:
     @property
     def words(self) -> str:
         """`54% fewer trips (95% interval 50% to 58% fewer)`"""
-        value = " ".join(_change(self.ratio))
+        times = max(self.ratio, self.upper) >= 3 and not self.lower < 1
+        value, lower, upper = (_change(ratio, times) for ratio in (self.ratio, self.lower, self.upper))
         if np.isnan(self.lower):
-            return f"{value} trips (too few offenders or zones for an interval)"
-        near, far = map(_change, (self.upper, self.lower) if self.upper < 1 else (self.lower, self.upper))
+            return f"{' '.join(value)} trips (too few offenders or zones for an interval)"
+        near, far = (upper, lower) if self.upper < 1 else (lower, upper)
         start = near[0] if near[1] == far[1] else " ".join(near)
-        return f"{value} trips (95% interval {start} to {' '.join(far)})"
+        return f"{' '.join(value)} trips (95% interval {start} to {' '.join(far)})"
 
 
 def _round(value: float) -> float:
@@ -65,8 +65,8 @@ def _round(value: float) -> float:
     return float(max(step * power for step in (1, 2, 5) if step * power <= (value or 1) * 1.000001))
 
 
-def _change(ratio: float) -> tuple[str, str]:
-    if ratio >= 3:
+def _change(ratio: float, times: bool) -> tuple[str, str]:
+    if times or ratio >= 3:
         return number(ratio, 2), "times as many"
     share = abs(ratio - 1)
     return percent(share, int(share < 0.02 or 1 - ratio > 0.99)), "more" if ratio >= 1 else "fewer"

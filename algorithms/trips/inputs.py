@@ -21,7 +21,8 @@ def trips() -> list[Parameter]:
         source(
             "TRIPS",
             "Trips",
-            "Lines from home to offence, or a table with each end's zone key or coordinates. A pair of zones that is "
+            "Lines from home to offence, a table with each end's zone key or coordinates, or offence points with "
+            "the home's. A pair of zones that is "
             "not listed has no trips.",
             TABLE,
             optional=False,
@@ -41,8 +42,7 @@ def trips() -> list[Parameter]:
         field(
             "COUNT_FIELD",
             "Count field",
-            "How many trips each row stands for. Without it, one; or the column trips or count, in a table with a "
-            "row for each pair of zones.",
+            "How many trips each row stands for. Without it, one; or the column trips or count, in a table of totals.",
             "TRIPS",
         ),
         field(

@@ -160,8 +160,8 @@ class _View:
 
     def _map(self) -> Map:
         struck = self.offences > 0
-        size = 2.0 if self.zones.polygons else 1.1
-        style = categories("offences", _TITLE, {1: ("Zone with linked offences", SERIES[0])}).sized(size, size)
+        size = 2.2 if self.zones.polygons else 1.6
+        style = categories("offences", _TITLE, {1: ("Zone with linked offences", SERIES[5])}).sized(size, size)
         marks = Shapes(shapely.points(self.zones.centres[struck]), {"offences": struck[struck]}, style)
         caption = "The linked offences are marked at the centres of their zones. A large zone is likelier for its size."
         return Map("Where the series is likely to come from", [self.layer().drawn(), marks], caption=caption)
@@ -202,7 +202,7 @@ class _View:
             f"With 95% intervals. The likeliest zones that together had at least {percent(CREDIBLE)} of the chance "
             "held "
             f"the home in {_with_interval(scores['covered'])} of cases. The cases had "
-            f"{number(test.offences.mean(), 2)} offences on average."
+            f"{count(round(test.offences.mean(), 1), 'offence')} on average."
         )
         return Table(f"The test on {count(len(test.offences), 'solved case')}", columns, caption)
 
@@ -219,6 +219,11 @@ class _View:
             f"{'; '.join(term.label for term in model.terms if term.role != 'intercept')}.",
             f"The dependence between one offender's offences is taken as {number(dependence, 2)}, so the series "
             f"counts as {count(round(size / (1 + (size - 1) * dependence), 1), 'independent offence')}.",
+            *[
+                "Offenders are not known, so a held-out trip's offender may have others among those fitted. That "
+                "flatters the test."
+            ]
+            * (not model.trips.has_offenders),
             "The share searched is that of the zones before the home, and half of the home zone: 50% by chance. "
             "Distance alone orders the zones by the fitted decay to the offences, and uses nothing else.",
         ]

@@ -62,5 +62,6 @@ def over_zones(zones: Zones, title: str, lines: Shapes, caption: str) -> Map:
 
 def side_by_side(zones: Zones, maps: dict[str, np.ndarray]) -> Sequence[Map]:
     """Maps of trips by zone that share one legend."""
-    style = zone_style(zones, graduated("trips", np.concatenate(list(maps.values())), "Trips"))
+    maps = {title: np.round(values) for title, values in maps.items()}
+    style = graduated("trips", np.concatenate(list(maps.values())), "Trips").sized(1.2, 3.2)
     return [Map(title, [Shapes(zones.areas.shapes, {"trips": values}, style)]) for title, values in maps.items()]

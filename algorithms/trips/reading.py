@@ -21,7 +21,8 @@ from ..layers.run import Cancelled, Run
 from .zones import Zones, column_pair, columns_crs, field_called, read_zones
 
 _ENDS = {"ORIGIN": "home", "DESTINATION": "offence"}
-_LIKE_AN_ADDRESS = re.compile(r"\w[\s,]+\w.*\d|\d.*\w[\s,]+\w|\d[\s,]+\w|\w[\s,]+\d")
+# Digits with spaces, as in an address, or with letters, as in a person's reference.
+_PERSONAL = (r"\d.*[\s,]|[\s,].*\d", r"\d.*[^\W\d]|[^\W\d].*\d")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,11 @@ def read_trips(run: Run) -> TripRows:
     zones, source = read_zones(run), run.source("TRIPS")
     shape = QgsWkbTypes.geometryType(source.wkbType())
     drawn = {"ORIGIN": shape == Qgis.GeometryType.Line}
-    drawn["DESTINATION"] = drawn["ORIGIN"] or shape == Qgis.GeometryType.Point
+    drawn["DESTINATION"] = drawn["ORIGIN"] or (
+        # A point is taken for the offence, unless a field gives that zone: then it may as well be the home.
+        shape == Qgis.GeometryType.Point
+        and not (run.field("DESTINATION_FIELD") or field_called(run, "TRIPS", "destination"))
+    )
     columns = {end: column_pair(run, end) for end in _ENDS}
     keys = {end: _key_field(run, end, bool(drawn[end] or columns[end])) for end in _ENDS}
     offender_field = run.field("OFFENDER_FIELD") or field_called(run, "TRIPS", "offender", "offender_id")
@@ -79,18 +84,21 @@ def read_trips(run: Run) -> TripRows:
         else zone_by_location(run, points[end], zones, account, place)
         for end, place in _ENDS.items()
     )
-    counts = _counts(run, rows, count_field, account, origin * len(zones) + destination, len(zones))
+    offender = _offenders(run, rows, offender_field, account)
+    trips = Trips(len(zones), origin, destination, 1 * account.used, offender)
+    counts = _counts(run, rows, count_field, account, trips, totals=not points and not offender_field)
     km = None
-    # Lines that are placed by their keys may be a flow map's, or have no CRS.
-    if len(points) == 2 and all(ends.crs.isValid() for ends in points.values()) and account.used.any():
+    # Lines that are placed by their keys need have no CRS.
+    if sum(ends.crs.isValid() and np.isfinite(ends.xy[account.used]).any() for ends in points.values()) == 2:
         with _discreet(points["ORIGIN"], zones):
             km = np.hypot(*(points["ORIGIN"].in_metres(run) - points["DESTINATION"].in_metres(run)).T) / 1000
-    offender = _offenders(run, rows, offender_field, account)
     return TripRows(run, rows.title, zones, account, origin, destination, counts, offender, km)
 
 
 def zone_by_key(run: Run, rows: Rows, field: str, zones: Zones, account: Account, what: str) -> np.ndarray:
     """Each row's zone, or -1. Unlike `area_by_key`, it quotes no value that could be an address or a person's id."""
+    if not run.field("ZONE_ID") and "area_id" not in run.source("ZONES").fields().names():
+        raise UserError(f'{run.label("ZONE_ID")} is needed, to match the keys in "{field}" to the zones.')
     keys = zones.areas.keys
     zone, unmatched = match_keys(rows.columns[field], keys)
     if not (zone >= 0).any():
@@ -99,8 +107,8 @@ def zone_by_key(run: Run, rows: Rows, field: str, zones: Zones, account: Account
             f"{quoted(keys, 3)}. Choose the field with the same keys, and check {run.label('ZONE_ID')}."
         )
     if unmatched:
-        longest, spaced = max(map(len, keys)), any(map(_LIKE_AN_ADDRESS.search, keys))
-        shown = [key for key in unmatched if len(key) <= longest + 12 and (spaced or not _LIKE_AN_ADDRESS.search(key))]
+        unlike_keys = [pattern for pattern in _PERSONAL if not any(re.search(pattern, key) for key in keys)]
+        shown = [key for key in unmatched if not any(re.search(pattern, key) for pattern in unlike_keys)]
         # A field that mostly fails to match is probably not one of zones at all.
         shown = shown if (zone >= 0).mean() >= 0.5 or len(unmatched) <= 3 else []
         hidden = len(unmatched) - len(shown)
@@ -179,12 +187,13 @@ def _without_values(columns: list[str]) -> Iterator[None]:
         ) from None
 
 
-def _counts(run: Run, rows: Rows, field: str, account: Account, pair: np.ndarray, zones: int) -> np.ndarray:
-    used = account.used
-    if not run.given("COUNT_FIELD"):
-        once_each = len(np.unique(pair[used])) == used.sum()
-        if field and once_each:
-            run.note(f'Each pair of zones has one row, so the field "{field}" was read as its number of trips.')
+def _counts(run: Run, rows: Rows, field: str, account: Account, trips: Trips, *, totals: bool) -> np.ndarray:
+    """`trips` has one for each row that is used. `totals` says that nothing in the rows tells single trips apart."""
+    used, zones = account.used, trips.zones
+    if not run.given("COUNT_FIELD") and (field or totals):
+        once_each = len(trips.with_counts(trips.count).merged().count) == used.sum()
+        if field and (once_each or totals):
+            run.note(f'The field "{field}" was read as the number of trips in each row.')
         elif field:
             run.note(f'Each row is one trip. If "{field}" counts trips, choose it as COUNT_FIELD.', warning=True)
             field = ""

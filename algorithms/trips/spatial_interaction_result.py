@@ -1,30 +1,25 @@
 """What `spatialinteraction` shows."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
 
 import numpy as np
 
 from ...ui.charts import Lines, Map, Multiples, Series
 from ...ui.findings import Findings, Table
-from ...ui.styles import COLD, HOT, SERIES, categories, diverging, graduated
+from ...ui.styles import SERIES
 from ...ui.words import NO_VALUE, number, p_is, p_value, percent
 from ..core.significance import LEVEL
-from ..core.trips.arcs import strongest
-from ..core.trips.diagnostics import decay_curve, deviance_residuals
+from ..core.trips.diagnostics import decay_curve
 from ..core.trips.ladder import HeldOut, Specification, held_out_deviance
-from ..core.trips.model import Coefficient, Model
+from ..core.trips.model import Model
 from ..core.trips.spillovers import moran
-from ..core.trips.uncertainty import Errors
-from ..layers.results import Layer, Result
+from ..layers.results import Result
 from ..layers.run import Run
 from .effects import Effect, effects_table, forest
-from .mapping import flow_layer, flow_style, over_zones, side_by_side, zone_style, zone_totals
+from .mapping import over_zones, side_by_side, zone_totals
+from .model_layers import ModelLayers
 from .zones import Zones
 
-_ALL_PAIRS_UP_TO = 100  # zones
-_RESIDUAL_FLOWS = 15  # each way
 _ERRORS = {
     "offender": "Standard errors are clustered by offender (jackknife), with t intervals.",
     "origin": "Standard errors are clustered by home zone (jackknife), with t intervals. That allows for prolific "
@@ -49,129 +44,21 @@ def present(run: Run, zones: Zones, specification: Specification, models: dict[s
     return Result(view.findings, {"OUTPUT": view.flows, "ZONE_TOTALS": view.totals, "TABLE": view.table}, numbers)
 
 
-@dataclass
-class _View:
-    run: Run
-    zones: Zones
-    specification: Specification
-    models: dict[str, Model]
-
-    @property
-    def fullest(self) -> str:
-        return list(self.models)[-1]
-
-    @property
-    def model(self) -> Model:
-        return self.models[self.fullest]
-
+class _View(ModelLayers):
     @cached_property
-    def errors(self) -> Errors:
-        chosen = self.run.text("ERRORS")
-        return (
-            cast(Errors, chosen) if chosen != "robust" else "offender" if self.model.trips.has_offenders else "origin"
-        )
-
-    @cached_property
-    def estimates(self) -> dict[str, list[Coefficient]]:
-        found = {}
-        for name, model in self.models.items():
-            self.run.writing(0)
-            found[name] = model.estimates(self.errors)
-        return found
+    def plain(self) -> list[str]:
+        """The models without spillovers, which change what the other terms mean."""
+        return [
+            name
+            for name, model in self.models.items()
+            if all(term.role != "spillover" for term in (*model.terms, *model.dropped))
+        ]
 
     @cached_property
     def effects(self) -> list[Effect]:
-        """Each term from the last model without spillovers that has it, as they change what a term means."""
-        found: dict[str, Effect] = {}
-        plain: set[str] = set()
-        for name, rows in self.estimates.items():
-            lagged = any(row.term.role == "spillover" for row in rows)
-            for row in rows:
-                if row.term.role != "intercept" and not (lagged and row.term.name in plain):
-                    found[row.term.name] = Effect.of(row, name)
-                    plain |= set() if lagged else {row.term.name}
-        return sorted(found.values(), key=lambda effect: effect.coefficient.term.role == "spillover")
-
-    @cached_property
-    def pairs(self) -> dict[str, np.ndarray]:
-        """The pairs worth a line, with the largest residuals between zones marked 1 (more trips) or -1."""
-        model, left_out = self.model, self.specification.left_out
-        wanted = (model.trips.matrix > 0) | (model.mean >= (0.5 if len(self.zones) > _ALL_PAIRS_UP_TO else 0))
-        origin, destination = np.nonzero(wanted if left_out is None else wanted & ~left_out)
-        trips, fitted = model.trips.matrix[origin, destination], _zeroed(model.mean[origin, destination])
-        residual = deviance_residuals(trips, fitted)
-        extreme = np.zeros(len(trips), int)
-        for sign in (1, -1):
-            score = sign * residual * (origin != destination)
-            top = np.argsort(-score, kind="stable")[:_RESIDUAL_FLOWS]
-            extreme[top[score[top] > 1e-4]] = sign
-        columns = (origin, destination, trips.astype(np.int64), fitted, residual, extreme)
-        order = np.argsort(trips, kind="stable")
-        names = ("origin", "destination", "trips", "fitted", "residual", "extreme")
-        return {name: column[order] for name, column in zip(names, columns)}
-
-    def flows(self, which: np.ndarray | slice = slice(None)) -> Layer:
-        pairs = {name: column[which] for name, column in self.pairs.items()}
-        shown = strongest(pairs["trips"] * (pairs["origin"] != pairs["destination"]))
-        columns = {
-            "trips": ("Observed trips", pairs["trips"]),
-            "fitted": ("Fitted trips", pairs["fitted"]),
-            "residual": ("Deviance residual", pairs["residual"]),
-            "extreme": ("Among the largest residuals (1 above, -1 below)", pairs["extreme"]),
-            "shown": ("Among the strongest between zones", shown),
-        }
-        legend = {-1: ("Far fewer trips than fitted", COLD), 1: ("Far more trips than fitted", HOT)}
-        residuals = replace(categories("extreme", "Largest residual flows", legend), arrows=True).sized(0.4, 0.6)
-        observed = replace(flow_style("trips", pairs["trips"][shown], "Strongest flows"), only=("shown", 1))
-        title = "Observed and fitted flows"
-        return flow_layer(self.zones, title, pairs["origin"], pairs["destination"], columns, residuals, observed)
-
-    def fitted_totals(self, model: Model, axis: int) -> np.ndarray:
-        """NaN for a zone that the model leaves out at that end."""
-        left_out = self.specification.left_out
-        return np.where(False if left_out is None else left_out.all(axis=axis), np.nan, _zeroed(model.mean.sum(axis)))
-
-    def totals(self) -> Layer:
-        residual, fitted = self.model.arrival_residuals().round(9), self.fitted_totals(self.model, 0)
-        columns = zone_totals(self.model.trips) | {
-            "fitted_departures": ("Fitted departures", self.fitted_totals(self.model, 1)),
-            "fitted_arrivals": ("Fitted arrivals", fitted),
-            "residual": ("Arrivals above the fitted, as a share of it", residual),
-        }
-        styles = [
-            diverging(
-                "residual",
-                residual,
-                "Arrivals against the fitted",
-                "against fitted",
-                breaks=(-0.5, -0.25, -0.1, 0.1, 0.25, 0.5),
-                show=lambda share: percent(share, signed=True),
-            ),
-            graduated("fitted_arrivals", fitted, "Fitted arrivals", "trips"),
-            graduated("arrivals", columns["arrivals"][1], "Observed arrivals", "trips"),
-        ]
-        if self.model.constraint in ("destination", "doubly"):
-            styles.reverse()
-        sized = (style.sized(3, 3) if style.field == "residual" else zone_style(self.zones, style) for style in styles)
-        return self.zones.areas.layer("Observed and fitted trips by zone", columns, *sized)
-
-    @cached_property
-    def columns(self) -> dict[str, tuple[str, np.ndarray]]:
-        """A row for each model and term. A term that has no estimate has NULLs."""
-        rows: list[tuple[Any, ...]] = []
-        for name, model in self.models.items():
-            for row in self.estimates[name]:
-                value = row.estimate
-                rows.append((name, row.term.name, value.value, row.se, row.p, value.lower, value.upper, row.vif))
-            rows += [(name, term.name, *[np.nan] * 6) for term in model.dropped]
-        aliases = {
-            "model": "Model", "term": "Term", "estimate": "Estimate", "se": "Standard error", "p": "p-value",
-            "lower": "Lower 95% limit", "upper": "Upper 95% limit", "vif": "Variance inflation factor",
-        }  # fmt: skip
-        return {name: (alias, np.array(values)) for (name, alias), values in zip(aliases.items(), zip(*rows))}
-
-    def table(self) -> Layer:
-        return Layer("Estimates of the trip models", self.columns)
+        """Each term, from the last plain model that has it."""
+        rows = {row.term.name: (row, name) for name in self.plain for row in self.estimates[name]}
+        return [Effect.of(row, name) for row, name in rows.values() if row.term.role != "intercept"]
 
     def findings(self) -> Findings:
         run, specification = self.run, self.specification
@@ -208,10 +95,9 @@ class _View:
         return found
 
     def _sentences(self, held_out: HeldOut, measures: dict[str, dict[str, float]]) -> list[str]:
-        distance, *others = self.effects
+        distance, *factors = self.effects
         level = ", with the other factors held level" * (distance.model != "0")
         sentences = [f"{distance.sentence}{level}."]
-        factors = [effect for effect in others if effect.coefficient.term.role != "spillover"]
         clear = [effect for effect in factors if effect.coefficient.p < LEVEL]
         sentences += [f"{effect.sentence}." for effect in clear]
         if unclear := [effect.coefficient.term.label for effect in factors if effect not in clear]:
@@ -226,15 +112,25 @@ class _View:
             if self.fullest != "0":
                 fit += f", and the fullest model ({self.fullest}) for {percent(max(last['pseudo_r2'], 0))}"
             if len(held_out.deviance) > 1:
-                best = min(held_out.deviance, key=held_out.deviance.__getitem__)
+                best = min(held_out.deviance, key=lambda name: round(held_out.deviance[name], 2))
                 fit += f". On trips that the models never saw, model {best} does best"
             sentences.append(f"{fit}.")
+        if self.specification.spillovers and held_out.trips:
+            sentences.append(self._spillovers(held_out))
         if last["moran_p"] < LEVEL:
             sentences.append(
-                "Zones with more arrivals than fitted lie near each other, so the model misses something about "
-                f"those places (Moran's I {number(last['moran_i'], 2)}, {p_is(last['moran_p'])})."
+                f"Zones with more arrivals than fitted lie near each other (Moran's I {number(last['moran_i'], 2)}, "
+                f"{p_is(last['moran_p'])}): a factor may be missing, or a prolific offender may be at work there."
             )
         return sentences
+
+    def _spillovers(self, held_out: HeldOut) -> str:
+        """Judged on held-out trips: their own p-values are small whenever offenders repeat."""
+        if held_out.deviance[self.fullest] >= held_out.deviance[self.plain[-1]]:
+            return "The spillovers do not help to predict trips that the model never saw."
+        if self.model.trips.has_offenders:
+            return "The spillovers help to predict the trips of offenders whom the model never saw."
+        return "The spillovers help to predict held-out trips, but that may be only the same offenders' other trips."
 
     def _maps(self) -> list[Map | Multiples]:
         maps: list[Map | Multiples] = []
@@ -250,9 +146,8 @@ class _View:
             maps.append(Multiples(title, side_by_side(self.zones, panels), columns, caption=caption))
         if (extreme := self.pairs["extreme"] != 0).any():
             caption = (
-                f"The flows between zones that lie furthest above and below model {self.fullest}, up to "
-                f"{_RESIDUAL_FLOWS} each way. This is a ranking, not a test: one prolific offender can make a red "
-                "arrow."
+                f"The flows between zones that lie furthest above and below model {self.fullest}. This is a ranking, "
+                "not a test: one prolific offender can make a red arrow."
             )
             maps.append(over_zones(self.zones, "Flows that the model misses", self.flows(extreme).drawn(), caption))
         return maps
@@ -343,14 +238,9 @@ class _View:
         if self.specification.spillovers:
             notes.append(
                 "The spillovers are means of the observed trips of other zones, weighted by 1 / distance. As lags of "
-                "the outcome they are descriptive, and they absorb part of the other effects: so those are worded "
-                "from a model without spillovers, where there is one."
+                "the outcome they are descriptive: repeat offenders alone give them small p-values. They also absorb "
+                f"part of the other effects, so those are worded from model {self.plain[-1]}, which has no spillovers."
             )
         if inflated := [row.term.label for row in self.estimates[self.fullest] if row.vif > 10]:
             notes.append(f"These terms overlap so much that their separate effects are unsure: {'; '.join(inflated)}.")
         return notes
-
-
-def _zeroed(means: np.ndarray) -> np.ndarray:
-    """The model holds a mean of zero as a tiny number."""
-    return np.where(means > 1e-60, means, 0.0)

@@ -133,7 +133,7 @@ class _Builder:
         cure = (
             "Give those pairs a cost, or set DECAY to exponential, or INTRAZONAL to exclude if they lie within zones."
         )
-        return self._impedance(values, field, field, cure)
+        return self._impedance(values, field, f"cost ({field})", cure)
 
     def pair_terms(self, pairs: Pairs) -> list[Term]:
         run, terms = self.run, []

@@ -49,8 +49,12 @@ class _View:
     def distances(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         """The known distances and their counts, the truest measure first."""
         counts = self.rows.counts[self.rows.account.used]
-        known = {name: np.isfinite(km) & (counts > 0) for name, km in self.km.items()}
-        return {name: (self.km[name][rows], counts[rows]) for name, rows in known.items() if rows.any()}
+        found = {}
+        for name, km in self.km.items():
+            if (known := np.isfinite(km) & (counts > 0)).any():
+                values, position = np.unique(km[known], return_inverse=True)
+                found[name] = values, np.bincount(position, counts[known])
+        return found
 
     @cached_property
     def median_km(self) -> float:
@@ -101,14 +105,20 @@ class _View:
             "zones": len(zones),
             "pairs_with_trips": len(pairs["trips"]),
             "median_km": self.median_km,
+            "most_departures": totals["departures"].max(),
+            "most_arrivals": totals["arrivals"].max(),
             "flows_drawn": pairs["shown"].sum(),
             "trips_drawn": pairs["trips"] @ pairs["shown"],
         }
         sentences = self._sentences(totals, between)
         if len(by_offender):
-            numbers |= {"offenders": len(by_offender), "most_trips_by_one_offender": by_offender.max()}
+            numbers |= {
+                "offenders": len(by_offender),
+                "most_trips_by_one_offender": by_offender.max(),
+                "their_share": by_offender.max() / trips.total,
+            }
             sentences.append(
-                f"The trips are those of {count(len(by_offender), 'known offender')}. The most active made "
+                f"The data name {count(len(by_offender), 'offender')}. The most active made "
                 f"{number(by_offender.max())}, or {percent(by_offender.max() / trips.total, 1)} of all."
             )
         notes = [
@@ -136,7 +146,7 @@ class _View:
         names, pairs = self.rows.zones.areas.names, self.pairs
         first = f"Of {count(self.trips.total, 'trip')}, {percent(self.within_share)} stayed within the home zone"
         for name, (_, counts) in list(self.distances.items())[:1]:
-            which = "" if counts.sum() == self.trips.total else f" of the {counts.sum():,} with a known distance"
+            which = "" if counts.sum() == self.trips.total else f" of the {counts.sum():,.0f} with a known distance"
             way = "from home to offence" if name == _TRUE else "from zone to zone"
             first += f", and half{which} were no longer than {number(self.median_km, 2)} km {way}"
         for top in between[:1]:

@@ -38,8 +38,9 @@ class World:
         zones, departures = len(self.km), self.chance.sum(axis=1)
         offender = np.repeat(np.arange(len(sizes)), sizes)
         origin = rng.choice(zones, len(sizes), p=departures)[offender]
-        limits = (self.chance.cumsum(axis=1) / departures[:, None])[origin, :-1]
-        destination = (rng.random((len(origin), 1)) > limits).sum(axis=1)
+        # Each origin's running chances, laid end to end.
+        limits = np.arange(zones)[:, None] + self.chance.cumsum(axis=1) / departures[:, None]
+        destination = np.searchsorted(limits.ravel(), origin + rng.random(len(origin))) % zones
         first = destination[np.searchsorted(offender, offender)]
         destination = np.where(rng.random(len(origin)) < loyalty, first, destination)
         return Trips(zones, origin, destination, np.ones(len(origin), int), offender).merged()

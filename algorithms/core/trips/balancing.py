@@ -6,11 +6,19 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..progress import Progress, silent
-from .design import NEVER, PairDesign
+from .design import NEVER, NotEstimable, PairDesign
 
 _TINY = 1e-250
 _MOST_ROUNDS = 2000
+_MOST_FAILURES = 3  # a Newton step that overshoots may fail, and is then halved
 _MEMORY = 12
+
+
+def unbalanced() -> NotEstimable:
+    return NotEstimable(
+        "The model does not converge: the departures and arrivals cannot both be met, as some zones exchange too few "
+        "trips with the rest. Set CONSTRAINT to origin or destination, or use more trips."
+    )
 
 
 @dataclass(eq=False)
@@ -27,6 +35,7 @@ class BalancedDesign:
     tick: Progress = silent
     balanced: bool = True  # whether the last call of `times` reached both sets of totals
     _pull: np.ndarray | None = field(default=None, repr=False)  # the destinations' last effects, to start from
+    _failures: int = 0
 
     @property
     def terms(self) -> int:
@@ -91,6 +100,9 @@ class BalancedDesign:
 
         start = np.zeros(seen.sum()) if self._pull is None else self._pull
         logs, self.balanced = _fixed_point(step, start, 1e-11, self.tick)
+        self._failures += not self.balanced
+        if self._failures > _MOST_FAILURES:
+            raise unbalanced()
         self._pull = logs - logs.mean() if self.balanced else None
         return spread(logs)
 

@@ -6,11 +6,17 @@ from typing import Literal
 
 import numpy as np
 
+from ..errors import UserError
+
 Role = Literal[
     "intercept", "distance", "origin", "destination", "within", "origin_between", "destination_between", "pair",
     "spillover",
 ]  # fmt: skip
 NEVER = -200.0  # the log of a mean that stands for zero: far lower would make slow, subnormal products
+
+
+class NotEstimable(UserError):
+    """These trips cannot settle the model."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,7 +55,7 @@ class Trips:
 def distances_km(centres: np.ndarray, within_km: np.ndarray | float) -> np.ndarray:
     """Straight distances between centres given in metres, with `within_km` on the diagonal."""
     x, y = centres.T / 1000
-    km = np.hypot(x[:, None] - x, y[:, None] - y)
+    km = np.sqrt((x[:, None] - x) ** 2 + (y[:, None] - y) ** 2)
     np.fill_diagonal(km, within_km)
     return km
 

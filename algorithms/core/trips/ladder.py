@@ -8,9 +8,9 @@ import numpy as np
 
 from ..glm import poisson_deviance
 from ..progress import Progress, part, silent
-from .design import Term
+from .design import NotEstimable, Term
 from .flows import Trips
-from .model import Model, NotEstimable, fit_model
+from .model import Model, fit_model
 from .spillovers import distance_weights, spillover_terms
 
 FOLDS = 5
@@ -37,6 +37,8 @@ class Specification:
         lags = spillover_terms(trips.matrix, self.weights, progress) if self.spillovers else []
         base, pairs = [self.distance, *self.zone_terms], self.pair_terms
         rungs = {"0": [self.distance]} | ({"1": base} if self.zone_terms else {})
+        if pairs and lags:
+            rungs["1+"] = [*base, *pairs]  # so that the spillovers can be judged on their own
         if 1 < len(pairs) <= _MOST_SINGLE_RUNGS:
             rungs |= {f"2{letter}": [*base, term, *lags] for letter, term in zip("abcd", pairs)}
             rungs["3"] = [*base, *pairs, *lags]
@@ -61,18 +63,20 @@ def fit_ladder(
     return models
 
 
-def folds(trips: Trips, rng: np.random.Generator) -> list[np.ndarray]:
-    """The trips held out of each row, in each fold. A known offender is held out whole.
+def folds_fitted(zones: int) -> int:
+    """With many zones one fifth is held out once, as each fit is slow."""
+    return FOLDS if zones <= _MOST_ZONES_FOR_ALL_FOLDS else 1
 
-    With many zones one fifth is held out once, as each fit is slow.
-    """
+
+def folds(trips: Trips, rng: np.random.Generator) -> list[np.ndarray]:
+    """The trips held out of each row, in each fold. A known offender is held out whole."""
     known = trips.offender >= 0
     offenders, position = np.unique(trips.offender[known], return_inverse=True)
     held = np.zeros((len(known), FOLDS), np.int64)
     held[known, rng.permutation(len(offenders))[position] % FOLDS] = trips.count[known]
     held[~known] = rng.multinomial(trips.count[~known], [1 / FOLDS] * FOLDS)
     usable = [column for column in held.T if 0 < column.sum() < trips.total]
-    return usable[: FOLDS if trips.zones <= _MOST_ZONES_FOR_ALL_FOLDS else 1]
+    return usable[: folds_fitted(trips.zones)]
 
 
 def refits(

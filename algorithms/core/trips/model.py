@@ -12,20 +12,17 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from ..errors import UserError
 from ..glm import fit_glm
 from ..progress import Progress, silent
 from ..significance import Estimate, ratio
-from .balancing import BalancedDesign
-from .design import PairDesign, Term
+from .balancing import BalancedDesign, unbalanced
+from .design import NotEstimable, PairDesign, Term
 from .flows import Trips
 from .uncertainty import Errors, standard_errors
 
 CONSTRAINTS = ("none", "origin", "destination", "doubly")
-
-
-class NotEstimable(UserError):
-    """These trips cannot settle the model."""
+_MOST_DOUBT = 1e9
+_SAMPLE_PAIRS = 8000
 
 
 @dataclass(frozen=True)
@@ -138,7 +135,7 @@ def fit_model(
     """Fit by maximum likelihood. The first term is the distance. No trip may lie on a pair that is `left_out`."""
     zones, flows = trips.zones, trips.matrix
     offered = [*[Term("intercept", "Intercept", "intercept", np.ones(zones))] * (constraint == "none"), *terms]
-    kept = _independent(offered, trips, constraint, left_out, lambda _: progress(0))
+    kept, even_variance = _independent(offered, trips, constraint, left_out, lambda _: progress(0))
     if terms[0] not in kept:
         raise NotEstimable(
             "The effect of distance cannot be estimated, as there are too few zones with trips or their distances "
@@ -148,14 +145,37 @@ def fit_model(
     fitted = _constrained(design, trips, constraint, lambda _: progress(0))
     first = np.array([(start or {}).get(term.name, 0.0) for term in kept])
     if constraint == "none":
-        linear = design.times(first)
-        first[0] += math.log(trips.total / np.exp(linear - linear.max()).sum()) - linear.max()
-        del linear
+        first = _near_the_answer(design, trips, first)
     fit = fit_glm(fitted, flows, "poisson", start=first, progress=progress)
-    if not fit.converged or (isinstance(fitted, BalancedDesign) and not fitted.balanced):
-        raise NotEstimable(_no_convergence(kept, design, fit.covariance, constraint))
+    # An effect that runs away ends up resting on next to nothing, which rounding can pass off as a maximum.
+    doubt = np.abs(np.diag(fit.covariance)) / even_variance
+    if not (fit.converged and (np.diag(fit.covariance) > 0).all() and doubt.max() < _MOST_DOUBT):
+        moved = np.abs(fit.coefficients - first) / np.sqrt(even_variance) * [term.role != "intercept" for term in kept]
+        raise NotEstimable(_no_convergence(kept[int(np.argmax(moved))], constraint))
+    if isinstance(fitted, BalancedDesign) and not fitted.balanced:
+        raise unbalanced()
     dropped = [term for term in offered if term not in kept]
     return Model(trips, kept, dropped, constraint, design, fit.coefficients, fit.covariance, fit.mean)
+
+
+def _near_the_answer(design: PairDesign, trips: Trips, start: np.ndarray) -> np.ndarray:
+    """Where Newton's method starts. With many pairs, a fit to a weighted sample of them halves its steps."""
+    flows, size = trips.matrix.ravel(), _SAMPLE_PAIRS
+    if len(flows) > 20 * size:
+        rng = np.random.default_rng(0)
+        # Half as the trips fall and half evenly: the few pairs that hold most trips must not be missed.
+        by_trips = trips.pair[rng.choice(len(trips.count), size, p=trips.count / trips.total)]
+        pairs = np.concatenate([by_trips, rng.integers(len(flows), size=size)])
+        pairs = pairs if design.left_out is None else pairs[~design.left_out.ravel()[pairs]]
+        weights = 1 / (size * (flows[pairs] / trips.total + 1 / len(flows)))
+        rough = fit_glm(
+            design.at(*np.divmod(pairs, trips.zones)), flows[pairs], "poisson", weights=weights / weights.mean()
+        )
+        if rough.converged and design.times(rough.coefficients).max() < math.log(10 * flows.max()):
+            return rough.coefficients
+    linear = design.times(start)
+    level = math.log(trips.total / np.exp(linear - linear.max()).sum()) - linear.max()
+    return start + level * (np.arange(len(start)) == 0)
 
 
 def _totals(trips: Trips, constraint: str) -> tuple[np.ndarray | None, np.ndarray | None]:
@@ -178,27 +198,25 @@ def _projected(design: PairDesign | BalancedDesign, weights: np.ndarray) -> Pair
 
 def _independent(
     terms: list[Term], trips: Trips, constraint: str, left_out: np.ndarray | None, tick: Progress
-) -> list[Term]:
-    """The terms that add something to the zone effects and to the terms before them."""
+) -> tuple[list[Term], np.ndarray]:
+    """The terms that add to the zone effects and to earlier terms, and their variances if trips were spread evenly."""
     weights = np.ones((trips.zones, trips.zones)) if left_out is None else 1.0 - left_out
     for totals, side in zip(_totals(trips, constraint), (weights, weights.T)):
         if totals is not None:
             side[totals == 0] = 0
     design = PairDesign.of(terms, trips.zones)
     whole = design.information(weights)
-    rest = whole.copy() if constraint == "none" else _constrained(design, trips, constraint, tick).information(weights)
-    kept = []
-    for index, term in enumerate(terms):
+    even = whole if constraint == "none" else _constrained(design, trips, constraint, tick).information(weights)
+    rest, kept = even.copy(), []
+    for index in range(len(terms)):
         if rest[index, index] > 1e-10 * whole[index, index]:
-            kept.append(term)
+            kept.append(index)
             rest -= np.outer(rest[index], rest[index] / rest[index, index])
-    return kept
+    variance = np.diag(np.linalg.inv(even[np.ix_(kept, kept)])) * weights.sum() / trips.total
+    return [terms[index] for index in kept], variance
 
 
-def _no_convergence(terms: list[Term], design: PairDesign, covariance: np.ndarray, constraint: str) -> str:
-    size = np.diag(design.information(np.ones((design.zones, design.zones))))
-    doubt = np.nan_to_num(np.diag(covariance) * size) * [term.role != "intercept" for term in terms]
-    term = terms[int(np.argmax(doubt))]
+def _no_convergence(term: Term, constraint: str) -> str:
     cure = "Use more trips or smaller zones" if term.role == "distance" else "Leave that factor out, or use more trips"
     return (
         f'The model does not converge: no finite effect of "{term.label}" fits best. That happens when all the trips '

@@ -13,7 +13,7 @@ from scipy import special
 from ..progress import Progress, part, silent
 from ..significance import Estimate
 from .flows import Trips
-from .ladder import Specification, fit_ladder, refits
+from .ladder import Specification, fit_ladder, folds_fitted, refits
 from .model import Model, smoothed
 
 CREDIBLE = 0.8
@@ -116,7 +116,7 @@ def _held_out_series(
         profiler = Profiler.of(list(models.values())[-1], known_homes, lambda _: progress(0))
         distance = specification.distance
         decay = models["0"].by_name[distance.name]
-        for rows, counts in _series_of(test, int(np.ceil(_MOST_SERIES * test.total / trips.total)), rng):
+        for rows, counts in _series_of(test, _MOST_SERIES // folds_fitted(trips.zones), rng):
             places = test.destination[rows]
             closeness = decay * (distance.values[:, places] @ counts)
             likelihood = counts @ profiler.log_choice[places]
