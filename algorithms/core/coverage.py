@@ -35,7 +35,7 @@ def judge_coverage(
     days, rows = days_present(times)
     # A row that stands for many incidents makes an empty period beside it that much less likely.
     evidence = rows if counts is None else days_present(times, np.fmax(counts, 1))[1]
-    grain = _grain(days, resolution, unit)
+    grain = grain_of(days, resolution, unit)
     spans = _covered_spans(days, rows, evidence, grain, grain if coarser(grain, "month") else _month_or_less(unit))
     first = days[0] if start is None else start
     last = days[-1] if end is None else end
@@ -65,7 +65,7 @@ def _month_or_less(unit: str) -> str:
     return "month" if coarser(unit, "month") else unit
 
 
-def _grain(days: np.ndarray, resolution: str, unit: str) -> str:
+def grain_of(days: np.ndarray, resolution: str, unit: str) -> str:
     """The stretch of time that one date stands for."""
     spacing = np.diff(days).astype(np.int64)
     # Counts dated once a period, say each 31 December, stand for whole periods.

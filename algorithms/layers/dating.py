@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..core.account import Account
-from ..core.coverage import Coverage, judge_coverage
-from ..core.dates import Dates, read_dates, require_resolution, stray_dates
+from ..core.coverage import Coverage, grain_of, judge_coverage
+from ..core.dates import Dates, days_present, read_dates, require_resolution, stray_dates
 from ..core.errors import UserError, listed
 from ..core.periods import Periods, coarser
 from .rows import Rows
@@ -58,10 +58,10 @@ def date_rows(
 def recorded_days(run: Run, table: Rows) -> Periods:
     dates = _read(run, table, run.field("DATE_FIELD"), "day")
     times = dates.times[~np.isnat(dates.times)]
-    unit = dates.resolution if coarser(dates.resolution, "day") else "day"
-    coverage = judge_coverage(
-        times[~stray_dates(times)], None, dates.resolution, unit, run.date("START"), run.date("END")
-    )
+    times = times[~stray_dates(times)]
+    # Counts dated once a period, say on each month's last day, stand for whole periods.
+    unit = grain_of(days_present(times)[0], dates.resolution, "year" if run.field("COUNT_FIELD") else "day")
+    coverage = judge_coverage(times, None, dates.resolution, unit, run.date("START"), run.date("END"))
     _note_coverage(run, coverage)
     return coverage.complete
 

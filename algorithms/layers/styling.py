@@ -1,5 +1,6 @@
 """Put a style on a written layer, and store it with the file so that it shows when that is opened later."""
 
+import zlib
 from pathlib import Path
 
 from qgis.core import (
@@ -18,6 +19,7 @@ from .results import Layer, Raster
 
 # A period shows for its shortest length, so that two never show at once.
 _SHORTEST_DAYS = {"day": 1, "week": 7, "month": 28, "quarter": 90, "year": 365}
+_LONGEST_NAME = 30  # of a style in a GeoPackage
 
 
 def apply_style(target: QgsMapLayer, output: Layer | Raster) -> None:
@@ -42,14 +44,7 @@ def _style_vector(target: QgsVectorLayer, output: Layer) -> None:
         timing.setDurationUnits(Qgis.TemporalUnit.Days)
         timing.setFixedDuration(_SHORTEST_DAYS[output.period_unit])
         timing.setIsActive(True)
-    in_package = target.storageType() == "GPKG"
-    if in_package:
-        related, ids, names, *_ = target.listStylesInDatabase()
-        # Saving over a style of the same name would prompt, and hang a headless run.
-        for style_id, name in zip(ids[: max(related, 0)], names):
-            if name in [style.title for style in (output.style, *output.other_styles)]:
-                target.deleteStyleFromDatabase(style_id)
-    menu = target.styleManager()
+    in_package, menu = target.storageType() == "GPKG", target.styleManager()
     for style in (*output.other_styles, output.style):
         target.setRenderer(vector_renderer(style.with_fields(stored), target))
         if style is not output.style:
@@ -58,12 +53,24 @@ def _style_vector(target: QgsVectorLayer, output: Layer) -> None:
             menu.removeStyle(style.title)
             menu.addStyle(style.title, snapshot)
         if in_package:
-            # The second version came with QGIS 3.44, which warns of the first.
-            save = getattr(target, "saveStyleToDatabaseV2", None) or target.saveStyleToDatabase
-            save(style.title, output.title, style is output.style, "")
+            _save_inside(target, style.title, default=style is output.style)
     menu.renameStyle(menu.currentStyle(), output.style.title)
     if not in_package and target.providerType() == "ogr":
         _save_beside(target)
+
+
+def _save_inside(target: QgsVectorLayer, title: str, *, default: bool) -> None:
+    name = title
+    if len(title) > _LONGEST_NAME:  # the checksum keeps apart titles that begin alike
+        name = f"{title[: _LONGEST_NAME - 6]}\N{HORIZONTAL ELLIPSIS} {zlib.crc32(title.encode()) % 10_000:04}"
+    related, ids, names, *_ = target.listStylesInDatabase()
+    # Saving over a style of the same name would prompt, and hang a headless run.
+    for style_id, stored in zip(ids[: max(related, 0)], names):
+        if stored == name:
+            target.deleteStyleFromDatabase(style_id)
+    # The second version came with QGIS 3.44, which warns of the first.
+    save = getattr(target, "saveStyleToDatabaseV2", None) or target.saveStyleToDatabase
+    save(name, title, default, "")
 
 
 def _style_raster(target: QgsRasterLayer, output: Raster) -> None:
