@@ -1,6 +1,6 @@
 """The toolbox group and its algorithms."""
 
-from ..base import Algorithm
+from .bayesian_trend import BayesianTrend
 
 TITLE = "Trends (Bayesian)"
-ALGORITHMS: tuple[type[Algorithm], ...] = ()
+ALGORITHMS = (BayesianTrend,)

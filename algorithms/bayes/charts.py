@@ -1,0 +1,151 @@
+"""The maps and charts of `bayesiantrend`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...ui.charts import Chart, Forest, Lines, Map, Multiples, Series, Shapes
+from ...ui.styles import COLD, HOT, INK, MISSING, graduated
+from ..core.bayes.study import Fits
+from ..core.significance import ratio
+from ..layers.results import Layer
+from . import map_styles
+from .view import View, relative
+
+_MOST_POINTS = 5_000
+
+
+def charts(view: View, layer: Layer, models: Fits) -> list[Chart]:
+    if not view.has_trend:
+        caption = f"Each {view.areas.noun}'s risk, steadied by that of its neighbours and of the city."
+        return [layer.map(f"Smoothed risk in {view.periods.span}", caption), *_effects(view, models), *_rates(view)]
+    return [
+        layer.map(
+            f"Rising and falling {view.areas.noun}s",
+            "Red is rising against the city's trend, and blue falling against it. Only those outlined are hot spots.",
+        ),
+        *_trajectories(view),
+        _steepest(view),
+        layer.map(
+            "How sure is the rise?",
+            "Near 50%, the data cannot tell the trend from the city's.",
+            layer.other_styles[0],
+        ),
+        *_effects(view, models),
+        _city(view),
+        *_rates(view),
+        *_without_covariates(view, layer, models),
+    ]
+
+
+def _trajectories(view: View) -> list[Chart]:
+    design, posterior, hot = view.study.design, view.posterior, view.ranked[: view.study.mapped.hot.sum()]
+    lower, upper = posterior.log_risks.interval()
+    panels = []
+    for area in hot[:6]:
+        expected = design.expected[area]
+        fitted = expected * posterior.risk[area]
+        in_step = fitted * np.exp(-posterior.delta.mean[area] * (design.time - design.time[0]))
+        series = [
+            Series(
+                "Recorded", np.where(design.known[area], design.counts[area], np.nan), colour=MISSING, look="points"
+            ),
+            Series("Model, with 95% interval", fitted, expected * lower[area], expected * upper[area], HOT),
+            Series("Had it followed the city", in_step, colour=INK, look="dashed"),
+        ]
+        panels.append(Lines(view.areas.names[area], view.periods.starts, series, y_label="Incidents"))
+    if not panels:
+        return []
+    title = "The hot spots over time" if len(hot) == len(panels) else "The steepest hot spots over time"
+    caption = f"Incidents in each {view.periods.unit}. The band is for the underlying level, not for single counts."
+    if len(panels) == 1:
+        return [replace(panels[0], title=f"The hot spot over time: {panels[0].title}", caption=caption)]
+    return [Multiples(title, panels, 2, caption=caption)]
+
+
+def _steepest(view: View) -> Chart:
+    order, delta = view.ranked, view.posterior.delta
+    shown = order if len(order) <= 15 else np.append(order[:10], order[10:][np.argsort(delta.mean[order[10:]])[:5]])
+    shown = shown[np.argsort(-delta.mean[shown], kind="stable")]
+    return Forest(
+        f"The {view.areas.noun}s furthest from the city's trend",
+        view.names(shown),
+        [Series("", *relative(delta[shown], view.step))],
+        x_label=f"Change {view.pace}, against the city's",
+        percent=True,
+        caption="With 95% intervals. A hot spot is 95% sure to lie above zero, so its interval may just reach below.",
+    )
+
+
+def _effects(view: View, models: Fits) -> list[Chart]:
+    full = models.get("full")
+    if full is None:
+        return []
+    steps = view.study.design.covariate_sds
+    series = []
+    for name, fitted in models.items():
+        if fitted is not None and (fitted.covariates or view.has_trend):
+            values = np.full((3, len(full.terms) - 1), np.nan)
+            own_steps = np.array([view.step] * view.has_trend + [steps[field] for field in fitted.covariates])
+            rows = [full.terms.index(term) - 1 for term in fitted.terms[1:]]
+            values[:, rows] = relative(fitted.posterior.fixed[1:], own_steps)
+            series.append(Series(f"{name.capitalize()} model", *values))
+    names = [f"Trend, {view.pace}"] * view.has_trend + full.covariates
+    caption = "For a field, the change in risk that goes with one standard deviation more of it. With 95% intervals."
+    return [Forest("What goes with risk", names, series, x_label="Change in risk", percent=True, caption=caption)]
+
+
+def _city(view: View) -> Chart:
+    design = view.study.design
+    recorded, fitted = (
+        np.where(design.known.any(axis=0), values.sum(axis=0), np.nan)
+        for values in (design.counts, design.expected * design.known * view.posterior.risk)
+    )
+    return Lines(
+        "The city: recorded and modelled",
+        view.periods.starts,
+        [Series("Recorded", recorded, colour=MISSING, look="points"), Series("Model", fitted, colour=COLD)],
+        y_label=f"Incidents a {view.periods.unit}",
+        caption="Trends are steady rates of change. Long runs of points on one side of the line show what that misses.",
+    )
+
+
+def _rates(view: View) -> list[Chart]:
+    design = view.study.design
+    ends = np.unique(np.flatnonzero(design.known.any(axis=0))[[0, -1]])
+    people = 1.0 if design.population is None else design.population[:, ends] / 1000
+    unit = "Incidents" if design.population is None else "Incidents per 1,000 people"
+    raw = ratio(np.where(design.known[:, ends], design.counts[:, ends], np.nan), people)
+    smoothed = view.or_null(ratio(design.expected[:, ends] * view.posterior.risk[:, ends], people))
+    style = graduated("rate", np.append(raw, smoothed), unit)
+    labels = view.periods[ends].labels
+    maps = [
+        Map(f"{kind}, {label}", [Shapes(view.areas.shapes, {"rate": column}, style)], None, view.areas.crs.isValid())
+        for kind, values in (("Recorded", raw), ("Smoothed", smoothed))
+        for label, column in zip(labels, values.T)
+    ]
+    seen = np.flatnonzero(np.isfinite(raw[:, -1]))
+    seen = seen[:: 1 + len(seen) // _MOST_POINTS]
+    reach = np.array([0, raw[seen, -1].max()])
+    scatter = Lines(
+        f"Recorded against smoothed, {labels[-1]}",
+        raw[seen, -1],
+        [
+            Series(f"{view.areas.noun.capitalize()}s", smoothed[seen, -1], look="points"),
+            Series("No smoothing", reach, colour=INK, look="dashed", x=reach),
+        ],
+        x_label=f"{unit}, recorded",
+        y_label=f"{unit}, smoothed",
+        caption="Extremes that rest on few incidents are drawn towards the other periods, the neighbours and the city.",
+    )
+    return [Multiples("Recorded and smoothed rates", maps, 2), scatter]
+
+
+def _without_covariates(view: View, layer: Layer, models: Fits) -> list[Chart]:
+    pure = models["pure"]
+    if pure is None or pure is view.study.mapped:
+        return []
+    delta = view.or_null(pure.posterior.delta.mean)
+    shapes = Shapes(view.areas.shapes, {"delta": delta, "hot_spot": pure.hot * 1}, map_styles.delta(view, delta))
+    caption = "The pure model. A hot spot here that the first map lacks may be one whose explanatory fields changed."
+    return [Map("Trends without the explanatory fields", [shapes], None, layer.crs is None, caption=caption)]

@@ -1,0 +1,162 @@
+"""The findings of `bayesiantrend` in words."""
+
+import numpy as np
+
+from ...ui.words import count, interval, number
+from ..core.bayes.study import Fits
+from ..core.errors import listed, quoted
+from .view import View, chance, relative, signed
+
+
+def findings(view: View, models: Fits, priors: Fits) -> list[str]:
+    opening = [_rising(view), _overall(view), *_certainty(view)] if view.has_trend else _one_period(view)
+    return [*opening, *_covariates(view), *_models(view, models), *_priors(view, priors)]
+
+
+def _with_interval(change: np.ndarray, pace: str = "") -> str:
+    return f"{signed(change[0])}{f' {pace}' * bool(pace)} (95% interval {signed(change[1])} to {signed(change[2])})"
+
+
+def _rising(view: View) -> str:
+    fitted, noun, first = view.study.mapped, view.areas.noun, view.ranked[0]
+    hot, among = int(fitted.hot.sum()), count(len(view.ranked), noun)
+    given = ", allowing for the explanatory fields" * bool(fitted.covariates)
+    if not hot:
+        return (
+            f"None of the {among} is clearly rising faster than the city{given}. The likeliest is "
+            f"{view.areas.names[first]}, with a chance of {chance(fitted.p_rising[first])}; a hot spot needs over 95%."
+        )
+    falling = view.posterior.fixed.mean[1] < 0 and view.posterior.fixed.excludes_zero[1]
+    how = "against the city's falling trend" if falling else "faster than the city"
+    gap = _with_interval(relative(view.posterior.delta[first], view.step), view.pace)
+    if hot == 1:
+        sentence = (
+            f"One of the {among} is rising {how}{given}, with a chance of {chance(fitted.p_rising[first])}: "
+            f"{view.areas.names[first]}, whose trend differs from the city's by {gap}."
+        )
+    else:
+        sentence = (
+            f"{hot:,} of the {among} are rising {how}{given}, each with a chance over 95%: "
+            f"{view.areas.named(view.ranked[:hot], 4)}. The trend of {view.areas.names[first]} differs from the "
+            f"city's by {gap}."
+        )
+    if still := fitted.hot_but_falling:
+        who = "It is" if hot == 1 else f"Of these, {still:,} {'is' if still == 1 else 'are'}"
+        sentence += f" {who} still falling, only more slowly than the city."
+    return sentence
+
+
+def _overall(view: View) -> str:
+    study, noun = view.study, view.areas.noun
+    change = _with_interval(relative(view.posterior.fixed[1], view.step), view.pace)
+    if study.settings.expected == "period":
+        return (
+            f"The overall trend is {change}. It does not say whether crime rose or fell, since each "
+            f"{view.periods.unit} is compared with its own city rate."
+        )
+    held = ", with the explanatory fields held level" * bool(study.mapped.covariates)
+    sentence = f"From {view.periods.span}, the city's trend, that of its typical {noun}, was {change}{held}."
+    if study.design.seasons_in_trend:
+        sentence += " Part of that may be the time of year."
+    return sentence
+
+
+def _certainty(view: View) -> list[str]:
+    fitted, found = view.study.mapped, []
+    if (hot := fitted.hot.sum()) > 1:
+        false = "fewer than 0.1" if fitted.expected_false < 0.1 else f"{fitted.expected_false:,.1f}"
+        found.append(f"Of the {hot:,} hot spots, {false} can be expected to be false alarms.")
+    if fitted.cold.any():
+        cold = np.flatnonzero(fitted.cold)
+        names = view.areas.named(cold[np.argsort(view.posterior.delta.mean[cold], kind="stable")], 4)
+        found.append(
+            f"{count(len(cold), view.areas.noun)} {'is' if len(cold) == 1 else 'are'} falling against the city's "
+            f"trend, with a chance over 95%: {names}."
+        )
+    return found
+
+
+def _one_period(view: View) -> list[str]:
+    first, posterior, noun = view.ranked[0], view.posterior, view.areas.noun
+    lower, upper = (limit[first, 0] for limit in posterior.log_risks.interval())
+    baseline = f"the average {noun}'s" if view.study.design.population is None else "the city's"
+    return [
+        f"One {view.periods.unit} shows no trend, so this maps smoothed risk. In {view.periods.span} it is highest in "
+        f"{view.areas.names[first]}: {number(posterior.risk[first, 0])} times {baseline} "
+        f"(95% interval {interval(lower, upper)})."
+    ]
+
+
+def _covariates(view: View) -> list[str]:
+    fitted, sds, found = view.study.mapped, view.study.design.covariate_sds, []
+    for row, name in enumerate(fitted.covariates, 1 + view.has_trend):
+        if name in fitted.clear_covariates:
+            change = _with_interval(relative(fitted.posterior.fixed[row], sds[name]))
+            found.append(f'Where "{name}" is higher by {number(sds[name])} (one standard deviation), risk is {change}.')
+    if unclear := [name for name in view.study.design.covariates if name not in fitted.clear_covariates]:
+        found.append(f"There is no clear link between risk and {quoted(unclear, 10)}.")
+    return found
+
+
+def _models(view: View, models: Fits) -> list[str]:
+    pure, mapped, name = models["pure"], view.study.mapped, view.study.mapped_name
+    if pure is None or pure is mapped:
+        return []
+    without, with_them = pure.posterior.criteria.dic, mapped.posterior.criteria.dic
+    verdict = (
+        "about as well as" if abs(without - with_them) < 5 else "better than" if with_them < without else "worse than"
+    )
+    return [
+        f"The {name} model, which is mapped, fits {verdict} the pure one with no explanatory fields "
+        f"(DIC {with_them:,.1f} against {without:,.1f})."
+    ]
+
+
+def _priors(view: View, priors: Fits) -> list[str]:
+    if not priors:
+        return []
+    mapped, others = view.study.mapped, [fitted for fitted in priors.values() if fitted is not None]
+    found = [
+        f"Under the {name} priors the model did not converge." for name, fitted in priors.items() if fitted is None
+    ]
+    changes = []
+    if any((fitted.hot != mapped.hot).any() for fitted in others):
+        changes.append(
+            f"the hot spots ({listed(f'{fit.hot.sum():,} under {name}' for name, fit in priors.items() if fit)})"
+        )
+    if any(fitted.clear_covariates != mapped.clear_covariates for fitted in others):
+        changes.append("which fields have a clear link with risk")
+    if changes:
+        return [f"The choice of priors changes {listed(changes)}.", *found]
+    return ["The choice of priors changes neither the hot spots nor which fields have a clear link.", *found]
+
+
+def notes(view: View, models: Fits) -> list[str]:
+    design, posterior, noun = view.study.design, view.posterior, view.areas.noun
+    terms = ["a level for each area, partly shared with its neighbours (BYM)"]
+    terms += ["an overall trend", "each area's departure from it (delta)"] * view.has_trend
+    terms += ["the seasons"] * bool(design.seasons.shape[1]) + ["the explanatory fields"] * bool(design.covariates)
+    found = [
+        f"Counts are {'negative binomial' if design.extra_noise else 'Poisson'}. Log risk is the sum of "
+        f"{listed(terms)}. "
+        f"The posterior is by integrated nested Laplace approximation, over {posterior.points} settings of the "
+        f"standard deviations, under the {view.study.settings.priors} priors. Intervals are credible intervals."
+    ]
+    if design.population is None:
+        found.append(
+            f"No population was given, so risk compares each {noun}'s count with the average {noun}'s, and one "
+            "that gains people can rise for that reason alone."
+        )
+    if view.has_trend and not design.extra_noise:
+        found.append(
+            "Nothing allows for noise beyond Poisson, which needs three periods and NOISE=extra. A hot spot's change "
+            "is more than chance, but may be a passing one."
+        )
+    elif view.has_trend:
+        found.append(
+            "A trend is a steady rate of change over the whole span. A step or a recent surge shows as a weak trend, "
+            "and a trend is no forecast."
+        )
+    if "final" in models:
+        found.append("The final model's fields were chosen on the same data, so its intervals are somewhat too narrow.")
+    return found + [f"The {name} model did not converge, and is left out." for name, fit in models.items() if not fit]

@@ -1,0 +1,119 @@
+"""The tables in the report of `bayesiantrend`."""
+
+from typing import Any
+
+import numpy as np
+
+from ...ui.findings import Table
+from ..core.bayes.marginals import Summary
+from ..core.bayes.study import Fits
+from .view import View, chance, relative, signed
+
+_MOST_ROWS = 25
+_SPREADS = {
+    "structured": "Level, shared with neighbours (s)",
+    "unstructured": "Level, the area's own (u)",
+    "delta": "Trend (delta)",
+    "noise": "Noise beyond Poisson",
+}
+
+
+def tables(view: View, models: Fits, priors: Fits) -> list[Table]:
+    found = [_areas(view), *_changes(view), _side_by_side("Effects in each model", "Model", models)]
+    found += [_comparison("How well each model fits", "Model", models, view), *_spreads(view)]
+    if priors:
+        found.append(_comparison("How much the priors matter", "Priors", priors, view))
+        found.append(_side_by_side("Effects under each set of priors", "Priors", priors))
+    return found
+
+
+def _limits(summary: Summary) -> dict[str, np.ndarray]:
+    return {"Mean": summary.mean, "SD": summary.sd, "Lower 95%": summary.lower, "Upper 95%": summary.upper}
+
+
+def _areas(view: View) -> Table:
+    posterior, fitted, noun = view.posterior, view.study.mapped, view.areas.noun
+    top = view.ranked[: int(np.clip(fitted.hot.sum(), 10, _MOST_ROWS))]
+    columns: dict[str, Any] = {noun.capitalize(): view.names(top)}
+    columns["Incidents"] = view.study.design.counts[top].sum(axis=1)
+    if not view.has_trend:
+        risks = (each[top, 0] for each in (posterior.risk, *posterior.log_risks.interval()))
+        columns |= dict(zip(("Risk", "Lower 95%", "Upper 95%"), risks))
+        return Table(f"The {noun}s with the highest risk", columns, "A risk of 1 is what is expected.")
+    changes = dict(zip(("Against the city", "Lower 95%", "Upper 95%"), relative(posterior.delta[top], view.step)))
+    changes["Own trend"] = relative(posterior.own_trend[top], view.step)[0]
+    return Table(
+        f"The {noun}s most likely to be rising faster than the city",
+        columns | changes | {"Chance": fitted.p_rising[top], "Hot spot": fitted.hot[top]},
+        f"Changes {view.pace}. The layer has every {noun}.",
+        dict.fromkeys(changes, signed) | {"Chance": chance},
+    )
+
+
+def _changes(view: View) -> list[Table]:
+    fitted, sds = view.study.mapped, view.study.design.covariate_sds
+    if len(fitted.terms) == 1:
+        return []
+    effects = fitted.posterior.fixed[1:]
+    steps = np.array([view.step] * view.has_trend + [sds[name] for name in fitted.covariates])
+    changes = dict(zip(("Change in risk", "Lower 95%", "Upper 95%"), relative(effects, steps)))
+    columns: dict[str, Any] = {"Term": [f"trend, {view.pace}"] * view.has_trend + fitted.covariates}
+    if not fitted.covariates:
+        return [Table("The overall trend", columns | changes, formats=dict.fromkeys(changes, signed))]
+    is_field = np.arange(len(steps)) >= view.has_trend
+    changes["For one unit"] = np.where(is_field, relative(effects)[0], np.nan)
+    return [
+        Table(
+            f"Effects as percentages, in the {view.study.mapped_name} model",
+            columns | {"Step": np.where(is_field, steps, np.nan)} | changes,
+            "A field's change is for a step of one standard deviation, with the other terms held level.",
+            dict.fromkeys(changes, signed),
+        )
+    ]
+
+
+def _side_by_side(title: str, heading: str, fits: Fits) -> Table:
+    converged = {name: fitted for name, fitted in fits.items() if fitted is not None}
+    terms = max((fitted.terms for fitted in converged.values()), key=len)
+    rows = [
+        (term, name, fitted.posterior.fixed[fitted.terms.index(term)])
+        for term in terms
+        for name, fitted in converged.items()
+        if term in fitted.terms
+    ]
+    columns: dict[str, Any] = {"Term": [row[0] for row in rows], heading: [row[1] for row in rows]}
+    columns |= {label: [_limits(row[2])[label] for row in rows] for label in _limits(rows[0][2])}
+    columns["Excludes zero"] = [row[2].excludes_zero for row in rows]
+    return Table(title, columns, "On the scale of log risk, for one unit of each term.")
+
+
+def _comparison(title: str, heading: str, fits: Fits, view: View) -> Table:
+    converged = {name: fitted for name, fitted in fits.items() if fitted is not None}
+    measures = {
+        "DIC": "dic",
+        "Parameters (DIC)": "dic_parameters",
+        "WAIC": "waic",
+        "Parameters (WAIC)": "waic_parameters",
+    }
+    columns: dict[str, Any] = {heading: list(converged)}
+    for label, measure in measures.items():
+        columns[label] = [getattr(fitted.posterior.criteria, measure) for fitted in converged.values()]
+    if view.has_trend:
+        columns["Hot spots"] = [fitted.hot.sum() for fitted in converged.values()]
+        columns["Also on the map"] = [(fitted.hot & view.study.mapped.hot).sum() for fitted in converged.values()]
+    caption = "Lower is better, and a difference under 5 means little. Parameters are the number in effect."
+    return Table(title, columns, caption, dict.fromkeys(measures, "{:,.1f}".format))
+
+
+def _spreads(view: View) -> list[Table]:
+    posterior = view.posterior
+    names = {"Effect": [_SPREADS[name] for name in posterior.spread_names]}
+    unit = f", and delta's {view.time_unit}" * view.has_trend
+    return [
+        Table("Standard deviations of the random effects", names | _limits(posterior.spreads), f"In log risk{unit}."),
+        Table(
+            "Precisions of the random effects",
+            names | _limits(posterior.precisions),
+            "A precision is 1 / variance. Where an effect may be absent it has a very long tail: go by its limits.",
+        ),
+    ]

@@ -1,0 +1,161 @@
+"""From a panel to a model: expected counts, time, seasons and covariates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import UserError
+from ..panel import Panel
+from ..periods import CYCLE, Periods
+from .field import Field
+from .model import Model
+from .priors import FIXED_PRECISION, SEASON_PRECISION, Priors
+
+MOST_AREAS = 120_000
+MOST_VALUES = 50_000_000  # area-periods, and a quarter as many again for each covariate
+
+
+@dataclass(frozen=True)
+class Settings:
+    priors: str = "pc"  # or inla, vague
+    expected: str = "pooled"  # or period
+    time: str = "centred"  # or index
+    noise: str = "extra"  # or none
+
+
+@dataclass(frozen=True)
+class Design:
+    counts: np.ndarray  # areas x periods; 0 where not `known`
+    known: np.ndarray  # areas x periods: the counts that are fitted
+    usable: np.ndarray  # the areas that have a population and every covariate
+    population: np.ndarray | None  # areas x periods
+    expected: np.ndarray  # areas x periods, also where the count is unknown; 0 in areas that are not usable
+    time: np.ndarray
+    seasons: np.ndarray  # periods x terms
+    covariates: dict[str, np.ndarray]  # areas x periods
+    refused: dict[str, str]  # the covariates that cannot be estimated, each with the reason
+    extra_noise: bool
+    seasons_in_trend: bool  # whether the time of year may pass for a trend
+
+    @property
+    def covariate_sds(self) -> dict[str, float]:
+        return {name: float(values[self.known].std()) for name, values in self.covariates.items()}
+
+    @property
+    def span(self) -> float:
+        return float(np.ptp(self.time))
+
+    def model(self, names: list[str], field: Field, priors: Priors) -> tuple[Model, np.ndarray]:
+        """The model with these covariates, and the weights that give intercept, trend and effects in their own units.
+
+        Terms are standardised, so that neither the priors nor the arithmetic depend on their units.
+        """
+        trend = [self.time] if self.span else []
+        values = [self.covariates[name] for name in names]
+        centres = np.array([term.mean() for term in trend] + [term[self.known].mean() for term in values])
+        scales = np.array([term.std() for term in trend] + [term[self.known].std() for term in values])
+        standard = [(term - centre) / scale for term, centre, scale in zip(trend + values, centres, scales)]
+        period_terms = np.column_stack([np.ones(len(self.time)), *standard[: len(trend)], self.seasons])
+        covariates = np.array(standard[len(trend) :]).reshape(len(names), *self.counts.shape)
+        covariates[:, ~self.usable] = 0
+        precisions = np.full(period_terms.shape[1] + len(names), FIXED_PRECISION)
+        precisions[1 + len(trend) : period_terms.shape[1]] = SEASON_PRECISION
+        combinations = np.zeros((1 + len(standard), len(precisions)))
+        columns = [*range(1, 1 + len(trend)), *range(period_terms.shape[1], len(precisions))]
+        combinations[0, [0, *columns]] = [1, *(-centres / scales)]
+        combinations[1:, columns] = np.diag(1 / scales)
+        expected = self.expected * self.known
+        model = Model(
+            self.counts, expected, self.time, period_terms, covariates, precisions, field, priors, self.extra_noise
+        )
+        return model, combinations
+
+
+def make_design(panel: Panel, settings: Settings) -> Design:
+    periods = panel.periods
+    _check_size(panel)
+    covariates = {name: values.at(periods) for name, values in panel.covariates.items()}
+    population = panel.population.at(periods) if panel.population else None
+    usable = np.logical_and.reduce([panel.populated, *(np.isfinite(each).all(axis=1) for each in covariates.values())])
+    known = usable[:, None] & (np.ones(panel.counts.shape, bool) if panel.unknown is None else ~panel.unknown)
+    counts = np.where(known, panel.counts, 0).astype(float)
+    if known.any(axis=1).sum() < 2:
+        raise UserError(
+            "The model compares areas with each other, so it needs at least two that have a count, and a population "
+            "and explanatory values if any are given. Give more areas, or a smaller CELL_SIZE."
+        )
+    if not counts.any():
+        raise UserError("There are no incidents in these areas and periods, so no risk or trend can be estimated.")
+
+    exposure = np.where(usable[:, None], 1 if population is None else population, 0) * periods.days.astype(float)
+    by_period, exposed = counts.sum(axis=0), (exposure * known).sum(axis=0)
+    rate = np.full(len(periods), by_period.sum() / exposed.sum())
+    if settings.expected == "period":
+        np.divide(by_period, exposed, out=rate, where=exposed > 0)
+    if len(periods) > 1 and np.count_nonzero(by_period) < 2:
+        raise UserError(
+            f"All the incidents fall in {periods.labels[by_period.argmax()]}, so no trend can be estimated. Choose a "
+            "shorter PERIOD, or keep to that one with START and END."
+        )
+
+    time = np.arange(1.0, len(periods) + 1) if settings.time == "index" else periods.years - periods.years.mean()
+    time = time * (len(periods) > 1)
+    extra = settings.noise == "extra" and np.count_nonzero(exposed) >= 3
+    seasons = _season_terms(periods) if extra and settings.expected == "pooled" else np.empty((len(periods), 0))
+    refused = _inestimable(covariates, time, known)
+    kept = {name: values for name, values in covariates.items() if name not in refused}
+    times_of_year = _times_of_year(periods)
+    confused = times_of_year > 1 and (times_of_year == len(periods) or not seasons.size)
+    expected = exposure * rate
+    return Design(counts, known, usable, population, expected, time, seasons, kept, refused, bool(extra), confused)
+
+
+def _check_size(panel: Panel) -> None:
+    areas, periods = panel.counts.shape
+    most = int(MOST_VALUES / (1 + len(panel.covariates) / 4))
+    if areas > MOST_AREAS or areas * periods > most:
+        raise UserError(
+            f"{areas:,} areas x {periods:,} {panel.periods.unit}s is over the Bayesian model's limit of {MOST_AREAS:,} "
+            f"areas and {most:,} area-periods. Choose larger areas or cells, a longer PERIOD or a shorter span."
+        )
+
+
+def _times_of_year(periods: Periods) -> int:
+    """How many there are. Unless one comes twice, the seasons cannot be told from the trend."""
+    return len(np.unique(periods.numbers % 365 if periods.unit == "day" else periods.seasons))
+
+
+def _season_terms(periods: Periods) -> np.ndarray:
+    """An effect for each month, quarter or weekday; and for weeks and days, three harmonics of the year."""
+    terms = [np.empty((len(periods), 0))]
+    present = np.unique(periods.seasons)
+    if CYCLE[periods.unit] <= 12 and 1 < len(present) < len(periods):
+        # Orthonormal contrasts: the effects sum to zero, and no season is special.
+        contrasts = np.linalg.qr(np.eye(len(present)) - 1 / len(present))[0][:, :-1]
+        terms.append(contrasts[np.searchsorted(present, periods.seasons)])
+    if periods.unit in ("day", "week") and 1 < _times_of_year(periods) < len(periods):
+        angles = 2 * np.pi * np.outer(periods.years, [1, 2, 3])
+        terms += [np.sin(angles), np.cos(angles)]
+    return np.hstack(terms)
+
+
+def _inestimable(covariates: dict[str, np.ndarray], time: np.ndarray, known: np.ndarray) -> dict[str, str]:
+    refused: dict[str, str] = {}
+    if not covariates:
+        return refused
+    basis: list[np.ndarray] = []
+    for name, values in [(None, np.broadcast_to(time, known.shape)), *covariates.items()]:
+        column = values[known]
+        if np.ptp(column) <= 1e-12 * np.abs(column).max():
+            reason = "it is the same everywhere"
+        else:
+            column = (column - column.mean()) / column.std() / np.sqrt(len(column))
+            for other in basis:
+                column -= (column @ other) * other
+            if (left := float(np.linalg.norm(column))) > 1e-3:
+                basis.append(column / left)
+                continue
+            reason = "it repeats the trend or the fields before it"
+        if name is not None:
+            refused[name] = reason
+    return refused

@@ -1,0 +1,99 @@
+"""The outer step of INLA: points and weights that integrate over the standard deviations.
+
+The profiles along the axes, joined by a normal copula, make a distribution close to the posterior. An even lattice is
+mapped through it, and each point is weighted by the posterior's density over that distribution's. This is importance
+sampling with nothing random in it, and unlike a grid its cost does not grow with the number of axes.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from .coordinates import Coordinates
+from .peak import LogDensity, find_peak
+from .profiles import Profile, trace
+
+_FINE_POINTS = 4093
+
+
+@dataclass(frozen=True)
+class Points:
+    scores: np.ndarray  # points x axes: normal scores along each profile
+    places: np.ndarray
+    log_density: np.ndarray  # of the distribution that they were placed by
+
+
+@dataclass(frozen=True)
+class Proposal:
+    profiles: list[Profile]
+    centre: np.ndarray  # of the normal scores
+    covariance: np.ndarray
+
+    def points(self, size: int) -> Points:
+        """`size` is a prime."""
+        standard = ndtri(_lattice(size, len(self.profiles)))
+        scores = self.centre + standard @ np.linalg.cholesky(self.covariance).T
+        places = np.zeros(scores.shape)
+        log_density = (scores**2 - standard**2).sum(axis=1) / 2
+        for axis, profile in enumerate(self.profiles):
+            places[:, axis] = np.interp(ndtr(scores[:, axis]), profile.cumulative, profile.places)
+            log_density += np.interp(places[:, axis], profile.places, profile.log_density)
+            places[:, 0] += np.interp(places[:, axis], profile.places, profile.crest)
+        return Points(scores, places, log_density)
+
+    def filled_in(self, tried: Points, log_weights: np.ndarray) -> tuple[Points, np.ndarray]:
+        """Thousands of points, for quantiles, with weights that are kriged from those of the points tried."""
+
+        def kernel(scores: np.ndarray) -> np.ndarray:
+            products = scores @ tried.scores.T
+            distances = (scores**2).sum(axis=1)[:, None] + (tried.scores**2).sum(axis=1) - 2 * products
+            return 10 + products + 0.1 * products**2 + np.exp(-distances / 4)
+
+        known = np.maximum(log_weights - log_weights.max(), -8)
+        coefficients = np.linalg.solve(kernel(tried.scores) + 0.01 * np.eye(len(known)), known)
+        fine = self.points(_FINE_POINTS)
+        return fine, normalised(np.minimum(kernel(fine.scores) @ coefficients, 1))
+
+    def improved(self, tried: Points, log_weights: np.ndarray) -> "Proposal":
+        """With the copula moved to where the weights say that the posterior is."""
+        fine, weights = self.filled_in(tried, log_weights)
+        centre = weights @ fine.scores
+        away = fine.scores - centre
+        return replace(self, centre=centre, covariance=away.T * weights @ away + 0.1 * np.eye(len(centre)))
+
+
+def explore(log_density: LogDensity, coordinates: Coordinates) -> Proposal:
+    start = coordinates.first_guess()
+    for _ in range(4):
+        peak = find_peak(log_density, start, coordinates.lowest, coordinates.highest)
+        profiles = [trace(log_density, coordinates, peak, axis) for axis in range(len(start))]
+        highest = max(profiles, key=lambda profile: profile.best_value)
+        if highest.best_value < peak.value + 1.5:
+            break
+        start = highest.best
+    # Following the crest has made the total independent of the rest, which keep the correlations that the peak has.
+    precision = peak.precision - np.outer(peak.precision[0], peak.precision[0]) / peak.precision[0, 0]
+    precision[0, 0] = 1
+    scale = np.sqrt(precision.diagonal())
+    correlations = 0.95 * precision / np.outer(scale, scale) + 0.05 * np.eye(len(start))
+    return Proposal(profiles, np.zeros(len(start)), np.linalg.inv(correlations))
+
+
+def normalised(log_weights: np.ndarray) -> np.ndarray:
+    weights = np.exp(log_weights - log_weights.max())
+    return weights / weights.sum()
+
+
+@cache
+def _lattice(size: int, axes: int) -> np.ndarray:
+    """A rank-1 lattice in the unit cube, centred, built component by component (Sloan and Reztsov, 2002)."""
+    index = np.arange(size)
+    candidates = np.unique(np.linspace(1, size // 2, 64).astype(int))
+    shares = np.outer(candidates, index) % size / size
+    roughness = 1 + 6 * (shares**2 - shares + 1 / 6)
+    chosen = [0]
+    while len(chosen) < axes:
+        chosen.append(int((roughness @ roughness[chosen].prod(axis=0)).argmin()))
+    return ((np.outer(index, candidates[chosen]) + size // 2) % size + 0.5) / size
