@@ -31,6 +31,7 @@ def present(study: Study, areas: Areas, periods: Periods, sensitivity: bool) -> 
                 "hot_spots_still_falling": study.mapped.hot_but_falling,
                 "cold_spots": fitted.cold.sum(),
                 "expected_false_hot_spots": fitted.expected_false,
+                "city_swing_sd": posterior.swing_sd,
                 "integration_points": posterior.points,
                 "effective_integration_points": posterior.effective_points,
             },

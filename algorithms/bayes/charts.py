@@ -22,7 +22,8 @@ def charts(view: View, layer: Layer, models: Fits) -> list[Chart]:
     return [
         layer.map(
             f"Rising and falling {view.areas.noun}s",
-            "Red is rising against the city's trend, and blue falling against it. Only those outlined are hot spots.",
+            "Red trends lie above the city's and blue ones below it, whichever way the city is going. Hot spots "
+            "are outlined.",
         ),
         *_trajectories(view),
         _steepest(view),
@@ -41,14 +42,19 @@ def charts(view: View, layer: Layer, models: Fits) -> list[Chart]:
 def _trajectories(view: View) -> list[Chart]:
     design, posterior, hot = view.study.design, view.posterior, view.ranked[: view.study.mapped.hot.sum()]
     lower, upper = posterior.log_risks.interval()
+    # Taking out what all areas share from one period to the next leaves the trend plain to see.
+    usual = np.exp(posterior.passing) * view.periods.days / view.periods.days.mean()
     panels = []
     for area in hot[:6]:
-        expected = design.expected[area]
+        expected = design.expected[area] / usual
         fitted = expected * posterior.risk[area]
         in_step = fitted * np.exp(-posterior.delta.mean[area] * (design.time - design.time[0]))
         series = [
             Series(
-                "Recorded", np.where(design.known[area], design.counts[area], np.nan), colour=MISSING, look="points"
+                "Recorded",
+                np.where(design.known[area], design.counts[area] / usual, np.nan),
+                colour=MISSING,
+                look="points",
             ),
             Series("Model, with 95% interval", fitted, expected * lower[area], expected * upper[area], HOT),
             Series("Had it followed the city", in_step, colour=INK, look="dashed"),
@@ -57,7 +63,10 @@ def _trajectories(view: View) -> list[Chart]:
     if not panels:
         return []
     title = "The hot spots over time" if len(hot) == len(panels) else "The steepest hot spots over time"
-    caption = f"Incidents in each {view.periods.unit}. The band is for the underlying level, not for single counts."
+    adjusted = ", with any seasons and city-wide swings taken out" * bool(posterior.passing.any())
+    caption = (
+        f"Incidents in each {view.periods.unit}{adjusted}. The band is for the underlying level, not for single counts."
+    )
     if len(panels) == 1:
         return [replace(panels[0], title=f"The hot spot over time: {panels[0].title}", caption=caption)]
     return [Multiples(title, panels, 2, caption=caption)]
@@ -106,7 +115,7 @@ def _city(view: View) -> Chart:
         view.periods.starts,
         [Series("Recorded", recorded, colour=MISSING, look="points"), Series("Model", fitted, colour=COLD)],
         y_label=f"Incidents a {view.periods.unit}",
-        caption="Trends are steady rates of change. Long runs of points on one side of the line show what that misses.",
+        caption="The model's line is the steady trend, with any seasons and swings that all areas share.",
     )
 
 
@@ -117,8 +126,8 @@ def _rates(view: View) -> list[Chart]:
     unit = "Incidents" if design.population is None else "Incidents per 1,000 people"
     raw = ratio(np.where(design.known[:, ends], design.counts[:, ends], np.nan), people)
     smoothed = view.or_null(ratio(design.expected[:, ends] * view.posterior.risk[:, ends], people))
-    style = graduated("rate", np.append(raw, smoothed), unit)
     labels = view.periods[ends].labels
+    style = graduated("rate", np.append(raw, smoothed), f"{unit} in the {view.periods.unit}")
     maps = [
         Map(f"{kind}, {label}", [Shapes(view.areas.shapes, {"rate": column}, style)], None, view.areas.crs.isValid())
         for kind, values in (("Recorded", raw), ("Smoothed", smoothed))

@@ -23,27 +23,30 @@ def _rising(view: View) -> str:
     given = ", allowing for the explanatory fields" * bool(fitted.covariates)
     if not hot:
         return (
-            f"None of the {among} is clearly rising faster than the city{given}. The likeliest is "
+            f"No {noun} of the {len(view.ranked):,} is clearly rising faster than the city{given}. The likeliest is "
             f"{view.areas.names[first]}, with a chance of {chance(fitted.p_rising[first])}; a hot spot needs over 95%."
         )
-    falling = view.posterior.fixed.mean[1] < 0 and view.posterior.fixed.excludes_zero[1]
-    how = "against the city's falling trend" if falling else "faster than the city"
+    # A trend above that of a falling city need not be a rise.
+    still = fitted.hot_but_falling
+    how = "falling more slowly than the city" if still == hot else "rising faster than the city"
+    how = "rising, or falling more slowly than the city" if 0 < still < hot else how
+    how = "rising while the city falls" if not still and _city_falls(view) else how
     gap = _with_interval(relative(view.posterior.delta[first], view.step), view.pace)
     if hot == 1:
-        sentence = (
-            f"One of the {among} is rising {how}{given}, with a chance of {chance(fitted.p_rising[first])}: "
+        return (
+            f"One of the {among} is {how}{given}, with a chance of {chance(fitted.p_rising[first])}: "
             f"{view.areas.names[first]}, whose trend differs from the city's by {gap}."
         )
-    else:
-        sentence = (
-            f"{hot:,} of the {among} are rising {how}{given}, each with a chance over 95%: "
-            f"{view.areas.named(view.ranked[:hot], 4)}. The trend of {view.areas.names[first]} differs from the "
-            f"city's by {gap}."
-        )
-    if still := fitted.hot_but_falling:
-        who = "It is" if hot == 1 else f"Of these, {still:,} {'is' if still == 1 else 'are'}"
-        sentence += f" {who} still falling, only more slowly than the city."
-    return sentence
+    sentence = (
+        f"{hot:,} of the {among} are {how}{given}, each with a chance over 95%: "
+        f"{view.areas.named(view.ranked[:hot], 4)}. The trend of {view.areas.names[first]} differs from the "
+        f"city's by {gap}."
+    )
+    return sentence + f" The trend is upward in {hot - still:,} of them." * (0 < still < hot)
+
+
+def _city_falls(view: View) -> bool:
+    return bool(view.posterior.fixed.upper[1] < 0)
 
 
 def _overall(view: View) -> str:
@@ -69,10 +72,10 @@ def _certainty(view: View) -> list[str]:
     if fitted.cold.any():
         cold = np.flatnonzero(fitted.cold)
         names = view.areas.named(cold[np.argsort(view.posterior.delta.mean[cold], kind="stable")], 4)
-        found.append(
-            f"{count(len(cold), view.areas.noun)} {'is' if len(cold) == 1 else 'are'} falling against the city's "
-            f"trend, with a chance over 95%: {names}."
-        )
+        falling = (view.posterior.own_trend.mean[cold] < 0).all()
+        how = "falling faster than the city" if falling and _city_falls(view) else "below the city's trend"
+        verb = "is" if len(cold) == 1 else "are"
+        found.append(f"{count(len(cold), view.areas.noun)} {verb} {how}, with a chance over 95%: {names}.")
     return found
 
 
@@ -92,7 +95,9 @@ def _covariates(view: View) -> list[str]:
     for row, name in enumerate(fitted.covariates, 1 + view.has_trend):
         if name in fitted.clear_covariates:
             change = _with_interval(relative(fitted.posterior.fixed[row], sds[name]))
-            found.append(f'Where "{name}" is higher by {number(sds[name])} (one standard deviation), risk is {change}.')
+            found.append(
+                f'Where "{name}" is higher by {number(sds[name])} (one standard deviation), risk differs by {change}.'
+            )
     if unclear := [name for name in view.study.design.covariates if name not in fitted.clear_covariates]:
         found.append(f"There is no clear link between risk and {quoted(unclear, 10)}.")
     return found
@@ -142,6 +147,11 @@ def notes(view: View, models: Fits) -> list[str]:
         f"The posterior is by integrated nested Laplace approximation, over {posterior.points} settings of the "
         f"standard deviations, under the {view.study.settings.priors} priors. Intervals are credible intervals."
     ]
+    if posterior.swing_sd:
+        found.append(
+            f"The whole city swings about its trend, with a standard deviation of {number(posterior.swing_sd, 2)} in "
+            f"log risk. Each {view.periods.unit}'s swing is part of its risks, and widens the trend's interval."
+        )
     if design.population is None:
         found.append(
             f"No population was given, so risk compares each {noun}'s count with the average {noun}'s, and one "
@@ -156,6 +166,11 @@ def notes(view: View, models: Fits) -> list[str]:
         found.append(
             "A trend is a steady rate of change over the whole span. A step or a recent surge shows as a weak trend, "
             "and a trend is no forecast."
+        )
+    if view.has_trend:
+        found.append(
+            "A hot spot is where the chance that delta is above zero exceeds 95%. Where the city is falling, that "
+            "includes places that are falling more slowly."
         )
     if "final" in models:
         found.append("The final model's fields were chosen on the same data, so its intervals are somewhat too narrow.")

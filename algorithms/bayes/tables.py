@@ -108,12 +108,12 @@ def _comparison(title: str, heading: str, fits: Fits, view: View) -> Table:
 def _spreads(view: View) -> list[Table]:
     posterior = view.posterior
     names = {"Effect": [_SPREADS[name] for name in posterior.spread_names]}
-    unit = f", and delta's {view.time_unit}" * view.has_trend
+    unit = f"; delta's is in log risk {view.time_unit}" * view.has_trend
     return [
         Table("Standard deviations of the random effects", names | _limits(posterior.spreads), f"In log risk{unit}."),
         Table(
             "Precisions of the random effects",
             names | _limits(posterior.precisions),
-            "A precision is 1 / variance. Where an effect may be absent it has a very long tail: go by its limits.",
+            "A precision is 1 / variance. That of an effect which may be absent can have no finite mean.",
         ),
     ]

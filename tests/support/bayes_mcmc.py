@@ -26,7 +26,10 @@ CASES = {
         lambda data: chicago(data, "SEX OFFENSE", "2004-07", "2014-07"),
         Settings("inla", "period", "index", "none"),
     ),
-    "robbery_noise": (lambda data: chicago(data, "ROBBERY", "2010-07", "2011-07", "2014-07", "2018-07"), Settings()),
+    "robbery_noise": (
+        lambda data: chicago(data, "ROBBERY", "2010-07", "2011-07", "2014-07", "2018-07"),
+        Settings(expected="period"),
+    ),
 }
 
 

@@ -42,8 +42,7 @@ class Coordinates:
         return Spreads(*self.sds(place).tolist())
 
     def log_prior(self, places: np.ndarray) -> np.ndarray:
-        sds, priors = self.sds(places), self._model.priors
-        each = (priors.structured, priors.unstructured, priors.delta, priors.noise)
+        sds, each = self.sds(places), self._model.priors.in_order
         return np.sum([each[index](sds[..., index]) for index in np.flatnonzero(self.estimated)], axis=0)
 
     def first_guess(self) -> np.ndarray:

@@ -23,6 +23,15 @@ class Criteria:
     waic: float
     waic_parameters: float
 
+    def with_more(self, parameters: float) -> "Criteria":
+        """With parameters that the fit took as known."""
+        return Criteria(
+            self.dic + 2 * parameters,
+            self.dic_parameters + parameters,
+            self.waic + 2 * parameters,
+            self.waic_parameters + parameters,
+        )
+
 
 def criteria(
     model: Model, log_risks: LogRisks, mean_log_likelihood: float, noise: float, tick: Callable[[], None]

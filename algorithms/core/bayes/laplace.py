@@ -53,6 +53,14 @@ class Laplace:
     def log_evidence(self, spreads: Spreads) -> float:
         return self._solve(spreads)[0]
 
+    def by_period(self, spreads: Spreads) -> tuple[np.ndarray, np.ndarray]:
+        """The slope and the curvature of the log likelihood in a shift of each whole period, at the mode."""
+        model, mode = self._model, self._solve(spreads)[1]
+        slope = np.zeros(len(model.time))
+        for part in model.parts:
+            slope += self._likelihood(model.log_risk(mode.effects, part), part, spreads)[1].sum(axis=0)
+        return slope, mode.weights.sum(axis=0)
+
     def conditional(self, spreads: Spreads) -> Conditional:
         model = self._model
         log_evidence, mode, curvature = self._solve(spreads)
@@ -72,11 +80,7 @@ class Laplace:
         means = self._climb(mode.effects, spreads, curvature, offset)[0].effects
         on_average = model.noise_term(spreads.noise)
         for part in model.parts:
-            self._tick()
-            shifted = model.log_risk(means, part) + offset[part]
-            total, slopes, weights = likelihood.total_and_slopes(
-                model.counts[part], shifted, model.expected[part] * np.exp(shifted), spreads.noise
-            )
+            total, slopes, weights = self._likelihood(model.log_risk(means, part) + offset[part], part, spreads)
             on_average += (
                 total - np.vdot(slopes, offset[part]) - np.vdot(weights, variances[part] / 2 + thirds[part] / 6)
             )
@@ -149,17 +153,19 @@ class Laplace:
         gradient = -model.prior_times(effects, spreads)
         log_density, weights = float(effects @ gradient) / 2, np.empty(model.counts.shape)
         for part in model.parts:
-            self._tick()
             log_risk = model.log_risk(effects, part)
             if offset is not None:
                 log_risk += offset[part]
-            np.minimum(log_risk, _LARGEST_LOG_RISK, out=log_risk)
-            total, slopes, weights[part] = likelihood.total_and_slopes(
-                model.counts[part], log_risk, model.expected[part] * np.exp(log_risk), spreads.noise
-            )
+            total, slopes, weights[part] = self._likelihood(log_risk, part, spreads)
             log_density += total
             model.add_gradient(gradient, slopes, part)
         return Point(effects, log_density, gradient, weights)
+
+    def _likelihood(self, log_risk: np.ndarray, part: slice, spreads: Spreads) -> tuple[float, np.ndarray, np.ndarray]:
+        self._tick()
+        np.minimum(log_risk, _LARGEST_LOG_RISK, out=log_risk)
+        mean = self._model.expected[part] * np.exp(log_risk)
+        return likelihood.total_and_slopes(self._model.counts[part], log_risk, mean, spreads.noise)
 
 
 def rough_levels(model: Model) -> np.ndarray:

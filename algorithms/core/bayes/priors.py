@@ -37,6 +37,10 @@ class Priors:
     noise: Gamma | Exponential = Exponential()
     scaled: bool = False  # whether the CAR field is
 
+    @property
+    def in_order(self) -> tuple[Gamma | Exponential, ...]:
+        return self.structured, self.unstructured, self.delta, self.noise
+
 
 def named_priors(name: str, span: float) -> Priors:
     """`span` is the time from the first period to the last, in the trend's unit."""

@@ -1,0 +1,168 @@
+import json
+
+import numpy as np
+import pytest
+
+from crimedynamics.algorithms.core.periods import Periods
+from crimedynamics.algorithms.core.sample.city import make_city
+from crimedynamics.algorithms.core.sample.crime import DEPRIVATION_EFFECT, YEARLY_RISE
+from support.bayes_cities import lattice, simulate
+from support.layers import count_inputs, make_layer
+from support.running import refusal, run
+from support.usual import dated, in_districts
+
+PAPER = {"PRIORS": "vague", "EXPECTED": "period", "TIME": "index", "NOISE": "none"}
+
+
+def squares_city(months=24, **truths):
+    return simulate(lattice(6), Periods("month", 540 + np.arange(months)), np.random.default_rng(1), **truths).panel
+
+
+def table_titled(outcome, title):
+    return next(table["columns"] for table in outcome.statistics["findings"]["tables"] if table["title"] == title)
+
+
+def test_the_sample_citys_rising_district_is_found(city):
+    inputs = in_districts(city) | {"POPULATION": "population", "COVARIATES": ["deprivation"]}
+    outcome = run("bayesiantrend", "OUTPUT", "TABLE", "RISKS", "STATISTICS", **inputs)
+    areas, planted = outcome.frame(), make_city("medium").planted
+    rising = areas.iloc[planted.rising]
+    assert areas["delta"].idxmax() == planted.rising
+    assert rising["hot_spot"] == 1
+    assert areas["hot_spot"].sum() == outcome["HOT_SPOTS"] <= 3
+    assert rising["own_trend"] == pytest.approx(np.log1p(YEARLY_RISE), abs=0.06)
+    assert areas["p_rising"][planted.operation] < 0.05
+    assert rising["name"] in outcome.statistics["findings"]["sentences"][0]
+    assert outcome.statistics["findings"]["charts"][0]["kind"] == "map"
+
+    effects = outcome.frame("TABLE").set_index(["model", "term"])
+    assert effects["mean"]["full", "trend"] == outcome["TREND"]
+    assert effects["lower"]["full", "deprivation"] < DEPRIVATION_EFFECT < effects["upper"]["full", "deprivation"]
+    np.testing.assert_allclose(effects["percent"], 100 * np.expm1(effects["mean"]))
+    risks = outcome.frame("RISKS")
+    assert outcome["RISKS"].temporalProperties().isActive()
+    assert (risks["risk"] * risks["expected"]).sum() == pytest.approx(risks["count"].sum(), rel=0.01)
+    np.testing.assert_allclose(risks.groupby("area_id")["risk"].last(), areas["risk"])
+
+
+def test_incidents_and_dates_are_enough(small_city):
+    outcome = run("bayesiantrend", "OUTPUT", "STATISTICS", **dated(small_city))
+    assert outcome.frame()["p_rising"].between(0, 1).all()
+    assert "cell" in outcome.finding
+    assert any("Chance of rising" in name for name in outcome["OUTPUT"].styleManager().styles())
+
+
+def test_the_papers_workflow_in_one_run():
+    panel, idle = squares_city(4, effect=0.5), np.random.default_rng(5).normal(size=36)
+    fields = {"people": panel.population.values[:, 0].round(), "trend": 1e-7 * panel.covariates["trait"].values[:, 0]}
+    inputs = count_inputs(panel.counts, 6, **fields, idle=idle, flat=np.ones(36)) | PAPER
+    inputs |= {"POPULATION": "people", "COVARIATES": ["trend", "idle", "flat"]}
+    outcome = run("bayesiantrend", "TABLE", "STATISTICS", "REPORT", DROP_INSIGNIFICANT=True, SENSITIVITY=True, **inputs)
+    effects = outcome.frame("TABLE")
+    assert effects.groupby("model")["term"].agg(list).to_dict() == {
+        "pure": ["intercept", "trend"],
+        "full": ["intercept", "trend", "trend (field)", "idle", "flat"],
+        "final": ["intercept", "trend", "trend (field)"],
+    }
+    assert effects["term"][effects["mean"].isna()].tolist() == ["flat"]
+    assert "the same everywhere" in outcome.log
+    assert table_titled(outcome, "How well each model fits")["DIC"][2] == outcome["DIC"]
+    assert table_titled(outcome, "How much the priors matter")["Priors"] == ["pc", "inla", "vague"]
+    assert "does not say whether crime rose or fell" in outcome.finding
+
+
+@pytest.mark.parametrize(
+    ("city_trend", "gap", "words"),
+    [
+        (0.1, 0.4, "rising faster than the city"),
+        (-0.8, 0.4, "falling more slowly"),
+        (-0.2, 0.6, "while the city falls"),
+    ],
+)
+def test_the_first_sentence_says_which_way_a_hot_spot_goes(city_trend, gap, words):
+    trends = city_trend + gap * (np.arange(16) == 5)
+    counts = np.round(400 * np.exp(np.outer(trends, np.arange(24) / 12))).astype(int)
+    first = run("bayesiantrend", "STATISTICS", **count_inputs(counts, 4)).statistics["findings"]["sentences"][0]
+    assert first.startswith("One of the 16 areas")
+    assert words in first
+    assert "area 6" in first
+
+
+def test_one_period_maps_smoothed_risk():
+    outcome = run(
+        "bayesiantrend", "OUTPUT", "TABLE", "RISKS", "REPORT", "STATISTICS", **count_inputs(squares_city(1).counts, 6)
+    )
+    areas = outcome.frame()
+    assert areas[["delta", "p_rising", "hot_spot"]].isna().all(axis=None)
+    assert areas["risk"].mean() == pytest.approx(1, abs=0.01)
+    assert outcome["TREND"] is None
+    assert "no trend" in outcome.finding
+
+
+def test_a_blank_count_is_predicted_and_an_area_with_no_population_is_null():
+    counts = squares_city(6).counts.astype(object)
+    counts[7, 5] = None
+    inputs = count_inputs(counts, 6, people=[100, None, 0] + [100] * 33) | {"POPULATION": "people"}
+    outcome = run("bayesiantrend", "OUTPUT", "RISKS", "REPORT", **inputs)
+    areas, blank = outcome.frame(), outcome.frame("RISKS").iloc[7 * 6 + 5]
+    for field in ("risk", "delta", "p_rising", "hot_spot"):
+        assert np.flatnonzero(areas[field].isna()).tolist() == [1, 2]
+    assert np.isnan(blank["count"])
+    assert blank["risk"] * blank["expected"] == pytest.approx(counts[7, :5].mean(), rel=0.3)
+
+
+def test_a_changing_covariate_explains_a_rise():
+    change = np.random.default_rng(2).normal(size=36)
+    counts = np.random.default_rng(3).poisson(100 * np.exp(0.3 * np.outer(change, np.linspace(0, 1, 13))))
+    census = make_layer(
+        area=np.tile(np.arange(1, 37), 2), year=np.repeat([2015, 2016], 36), bars=np.append(0 * change, change)
+    )
+    inputs = {"CENSUS": census, "CENSUS_AREA_FIELD": "area", "CENSUS_DATE_FIELD": "year", "CENSUS_COVARIATES": ["bars"]}
+    outcome = run("bayesiantrend", "TABLE", "STATISTICS", **count_inputs(counts, 6), **inputs)
+    assert outcome.frame("TABLE")["mean"].iloc[-1] == pytest.approx(0.3, abs=0.02)
+    pure, full = table_titled(outcome, "How well each model fits")["Hot spots"]
+    assert pure > 8
+    assert full == 0
+
+
+def test_a_fit_that_has_not_converged_maps_nothing(tmp_path):
+    counts, park = squares_city(6).counts, np.arange(36) < 6
+    counts[park] = 0
+    inputs = count_inputs(counts, 6, park=park * 1) | {"COVARIATES": ["park"], "OUTPUT": tmp_path / "map.gpkg"}
+    assert "did not converge" in refusal("bayesiantrend", **inputs)
+    assert not list(tmp_path.iterdir())
+
+
+def test_st_louis_matches_nuts(data):
+    table, reference = (
+        data / "st_louis/homicides.csv",
+        json.loads((data / "st_louis/posterior_reference.json").read_text()),
+    )
+    outcome = run(
+        "bayesiantrend", "OUTPUT", "TABLE", **PAPER, PERIOD="year",
+        INCIDENTS=table, DATE_FIELD="year", COUNT_FIELD="homicides", AREA_FIELD="fips",
+        AREAS=data / "st_louis/counties.gpkg", AREA_ID="fips",
+        CENSUS=table, CENSUS_AREA_FIELD="fips", CENSUS_DATE_FIELD="year",
+        CENSUS_POPULATION="person_years", CENSUS_COVARIATES=["deprivation"],
+    )  # fmt: skip
+    effects = outcome.frame("TABLE").query("model == 'full'").to_dict("records")
+    for found, name in zip(effects, ("intercept", "trend", "covariate"), strict=True):
+        for measure in ("mean", "sd", "lower", "upper"):
+            assert found[measure] == pytest.approx(reference[name][measure], abs=0.1 * reference[name]["sd"])
+    for area in outcome.frame().to_dict("records"):
+        wanted = reference["areas"][str(area["area_id"])]
+        assert area["p_rising"] == pytest.approx(wanted["p_rising"], abs=0.03)
+        assert area["risk"] == pytest.approx(wanted["risk_last"], rel=0.02)
+    assert outcome["DIC"] == pytest.approx(reference["dic"], abs=2)
+
+
+@pytest.mark.parametrize(("areas", "period", "size"), [("areas", "month", 77), ("grid_400m", "year", 3353)])
+def test_chicago_2003_to_2019(areas, period, size, data):
+    outcome = run(
+        "bayesiantrend", "OUTPUT", PERIOD=period, START="2003-01-01", END="2019-12-31",
+        INCIDENTS=f"/vsigzip/{data}/chicago/burglary_2002_2019.csv.gz", DATE_FIELD="Date",
+        AREAS=data / f"chicago/{areas}.gpkg",
+    )  # fmt: skip
+    assert outcome.frame()["p_rising"].count() == size
+    assert -0.07 < outcome["TREND"] < -0.05
+    assert 0 < outcome["HOT_SPOTS"] < size / 2

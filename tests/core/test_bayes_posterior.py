@@ -1,0 +1,222 @@
+"""The posterior, against MCMC, a printed result and planted truths."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+from crimedynamics.algorithms.core import neighbours
+from crimedynamics.algorithms.core.bayes import design as designs
+from crimedynamics.algorithms.core.bayes.design import Settings, make_design
+from crimedynamics.algorithms.core.bayes.field import make_field
+from crimedynamics.algorithms.core.bayes.model import NotConverged
+from crimedynamics.algorithms.core.bayes.posterior import fit
+from crimedynamics.algorithms.core.bayes.priors import Gamma, Priors
+from crimedynamics.algorithms.core.bayes.study import Study
+from crimedynamics.algorithms.core.errors import UserError
+from crimedynamics.algorithms.core.panel import Attribute, Panel
+from crimedynamics.algorithms.core.periods import Periods
+from support import bayes_mcmc
+from support.bayes_cities import PAPER, irregular, lattice, simulate, years
+
+
+def months(count):
+    return Periods("month", 600 + np.arange(count))
+
+
+def city(seed, periods=6, areas=60, **truths):
+    rng = np.random.default_rng(seed)
+    return simulate(irregular(areas, rng), periods, rng, **truths)
+
+
+def posterior_of(panel, **choices):
+    return Study(panel, Settings(**choices)).mapped.posterior
+
+
+def covers(summary, truth):
+    return np.mean((summary.lower <= truth) & (truth <= summary.upper))
+
+
+def assert_agrees(posterior, reference):
+    assert (np.abs(posterior.fixed.mean - reference["fixed_mean"]) < 0.1 * reference["fixed_sd"]).all()
+    np.testing.assert_allclose(posterior.fixed.sd, reference["fixed_sd"], rtol=0.1)
+    assert (np.abs(posterior.spreads.mean - reference["spread_mean"]) < 0.15 * reference["spread_sd"]).all()
+    np.testing.assert_allclose(posterior.p_rising, reference["p_rising"], atol=0.03)
+    np.testing.assert_allclose(posterior.delta.sd, reference["delta_sd"], rtol=0.15)
+    assert posterior.criteria.dic == pytest.approx(reference["dic"], abs=2)
+    assert posterior.criteria.waic == pytest.approx(reference["waic"], abs=2)
+    assert np.abs(np.log(posterior.risk[:, -1] / reference["risk"])).mean() < 0.05
+    assert np.abs(np.log(np.array(posterior.log_risks.interval())[..., -1] / reference["risk_limits"])).mean() < 0.1
+
+
+@pytest.mark.parametrize("name", bayes_mcmc.CASES)
+def test_chicago_small_counts_agree_with_long_mcmc(name, data):
+    panel, choices = bayes_mcmc.CASES[name]
+    reference = bayes_mcmc.stored(name)
+    assert reference["worst_r_hat"] < 1.01
+    assert_agrees(Study(panel(data), choices).mapped.posterior, reference)
+
+
+def test_simulated_small_counts_agree_with_fresh_mcmc():
+    panel = simulate(lattice(5, 4), years(2008, 2017), np.random.default_rng(4), mean=5, effect=0.3).panel
+    assert_agrees(Study(panel, PAPER).mapped.posterior, bayes_mcmc.summarise(panel, PAPER, kept=800))
+
+
+def test_scotland_matches_the_printed_posterior(data):
+    """Morris, "Spatial Models in Stan"."""
+    table, edges = (pd.read_csv(data / f"scotland/scotland_{name}.csv") for name in ("lip", "edges"))
+    links = neighbours.from_pairs(edges["i"].values - 1, edges["j"].values - 1, len(table))
+    outdoors = {"aff": Attribute.constant(table["aff_percent"] / 10)}
+    design = make_design(Panel(table[["y"]].values, years(1980), links, None, outdoors), Settings())
+    priors = Priors(Gamma(1, 1), Gamma(3.2761, 1.81), Gamma(1, 1))
+    found = fit(*replace(design, expected=table[["E"]].values).model(["aff"], make_field(links, scaled=False), priors))
+    means, sds = np.array([[-0.284, 0.419, 0.669, 0.478], [0.163, 0.163, 0.135, 0.067]])
+    assert (np.abs(np.append(found.fixed.mean, found.spreads.mean) - means) < 0.1 * sds).all()
+    np.testing.assert_allclose(np.append(found.fixed.sd, found.spreads.sd), sds, rtol=0.1)
+
+
+def test_intervals_cover_about_95_percent_of_truths():
+    areas, fixed = [], []
+    for seed in range(30):
+        truth = city(seed, years(2010, 2011, 2013, 2014, 2018), mean=60, effect=0.2, noise=0.15 * (seed % 2))
+        study = Study(truth.panel, Settings())
+        found, risk = study.mapped.posterior, truth.means / study.design.expected
+        lower, upper = found.log_risks.interval()
+        own = covers(found.own_trend, truth.trend + truth.delta)
+        areas.append([covers(found.delta, truth.delta), own, np.mean((lower <= risk) & (risk <= upper))])
+        fixed.append(covers(found.fixed[1:], [truth.trend, truth.effect]))
+    np.testing.assert_allclose(np.mean(areas, axis=0), 0.95, atol=0.02)
+    assert np.mean(fixed) > 0.88
+
+
+@pytest.mark.parametrize(
+    ("periods", "truths"),
+    [(5, {}), (3, {"noise": 0.15}), (10, {"noise": 0.15}), (months(30), {"noise": 0.15, "season": 0.3})],
+)
+def test_one_shared_trend_gives_next_to_no_hot_spots(periods, truths):
+    panels = [city(seed, periods, mean=300, delta_sd=0, trend=0.1, **truths).panel for seed in range(6)]
+    assert sum(Study(panel, Settings()).mapped.hot.sum() for panel in panels) <= 1
+
+
+def test_poisson_alone_mistakes_noise_for_hot_spots():
+    panel = city(0, 10, mean=300, delta_sd=0, noise=0.15).panel
+    assert Study(panel, Settings(noise="none")).mapped.hot.sum() > 5
+
+
+@pytest.mark.parametrize(("unit", "count"), [("quarter", 7), ("month", 18), ("week", 80), ("day", 550)])
+def test_seasons_do_not_pass_for_a_trend(unit, count):
+    truth = city(1, Periods(unit, 600 + np.arange(count)), 16, mean=3000 / count, delta_sd=0, trend=0, season=0.4)
+    study = Study(truth.panel, Settings())
+    assert abs(study.mapped.posterior.fixed.mean[1]) < 0.04
+    assert not study.design.seasons_in_trend
+    assert make_design(replace(truth.panel, periods=months(3), counts=np.ones((16, 3))), Settings()).seasons_in_trend
+
+
+def test_city_wide_swings_reach_the_risks_and_widen_the_trend():
+    truth, rng = city(2, 12, mean=100), np.random.default_rng(0)
+    means = truth.means * np.exp(0.25 * np.sin(np.arange(12) / 1.5))
+    study, steady = Study(replace(truth.panel, counts=rng.poisson(means)), Settings()), posterior_of(truth.panel)
+    found = study.mapped.posterior
+    np.testing.assert_allclose((found.risk * study.design.expected).sum(axis=0), means.sum(axis=0), rtol=0.04)
+    assert steady.swing_sd == 0
+    assert 0.1 < found.swing_sd < 0.25
+    assert found.fixed.sd[1] > 1.5 * steady.fixed.sd[1]
+    assert found.spreads.mean[-1] < 0.05
+
+
+def test_each_periods_own_rate_takes_out_the_citys_trend():
+    panel = city(3, trend=-0.1, delta_sd=0).panel
+    assert posterior_of(panel).fixed.mean[1] == pytest.approx(-0.1, abs=0.02)
+    assert posterior_of(panel, expected="period").fixed.mean[1] == pytest.approx(0, abs=0.01)
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1e9])
+def test_units_of_a_covariate_do_not_matter(scale):
+    panel = city(4, effect=0.3).panel
+    scaled = replace(
+        panel, covariates={"trait": Attribute.constant(scale * (panel.covariates["trait"].values[:, 0] + 1e4))}
+    )
+    plain, found = posterior_of(panel), posterior_of(scaled)
+    assert found.fixed.mean[2] * scale == pytest.approx(plain.fixed.mean[2], rel=1e-4)
+    np.testing.assert_allclose(found.p_rising, plain.p_rising, atol=1e-4)
+
+
+@pytest.mark.parametrize("choices", [Settings(), PAPER, Settings("inla")])
+def test_huge_counts_beside_an_all_zero_area(choices):
+    truth = city(5, mean=50_000)
+    truth.panel.counts[0] = 0
+    found = Study(truth.panel, choices).mapped.posterior
+    assert np.corrcoef(found.delta.mean[1:], truth.delta[1:])[0, 1] > 0.99
+    assert found.risk[0].max() < 0.01
+    assert 0.05 < found.p_rising[0] < 0.95
+
+
+def test_islands_blocks_and_missing_counts_are_predicted():
+    links = sparse.block_diag([lattice(7), lattice(2), sparse.csr_matrix((2, 2))], "csr")
+    truth = simulate(links, 6, np.random.default_rng(6), mean=200)
+    unknown = np.zeros((55, 6), bool)
+    unknown[:, 2] = unknown[10] = unknown[49:54] = unknown[20, 5] = True
+    study = Study(
+        replace(truth.panel, unknown=unknown, counts=np.where(unknown, 10**6, truth.panel.counts)), Settings()
+    )
+    found, risk = study.mapped.posterior, truth.means / study.design.expected
+    lower, upper = found.log_risks.interval()
+    assert np.mean(((lower < risk) & (risk < upper))[unknown]) > 0.85
+    assert found.p_rising[[10, 49, 53]] == pytest.approx(0.5)
+    assert found.log_risks.sd[10].min() > 3 * found.log_risks.sd[11].max()
+
+
+def test_one_period_with_no_neighbours_has_only_the_areas_own_levels():
+    truth = simulate(sparse.csr_matrix((80, 80)), 1, np.random.default_rng(7), mean=100)
+    study = Study(truth.panel, Settings())
+    found = study.mapped.posterior
+    assert (study.mapped.terms, found.spread_names) == (["intercept"], ["unstructured"])
+    assert found.spreads.mean[0] == pytest.approx(np.log(truth.means / study.design.expected).std(), rel=0.1)
+    assert found.precisions.lower[0] == pytest.approx(found.spreads.upper[0] ** -2, rel=1e-3)
+
+
+def test_the_final_model_keeps_only_clear_covariates():
+    panel, rng = city(8, effect=0.4).panel, np.random.default_rng(1)
+    trait = panel.covariates["trait"].values[:, 0]
+    others = {"idle": rng.normal(size=60), "flat": np.full(60, 0.1), "twice": 2 * trait + 1}
+    covariates = panel.covariates | {name: Attribute.constant(values) for name, values in others.items()}
+    study = Study(replace(panel, covariates=covariates), Settings(), drop=True)
+    assert list(study.design.refused) == ["flat", "twice"]
+    kept = {name: fitted.covariates for name, fitted in study.models().items()}
+    assert kept == {"pure": [], "full": ["trait", "idle"], "final": ["trait"]}
+    assert study.mapped is study.models()["final"] is study.sensitivity()["pc"]
+
+
+@settings(max_examples=5)
+@given(st.integers(0, 1000))
+def test_the_order_of_areas_and_the_direction_of_time_do_not_matter(seed):
+    panel, order = city(seed, years(2001, 2002, 2003), 30).panel, np.random.default_rng(seed).permutation(30)
+    mirrored = replace(panel, counts=panel.counts[:, ::-1]).take(order)
+    np.testing.assert_allclose(posterior_of(mirrored).p_rising, 1 - posterior_of(panel).p_rising[order], atol=1e-3)
+
+
+def test_an_effect_with_no_limit_does_not_converge():
+    panel, empty = city(9).panel, np.arange(60) < 10
+    panel.counts[empty] = 0
+    with pytest.raises(NotConverged, match="did not converge, so nothing is mapped"):
+        Study(replace(panel, covariates={"park": Attribute.constant(empty)}), Settings())
+
+
+@pytest.mark.parametrize(
+    ("counts", "message"),
+    [([[3, 4]], "at least two"), ([[0, 0], [0, 0]], "no incidents"), ([[0, 2], [0, 5]], "fall in 2002")],
+)
+def test_data_that_hold_no_answer_are_refused(counts, message):
+    links = neighbours.from_lists({}, len(counts))
+    with pytest.raises(UserError, match=message):
+        Study(Panel(np.array(counts), years(2001, 2002), links), Settings())
+
+
+def test_a_panel_over_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(designs, "MOST_VALUES", 100)
+    with pytest.raises(UserError, match="longer PERIOD"):
+        Study(city(0).panel, Settings())
