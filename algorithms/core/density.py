@@ -35,6 +35,11 @@ class Frame:
     def size(self) -> int:
         return self.rows * self.columns
 
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """West, south, east and north."""
+        return self.west, self.north - self.rows * self.cell_size, self.west + self.columns * self.cell_size, self.north
+
     def centres(self, cells: np.ndarray) -> np.ndarray:
         rows, columns = np.divmod(cells, self.columns)
         return np.column_stack(
@@ -57,13 +62,24 @@ def kernel_density(
     density = sum over points within h of  w * 3 / (pi h^2) * (1 - d^2 / h^2)^2,  with d the exact distance
     and h the bandwidth (Silverman 1986, Density Estimation for Statistics and Data Analysis, equation 4.5).
     """
-    places, weights = distinct_places(xy, weights)
+    return sum_kernels(*distinct_places(xy, weights), frame, bandwidth, progress)
+
+
+def quartic(distance: np.ndarray | float, bandwidth: float) -> np.ndarray:
+    """One incident's density per km2 at a distance in metres."""
+    return 3e6 / (np.pi * bandwidth**2) * np.maximum(1 - (distance / bandwidth) ** 2, 0) ** 2
+
+
+def sum_kernels(
+    places: np.ndarray, weights: np.ndarray, frame: Frame, bandwidth: float, progress: Progress = silent
+) -> np.ndarray:
+    """`kernel_density` for points that are already in order from south to north."""
     reach = bandwidth / frame.cell_size
     # In cells from the first cell's centre.
     across = (places[:, 0] - frame.west) / frame.cell_size - 0.5
     down = (frame.north - places[:, 1]) / frame.cell_size - 0.5
     near = (across > -reach) & (across < frame.columns - 1 + reach) & (down > -reach) & (down < frame.rows - 1 + reach)
-    across, down, roots = across[near], down[near], np.sqrt(weights[near] * 3e6 / (np.pi * bandwidth**2))
+    across, down, roots = across[near], down[near], np.sqrt(weights[near] * quartic(0, bandwidth))
     require_kernels_fit(len(roots), frame, bandwidth)
     height, width = _window(frame, bandwidth)
     offsets = np.arange(height)[:, None] * frame.columns + np.arange(width)

@@ -1,6 +1,8 @@
 """The toolbox group and its algorithms."""
 
-from ..base import Algorithm
+from .density_series import DensitySeries
+from .stica import Stica
+from .stica_regression import SticaRegression
 
 TITLE = "Zones and rhythms (STICA)"
-ALGORITHMS: tuple[type[Algorithm], ...] = ()
+ALGORITHMS = (DensitySeries, Stica, SticaRegression)

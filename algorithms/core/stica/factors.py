@@ -1,0 +1,82 @@
+"""Factors measured on the grid: area shared out by overlap, distance, and the kernel's share inside the study."""
+
+import numpy as np
+import shapely
+
+from ..density import Frame, kernel_density
+from ..progress import Progress, silent
+from .study import Study
+
+_POLYGONS = 20_000  # at a time
+
+
+def covered_area(polygons: np.ndarray, weights: np.ndarray, frame: Frame, progress: Progress = silent) -> np.ndarray:
+    """For each cell, the sum of each polygon's exact area in it, in m2, times the polygon's weight.
+
+    By Green's theorem: a piece of border adds its height times the part of its own cell that lies east of it, and its
+    whole height to every cell further east.
+    """
+    width = frame.columns + 2
+    changes = np.zeros(frame.rows * width)
+    for start in range(0, len(polygons), _POLYGONS):
+        progress(start / len(polygons))
+        parts, polygon = shapely.get_parts(shapely.normalize(polygons[start : start + _POLYGONS]), return_index=True)
+        rings, part = shapely.get_rings(parts, return_index=True)
+        corners, ring = shapely.get_coordinates(rings, return_index=True)
+        corners = (corners - (frame.west, frame.north)) / (frame.cell_size, -frame.cell_size)
+        edges = np.flatnonzero(ring[1:] == ring[:-1])
+        first, last, weight = corners[edges], corners[edges + 1], weights[start + polygon[part[ring[edges]]]]
+        for axis, lines in enumerate((frame.columns, frame.rows)):
+            first, last, weight = _cut(first, last, weight, axis, lines)
+        across, down = ((first + last) / 2).T
+        inside = (down >= 0) & (down < frame.rows)
+        across, height = across[inside].clip(0, frame.columns), ((first[:, 1] - last[:, 1]) * weight)[inside]
+        at = down[inside].astype(np.int64) * width + across.astype(np.int64)
+        np.add.at(changes, at, height * (1 - across % 1))
+        np.add.at(changes, at + 1, height * (across % 1))
+    shares = changes.reshape(frame.rows, width).cumsum(axis=1)[:, :-2].ravel()
+    return np.where(shares > 1e-9 * weights.max(initial=0), shares, 0) * frame.cell_size**2
+
+
+def _cut(first: np.ndarray, last: np.ndarray, weight: np.ndarray, axis: int, lines: int) -> tuple[np.ndarray, ...]:
+    """Segments cut where they cross the grid lines 0 to `lines` of one axis."""
+    begin, end = first[:, axis], last[:, axis]
+    begin_cell, end_cell = (np.floor(ends).clip(-1, lines).astype(np.int64) for ends in (begin, end))
+    pieces = np.abs(end_cell - begin_cell) + 1
+    segment = np.repeat(np.arange(len(pieces)), pieces)
+    number = np.arange(len(segment)) - np.repeat(np.cumsum(pieces) - pieces, pieces)
+    starts, stops = first[segment], last[segment]
+    later = np.flatnonzero(number)
+    cut, number = segment[later], number[later]
+    line = np.where(end[cut] > begin[cut], begin_cell[cut] + number, begin_cell[cut] + 1 - number)
+    along = (line - begin[cut]) / (end[cut] - begin[cut])
+    starts[later] = stops[later - 1] = first[cut] + along[:, None] * (last[cut] - first[cut])
+    return starts, stops, weight[segment]
+
+
+def distance_to(lines: np.ndarray, xy: np.ndarray, progress: Progress = silent) -> np.ndarray:
+    """Metres from each point to the nearest line."""
+    corners, line = shapely.get_coordinates(shapely.get_parts(lines), return_index=True)
+    edges = np.flatnonzero(line[1:] == line[:-1])
+    # A tree of single segments stays fast however long the lines are.
+    tree = shapely.STRtree(shapely.linestrings(np.stack([corners[edges], corners[edges + 1]], axis=1)))
+    distances = np.empty(len(xy))
+    for start in range(0, len(xy), 20_000):
+        progress(start / len(xy))
+        points = shapely.points(xy[start : start + 20_000])
+        distances[start : start + 20_000] = tree.query_nearest(points, return_distance=True, all_matches=False)[1]
+    return distances
+
+
+def kernel_share_inside(study: Study) -> np.ndarray:
+    """For each cell, the share of a kernel centred on it that falls on the study's cells (Diggle 1985)."""
+    frame = study.frame
+    reach = int(study.bandwidth / frame.cell_size)
+    side, half = 2 * reach + 1, (reach + 0.5) * frame.cell_size
+    kernel = kernel_density(np.zeros((1, 2)), None, Frame(-half, half, frame.cell_size, side, side), study.bandwidth)
+    shape = [-(-(size + side) // 64) * 64 for size in (frame.rows, frame.columns)]
+    inside = study.on_grid(np.ones(len(study.cells)), 0)
+    spectrum = np.fft.rfft2(inside, shape) * np.fft.rfft2(kernel / kernel.sum(), shape)
+    return np.fft.irfft2(spectrum, shape)[reach : reach + frame.rows, reach : reach + frame.columns].ravel()[
+        study.cells
+    ]

@@ -1,0 +1,56 @@
+"""What a series of densities shows: where each period is highest, and how far its hot cells stay put."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..density import quartic
+from ..progress import Progress, silent
+from ..significance import LEVEL
+from .study import Study
+
+HOT_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Summits:
+    """An entry for each step."""
+
+    cell: np.ndarray  # of the frame
+    density: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    incidents: np.ndarray  # within a bandwidth of the cell's centre
+    hot_again: np.ndarray  # the share of the step's hot cells that are hot over the whole span too
+
+
+def summits(study: Study, bands: np.ndarray, mean: np.ndarray, progress: Progress = silent) -> Summits:
+    """`bands` is steps x cells of the frame, and `mean` has the mean of each of the study's cells.
+
+    A density is a weighted sum of Poisson counts, and has Fay and Feuer's (1997) gamma interval.
+    """
+    from scipy.special import gammaincinv
+
+    hot_cells = max(int(HOT_SHARE * np.count_nonzero(mean)), 1)
+    usually_hot = _highest(mean, hot_cells)
+    found = np.full((6, len(bands)), np.nan)
+    for step, rows in enumerate(study.rows_by_step()):
+        progress(step / len(bands))
+        values = bands[step][study.cells]
+        cell, density = study.cells[values.argmax()], float(values.max())
+        distances = np.hypot(*(study.xy[rows] - study.frame.centres(np.array([cell]))).T)
+        near = (distances < study.bandwidth) & (study.weights[rows] > 0)
+        found[[0, 1, 4], step] = cell, density, study.counts[rows][near].sum()
+        if density > 0 and near.any():
+            counts, weights = study.counts[rows][near], study.weights[rows][near]
+            each = quartic(distances[near], study.bandwidth) * weights / counts / study.timeline.repeats[step]
+            means = np.array([density, density + each.max()])
+            variances = counts @ each**2 + np.array([0, each.max() ** 2])
+            found[2:4, step] = gammaincinv(means**2 / variances, [LEVEL / 2, 1 - LEVEL / 2]) * variances / means
+            found[5, step] = usually_hot[_highest(values, hot_cells)].mean()
+    return Summits(found[0].astype(np.int64), *found[1:])
+
+
+def _highest(values: np.ndarray, size: int) -> np.ndarray:
+    positive = values[values > 0]
+    return values >= (np.partition(positive, -size)[-size] if len(positive) > size else positive.min(initial=np.inf))
