@@ -20,7 +20,7 @@ from .aoristic_inputs import Timing
 
 _PARTS = {"night": "#332288", "morning": "#56b4e9", "afternoon": "#f0c808", "evening": "#d55e00"}
 _HOURS = [f"{hour:02d}" for hour in range(24)]
-_ROWS_SHOWN = 15
+_ROWS_SHOWN, _DAYS_FOR_WEEKDAYS = 15, 28
 
 
 def present(timing: Timing) -> Result:
@@ -137,6 +137,8 @@ def _findings(timing: Timing, overall: Week, by_kind: Week) -> Findings:
         if day_p <= LEVEL
         else "No weekday stands out beyond chance.",
     ]
+    if len(dates) < _DAYS_FOR_WEEKDAYS:
+        sentences[1] = "The data span under four weeks, which is too few to tell a busy weekday from a busy date."
     heaped = heaps(spans)
     for heap in heaped:
         warning = (

@@ -116,7 +116,7 @@ def _findings(panel: Panel, areas: Areas, found: Emerging) -> Findings:
     if not hot.any() and areas.noun == "area":
         sentences.append("Large areas hide small hot spots. Leave out the areas (AREAS) to look on a grid.")
     if cold := int((found.state[:, -1] < 0).sum()):
-        sentences.append(f"Cold spots in {now}: {count(cold, areas.noun)}.")
+        sentences.append(f"Cold spots: {count(cold, areas.noun)}.")
     if len(periods) == 1:
         sentences.append(f"The data cover one {periods.unit}, which is too few for a pattern over time.")
     elif len(periods) < _ENOUGH_PERIODS:

@@ -47,7 +47,7 @@ def read_operation(run: Run) -> Operation:
             "overstate the effect.",
             warning=True,
         )
-    for index, name in ((TREATED, "treated"), (CONTROL, "control")):
+    for index, name in [(TREATED, "treated"), *[(CONTROL, "control")] * has_control]:
         if not (zone == index).any():
             raise UserError(
                 f"0 of {len(zone):,} incidents fall in the {name} area. Check its polygons ({name.upper()}) and "

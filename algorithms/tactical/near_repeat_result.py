@@ -48,7 +48,7 @@ class _Study:
         end = self.incidents.run.date("END")
         if end is not None:
             return int(end.astype(np.int64))
-        return int(self.incidents.recorded().numbers.max(initial=self.events.days[-1]))
+        return int((self.incidents.recorded().stops.astype(np.int64) - 1).max(initial=self.events.days[-1]))
 
     @cached_property
     def zones(self) -> Zones:

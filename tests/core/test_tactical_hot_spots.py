@@ -167,7 +167,7 @@ def test_chance_explains_sparse_random_incidents(all_places):
     for _ in range(40):
         counts = np.bincount(rng.integers(1000, size=300), minlength=1000)
         results.append(concentration(counts if all_places else counts[counts > 0], 39, rng, all_places=all_places))
-    assert sum(found.p <= 0.05 for found in results) <= 4
+    assert sum(found.p <= 0.05 for found in results) <= 5
     assert np.mean([found.gini.value - found.chance_gini.value for found in results]) == pytest.approx(0, abs=0.005)
     assert not all_places or results[0].gini.value > 0.75 > 0.3 > results[0].generalised_gini
 

@@ -84,6 +84,14 @@ def test_random_incidents_raise_next_to_no_band(simulations):
     assert sum(table.raised.any() for table in tables) <= 4
 
 
+def test_the_reach_is_found_where_the_same_day_is_quiet():
+    rng = np.random.default_rng(7)
+    xy, days = rng.uniform(0, 3000, (400, 2)), rng.integers(0, 365, 400)
+    xy, days = np.vstack([xy, xy + rng.uniform(-30, 30, xy.shape)]), np.append(days, days + rng.integers(1, 4, 400))
+    order = np.argsort(days)
+    assert knox.knox_table(pairs.Events(xy[order], days[order]), METRES, np.arange(1, 8), 0, rng).reach() == (1, 3)
+
+
 def test_roles_chains_and_zones():
     x, days = np.array([0, 0, 900, 80, 170, 270, 2000]), np.array([0, 3, 4, 9, 10, 11, 11])
     events = pairs.Events(np.column_stack([x, 0 * x]) + CORNER, days)

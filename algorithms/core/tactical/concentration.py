@@ -60,6 +60,7 @@ def concentration(
     targets = places if all_places else _places_at_risk(places, incidents)
     simulations = max(min(simulations, int(_MOST_DRAWS / min(incidents, 8 * targets))), _FEWEST_SIMULATIONS)
     simulated = np.empty((simulations, len(observed)))
+    surplus = np.empty(simulations)
     for index in range(simulations):
         progress(index / simulations)
         if incidents > 8 * targets:
@@ -69,6 +70,10 @@ def concentration(
             thrown = np.unique(rng.integers(targets, size=incidents), return_counts=True)[1]
         levels, hit = np.unique(thrown, return_counts=True)
         simulated[index] = _summary(np.append(0, levels), np.append((targets - len(thrown)) * all_places, hit))
+        surplus[index] = len(thrown) - places
+    if not all_places and surplus.var():
+        # Each throw hits a few more or fewer places than the data did. That part of its scatter is regressed out.
+        simulated -= np.outer(surplus, np.polyfit(surplus, simulated, 1)[0])
     chance = np.array([simulated.mean(axis=0), *np.quantile(simulated, [0.025, 0.975], axis=0)])
     shares, curve = slice(1, 1 + len(SHARES)), slice(1 + len(SHARES), None)
     return Concentration(

@@ -48,17 +48,16 @@ class Knox:
         return (self.q <= LEVEL) & (self.ratio >= RAISED_RATIO)
 
     def reach(self) -> tuple[int, int] | None:
-        """The last row and column of the block of raised cells, from the nearest and soonest, with most excess pairs.
+        """The last row and column of the block, from the nearest and soonest cell, in which the risk is raised.
 
-        The same place need not be raised itself, as it often holds too few pairs to tell.
+        It is the block with most pairs above RAISED_RATIO times chance, of those with a raised cell on both far edges.
         """
-        excess = (self.observed - self.expected).cumsum(axis=0).cumsum(axis=1)
-        solid = np.logical_and.accumulate(self.raised | np.isnan(self.p), axis=1)
-        solid[1:] = np.logical_and.accumulate(solid[1:], axis=0)
-        solid &= self.raised
-        if not solid.any():
+        excess = (self.observed - RAISED_RATIO * self.expected).cumsum(axis=0).cumsum(axis=1)
+        raised = self.raised
+        edged = (excess > 0) & (raised.cumsum(axis=0) > 0) & (raised.cumsum(axis=1) > 0)
+        if not edged.any():
             return None
-        row, column = np.unravel_index(np.where(solid, excess, -np.inf).argmax(), solid.shape)
+        row, column = np.unravel_index(np.where(edged, excess, 0).argmax(), edged.shape)
         return int(row), int(column)
 
     def pooled(self, row: int, column: int) -> tuple[int, float, Estimate]:
