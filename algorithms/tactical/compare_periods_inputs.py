@@ -6,7 +6,7 @@ import numpy as np
 
 from ...ui.words import count
 from ..core.errors import UserError
-from ..core.periods import Periods, period_numbers
+from ..core.periods import Periods, coarser, period_numbers
 from ..core.tactical.change import Change, Tally, compare
 from ..core.tactical.windows import Windows, dated_windows, preset_windows, similar_pairs
 from ..core.values import Labels
@@ -66,10 +66,10 @@ def _windows(run: Run, recorded: Periods) -> Windows:
     first, last, start, end = map(run.date, ("BEFORE_START", "BEFORE_END", "AFTER_START", "AFTER_END"))
     if all(day is None for day in (first, last, start, end)):
         windows = preset_windows(recorded, preset := run.text("COMPARE"))
-        if "28" in preset and recorded.unit != "day":
+        if "28" in preset and coarser(recorded.unit, "week"):
             run.note(f"The dates are known only to the {recorded.unit}, so a {recorded.unit} stands for 28 days.")
-        elif preset == "last_28_days" and len(windows.after) < 28:
-            run.note(f"The data cover under 56 days, so each period is {count(len(windows.after), 'day')} long.")
+        elif preset == "last_28_days" and windows.days[1] < 28:
+            run.note(f"The data cover under 56 days, so each period is {count(windows.days[1], 'day')} long.")
         return windows
     if start is None or (first is None) != (last is None):
         raise UserError(

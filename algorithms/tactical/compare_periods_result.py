@@ -25,6 +25,7 @@ _LEGEND = {
     "fall": ("Down, beyond chance", COLD),
 }
 _ROWS_SHOWN = 15
+_DRASTIC, _MANY = 1.7, 1000  # a whole layer of this many incidents seldom changes by this factor
 
 
 def present(comparison: Comparison) -> Result:
@@ -121,6 +122,9 @@ def _headline(comparison: Comparison, change: Change) -> str:
     if np.isnan(ratio):
         return f"There is nothing to compare: {counts}."
     verdict = {1: "Crime is up", -1: "Crime is down", 0: "No clear change"}[change.direction[0]]
+    drastic = change.lower[0] > _DRASTIC or change.upper[0] < 1 / _DRASTIC
+    if drastic and max(change.before[0], change.after[0]) >= _MANY and not comparison.incidents.run.text("FILTER"):
+        verdict = "Check that both periods are fully recorded, as a change this large often means missing rows"
     rate = "in the daily rate " * (windows.days[0] != windows.days[1])
     if comparison.incidents.run.field("CENSUS_POPULATION"):
         rate = "in the rate per person "

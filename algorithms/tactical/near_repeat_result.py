@@ -153,6 +153,8 @@ def _sentences(study: _Study) -> list[str]:
         ]
     else:
         sentences = [f"No clear near-repeat pattern: {close} are {size}, {observed:,} against {number(expected)}."]
+    if reach and (row + 1 == len(knox.metres) or column + 1 == len(knox.days)):
+        sentences.append("The raised risk runs to the edge of the table, so it may go further. Add bands to see.")
     if further := int(knox.raised.sum() - (knox.raised[: row + 1, : column + 1].sum() if reach else 0)):
         sentences.append(f"The risk is {'also ' * bool(reach)}raised in {count(further, 'other band')} of the table.")
     shares = np.bincount(study.chains.role, minlength=len(ROLES)) / len(study.events)

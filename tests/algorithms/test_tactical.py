@@ -76,6 +76,11 @@ def test_missing_days_are_never_a_fall():
     )
 
 
+def test_a_half_recorded_period_is_questioned():
+    inputs = scatter(days_from("2024-01-02", np.arange(14)), size=[200] * 7 + [680] * 7)
+    assert run("compareperiods", "STATISTICS", **inputs, COUNT_FIELD="size").finding.startswith("Check that both")
+
+
 def test_a_rare_offence_is_counted_back_from_the_layers_last_day():
     offsets = np.repeat(np.arange(100), 10)
     inputs = scatter(days_from("2024-01-01", offsets), rare=(offsets == 60).astype(int))

@@ -1,10 +1,11 @@
 """How unevenly incidents fall on places, beside how unevenly chance alone would drop them."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import shapely
-from scipy import special
 
 from ..progress import Progress, silent
 from ..significance import Estimate, simulated_p
@@ -12,6 +13,7 @@ from .ranking import highest_first, ranks_of
 
 SHARES = np.array([0.25, 0.5, 0.8])
 CURVE = np.concatenate([[0], np.geomspace(1e-4, 0.02, 30, endpoint=False), np.linspace(0.02, 1, 99)])
+_BURN_IN, _SWEEPS = 40, 4  # sweeps before the first throw is kept, and between throws
 _RESAMPLES, _FEWEST_SIMULATIONS, _MOST_DRAWS = 400, 39, 4e7
 
 
@@ -45,8 +47,8 @@ def concentration(
 ) -> Concentration:
     """Chance throws the incidents at equally likely places. Intervals come from resampling the places.
 
-    Unless `all_places` are listed, those with no incident are unknown. Chance then throws at as many places as
-    would leave the observed number hit, and only those hit are counted.
+    Unless `all_places` are listed, those with no incident are unknown. Chance is then held to hitting
+    each of the places that were hit.
     """
     places, incidents = len(counts), int(counts.sum())
     values, sizes = np.unique(counts, return_counts=True)
@@ -57,23 +59,13 @@ def concentration(
     low, high = np.quantile(resampled, [0.025, 0.975], axis=0)
     low, high = np.minimum(low, observed), np.maximum(high, observed)
 
-    targets = places if all_places else _places_at_risk(places, incidents)
-    simulations = max(min(simulations, int(_MOST_DRAWS / min(incidents, 8 * targets))), _FEWEST_SIMULATIONS)
+    work = places + min(incidents, 8 * places) if all_places else _SWEEPS * places
+    simulations = max(min(simulations, int(_MOST_DRAWS / work)), _FEWEST_SIMULATIONS)
+    throws = _throws(places, incidents, rng) if all_places else _throws_hitting_all(places, incidents, rng, progress)
     simulated = np.empty((simulations, len(observed)))
-    surplus = np.empty(simulations)
-    for index in range(simulations):
+    for index, thrown in zip(range(simulations), throws):
         progress(index / simulations)
-        if incidents > 8 * targets:
-            thrown = rng.multinomial(incidents, np.full(targets, 1 / targets))
-            thrown = thrown[thrown > 0]
-        else:
-            thrown = np.unique(rng.integers(targets, size=incidents), return_counts=True)[1]
-        levels, hit = np.unique(thrown, return_counts=True)
-        simulated[index] = _summary(np.append(0, levels), np.append((targets - len(thrown)) * all_places, hit))
-        surplus[index] = len(thrown) - places
-    if not all_places and surplus.var():
-        # Each throw hits a few more or fewer places than the data did. That part of its scatter is regressed out.
-        simulated -= np.outer(surplus, np.polyfit(surplus, simulated, 1)[0])
+        simulated[index] = _summary(*np.unique(thrown, return_counts=True))
     chance = np.array([simulated.mean(axis=0), *np.quantile(simulated, [0.025, 0.975], axis=0)])
     shares, curve = slice(1, 1 + len(SHARES)), slice(1 + len(SHARES), None)
     return Concentration(
@@ -101,10 +93,28 @@ def _summary(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.concatenate([[gini], needed / places[-1], np.interp(CURVE * places[-1], places, held) / held[-1]])
 
 
-def _places_at_risk(hit: int, incidents: int) -> int:
-    """The M at which M (1 - exp(-incidents / M)) places are expected to be hit."""
-    mean = max(incidents / hit, 1 + 1e-6)
-    return max(round(incidents / (mean + special.lambertw(-mean * np.exp(-mean)).real)), hit)
+def _throws(places: int, incidents: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    while True:
+        if incidents > 8 * places:
+            yield rng.multinomial(incidents, np.full(places, 1 / places))
+        else:
+            yield np.bincount(rng.integers(places, size=incidents), minlength=places)
+
+
+def _throws_hitting_all(places: int, incidents: int, rng: np.random.Generator, progress: Progress) -> Iterator[np.ndarray]:
+    """Throws that leave no place empty, by Gibbs sampling: random pairs of places share out their incidents anew."""
+    counts, half = incidents // places + (np.arange(places) < incidents % places), places // 2
+    for sweep in itertools.count(-_BURN_IN):
+        progress(0)
+        rng.shuffle(counts)
+        sums = counts[:half] + counts[half : 2 * half]
+        pairs = np.flatnonzero(sums > 2)
+        while len(pairs):
+            counts[pairs] = rng.binomial(sums[pairs], 0.5)
+            pairs = pairs[counts[pairs] % sums[pairs] == 0]
+        counts[half : 2 * half] = sums - counts[:half]
+        if sweep >= 0 and sweep % _SWEEPS == 0:
+            yield counts
 
 
 def ranks(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -34,18 +34,15 @@ def require_recorded(recorded: Periods) -> None:
 
 
 def preset_windows(recorded: Periods, preset: str) -> Windows:
-    """A preset, counted back from the last day recorded. With coarser dates, one period stands for 28 days."""
+    """A preset, counted back from the last day recorded. A month or longer period stands for 28 days."""
     require_recorded(recorded)
     unit, last = recorded.unit, int(recorded.numbers[-1])
-    daily = unit == "day"
-    year = 365 if daily else CYCLE[unit]
+    year = 365 if unit == "day" else CYCLE[unit]
+    length, lag = {"day": (28, 364), "week": (4, 52)}.get(unit, (1, year))
     if preset == "last_28_days":
-        if not daily:
-            return Windows(recorded[-2:-1], recorded[-1:])
-        half = min(28, len(recorded) // 2)
-        length = half - half % 7 or half  # whole weeks, so that both hold the same weekdays
+        length = min(length, len(recorded) // 2)
+        length = length - length % 7 or length  # whole weeks, so that both hold the same weekdays
         return Windows(recorded[-2 * length : -length], recorded[-length:])
-    length, lag = (28, 364) if daily else (1, year)
     if preset == "last_28_days_vs_average":
         start = last - length + 1
         return Windows(_covered(recorded, start - lag, start - 1, least=0), _covered(recorded, start, last))
