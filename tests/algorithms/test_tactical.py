@@ -95,6 +95,12 @@ def test_two_weeks_and_month_only_dates_are_compared():
     assert "308 incidents in Feb 2015, against 341 in Jan 2015" in result.finding
 
 
+def test_counts_dated_on_a_months_last_day_stand_for_the_month():
+    inputs = {"DATE_FIELD": "date", "COUNT_FIELD": "size"}
+    table = make_layer(date=["2023-09-30", "2023-10-31", "2023-11-30", "2023-12-31"], size=[30, 31, 30, 31])
+    assert run("compareperiods", "TABLE", INCIDENTS=table, **inputs).frame("TABLE").rate_after[0] == pytest.approx(7)
+
+
 def test_a_growing_population_is_allowed_for():
     census = make_layer(key=[1, 1], year=[2008, 2017], people=[1000, 2000])
     table = make_layer(area=[1, 1], year=[2008, 2017], count=[366, 730])

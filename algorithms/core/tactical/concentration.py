@@ -101,7 +101,9 @@ def _throws(places: int, incidents: int, rng: np.random.Generator) -> Iterator[n
             yield np.bincount(rng.integers(places, size=incidents), minlength=places)
 
 
-def _throws_hitting_all(places: int, incidents: int, rng: np.random.Generator, progress: Progress) -> Iterator[np.ndarray]:
+def _throws_hitting_all(
+    places: int, incidents: int, rng: np.random.Generator, progress: Progress
+) -> Iterator[np.ndarray]:
     """Throws that leave no place empty, by Gibbs sampling: random pairs of places share out their incidents anew."""
     counts, half = incidents // places + (np.arange(places) < incidents % places), places // 2
     for sweep in itertools.count(-_BURN_IN):
