@@ -119,7 +119,7 @@ def _zones(zones: Zones) -> Layer:
     }
     # With no zones there must still be a legend.
     sizes = zones.incidents if len(zones.shapes) else np.ones(1)
-    style = graduated("incidents", sizes, "Zones at raised risk", "incidents", ramp=("#dadaeb", "#807dba"))
+    style = graduated("incidents", sizes, "Zones at raised risk", "incidents", ramp=("#bcbddc", "#54278f"))
     classes = tuple(replace(entry, label=f"Zone of {entry.label}") for entry in style.classes)
     return Layer("Zones at raised risk", columns, zones.shapes, replace(style, classes=classes, opacity=0.8))
 
@@ -181,6 +181,9 @@ def _map(study: _Study) -> Map:
         shapely.points(study.events.xy[recent]), {"role": np.array(ROLES)[study.chains.role[recent]]}, _role_style()
     )
     layers = [*[_zones(study.zones).drawn()] * bool(len(study.zones.shapes)), points]
+    if len(layers) > 1 and np.ptp(study.events.xy[recent], axis=0).max() > 100 * study.near[0] > 0:
+        # At this scale the points would hide the zones.
+        return Map(f"Zones at raised risk on {day_label(np.datetime64(last, 'D'))}", layers[:1])
     subject = "Zones at raised risk, and incidents" if len(layers) > 1 else "Incidents"
     return Map(f"{subject} of the {days} days to {day_label(np.datetime64(last, 'D'))}", layers)
 
