@@ -5,11 +5,14 @@ import functools
 import numpy as np
 import pandas as pd
 import shapely
-from osgeo import ogr
+from osgeo import gdal
 
+from crimedynamics.algorithms.core.areas.classify import make_task
+from crimedynamics.algorithms.core.areas.features import make_features
 from crimedynamics.algorithms.core.neighbours import contiguity
 from crimedynamics.algorithms.core.panel import Attribute, Panel
 from crimedynamics.algorithms.core.periods import Periods
+from crimedynamics.algorithms.core.values import labels
 
 from .layers import square_shapes
 
@@ -23,7 +26,8 @@ TRAITS = ("high_school", "bachelor", "home_ownership", "poverty")
 @functools.cache
 def _chicago(data):
     folder = data / "chicago"
-    dataset = ogr.Open(str(folder / "areas.gpkg"))
+    with gdal.ExceptionMgr(useExceptions=True):
+        dataset = gdal.OpenEx(str(folder / "areas.gpkg"))
     shapes = {f["area"]: shapely.from_wkb(bytes(f.GetGeometryRef().ExportToWkb())) for f in dataset.GetLayer()}
     shapes = shapely.make_valid([shapes[area] for area in range(1, 78)])
     census = pd.read_csv(folder / "census.csv").pivot(index="area", columns="year")
@@ -71,3 +75,14 @@ def seasonal_counts(areas, months, mean=20, seed=0, drift=0.02):
     season = 1 - 0.25 * np.cos(2 * np.pi * np.arange(months) / 12)
     means = mean * rng.lognormal(-0.32, 0.8, (areas, 1)) * np.exp(wander) * season
     return rng.poisson(means), means
+
+
+def chicago_task(data, *fields):
+    """The nine offences of 2017, to be told apart."""
+    rows = pd.read_csv(data / "chicago" / "incidents_2017.csv.gz")
+    rows = rows[rows["Primary Type"].isin(NINE) & (rows.Latitude > 41)]
+    xy = rows[["Longitude", "Latitude"]].to_numpy() * [83_000, 111_000]
+    features = make_features(
+        xy, rows.Date.to_numpy("datetime64[s]"), {f: rows[f].fillna("").to_numpy("S") for f in fields}
+    )
+    return make_task(features, labels(rows["Primary Type"].to_numpy("S")), np.ones(len(rows), int))
