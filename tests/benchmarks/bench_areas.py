@@ -8,7 +8,7 @@ import numpy as np
 from crimedynamics.algorithms.core.areas.forecast import forecast_counts
 from support.areas import NINE, chicago, grid_panel, seasonal_counts
 
-from . import measure
+import measure
 
 
 def holt_winters(counts):

@@ -1,4 +1,4 @@
-"""The default forecast: the city's total, shared among the areas by one pooled Poisson regression.
+"""The pooled model behind the default forecast: the city's total, shared out by a Poisson regression.
 
     count[i, t + h] ~ Poisson(total[t + h] * long-run share[i, t] * exp(x[i, t] b[h]))
 

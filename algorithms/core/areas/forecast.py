@@ -17,7 +17,7 @@ from ..periods import CYCLE, Periods
 from ..progress import Progress, part, silent
 from ..significance import Estimate
 from .baselines import naive, seasonal_naive, smoothing
-from .blend import blend
+from .combine import RECENT, combined
 from .intervals import count_interval, total_interval
 from .lags import ERROR_LAGS, census_names, lag_forecasts
 from .scores import Score, coverage, score
@@ -59,7 +59,7 @@ class Forecast:
 def models(panel: Panel, history: int) -> dict[str, Model]:
     lags = partial(lag_forecasts, history=history)
     return {
-        "best": blend,
+        "best": combined,
         "lags": lags,
         **({"census": partial(lags, census=True)} if census_names(panel) else {}),
         "corrected": partial(lags, corrected=True),
@@ -90,7 +90,7 @@ def forecast_counts(
     if model not in models(panel, history):
         raise UserError('The model "census" needs a population, explanatory fields or a census table.')
     origins = np.arange(max(tested[0] - _CALIBRATION - 2 * horizon + 1, 0), last + 1)
-    if len(panel.counts) * len(origins) * horizon > limits.AREA_PERIODS:
+    if len(panel.counts) * (len(origins) + RECENT + horizon) * horizon > limits.AREA_PERIODS:
         raise UserError(
             f"Testing {len(panel.counts):,} areas {horizon} {periods.unit}s ahead takes over {limits.AREA_PERIODS:,} "
             "forecasts, which is the limit. Lower HORIZON or TEST_PERIODS, or use larger areas."
