@@ -3,12 +3,11 @@
 import tempfile
 import warnings
 
+import measure
 import numpy as np
 
 from crimedynamics.algorithms.core.areas.forecast import forecast_counts
 from support.areas import NINE, chicago, grid_panel, seasonal_counts
-
-import measure
 
 
 def holt_winters(counts):
