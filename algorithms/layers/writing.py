@@ -166,9 +166,7 @@ def write_raster(raster: Raster, crs: QgsCoordinateReferenceSystem, path: str, p
     ]
     with gdal.ExceptionMgr(useExceptions=True):
         try:
-            dataset = gdal.GetDriverByName("GTiff").Create(
-                path, width, height, bands, gdal.GDT_Byte if whole else gdal.GDT_Float32, options
-            )
+            dataset = driver.Create(path, width, height, bands, gdal.GDT_Byte if whole else gdal.GDT_Float32, options)
             dataset.SetGeoTransform((raster.west, raster.cell_size, 0, raster.north, 0, -raster.cell_size))
             dataset.SetProjection(crs.toWkt(Qgis.CrsWktVariant.PreferredGdal))
             for index, name in enumerate(raster.names):
