@@ -2,7 +2,7 @@
 SHIPPED = metadata.txt __init__.py plugin.py requirements.txt LICENSE README.md CHANGELOG.md algorithms ui resources docs
 WITHIN = .ci/within
 
-.PHONY: demo test lint bench zip qgis plugin environment peers
+.PHONY: demo test lint bench zip qgis reference plugin environment peers
 
 demo: plugin
 	@.ci/demo
@@ -24,8 +24,11 @@ zip:
 	cd build/zip && python3 -m zipfile -c ../../dist/crimedynamics.zip crimedynamics
 	@echo "Wrote dist/crimedynamics.zip"
 
+reference: environment
+	cd tests && ../$(WITHIN) python -m support.reference
+
 qgis: demo
-	$(WITHIN) qgis --noversioncheck build/demo/city.gpkg
+	$(WITHIN) qgis --noversioncheck --project build/demo/briefing.qgz build/demo/incidents.gpkg build/demo/districts.gpkg
 
 # The checkout under the name that QGIS needs, enabled in the project's own profile.
 plugin: environment

@@ -3,11 +3,11 @@
 from qgis.core import QgsApplication, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from . import areas, bayes, markov, prepare, stica, tactical, trips
+from . import areas, bayes, briefing, markov, prepare, stica, tactical, trips
 from .base import ICON
 from .models import FOLDER, Model
 
-GROUPS = (prepare, markov, stica, trips, areas, bayes, tactical)
+GROUPS = (briefing, prepare, markov, stica, trips, areas, bayes, tactical)
 
 
 class Provider(QgsProcessingProvider):

@@ -124,15 +124,17 @@ def _solid_days(days: np.ndarray, rows: np.ndarray, unit: str, by_pace: bool) ->
     if by_pace:
         ends = Periods(unit, numbers[[0, -1]])
         totals[[0, -1]] /= _covered_share(ends, np.array([[days[0], days[-1] + np.timedelta64(1, "D")]]))
-    first = _thin_start(totals, CYCLE[unit])
-    return (slots >= first) & (slots < len(totals) - _thin_start(totals[first:][::-1], CYCLE[unit]))
+    # Where hundreds of rows come in each day, a sudden step is the data's doing however long it lasts.
+    most = 0.3 if np.median(rows) >= 100 and unit == "day" else 0.1
+    first = _thin_start(totals, CYCLE[unit], most)
+    return (slots >= first) & (slots < len(totals) - _thin_start(totals[first:][::-1], CYCLE[unit], most))
 
 
-def _thin_start(totals: np.ndarray, cycle: int) -> int:
-    """How many periods at the start stand a clear step below those that follow."""
+def _thin_start(totals: np.ndarray, cycle: int, most: float) -> int:
+    """How many periods at the start stand a clear step below those that follow, with at `most` a share of all."""
     thin, highest, so_far = 0, np.maximum.accumulate(totals), np.cumsum(totals)
     for size in range(1, len(totals) - 1):
-        if size > 1 and so_far[size - 1] > 0.1 * so_far[-1]:
+        if size > 1 and so_far[size - 1] > most * so_far[-1]:
             break
         if totals[size] * _THIN_SHARE <= totals[size - 1]:
             continue

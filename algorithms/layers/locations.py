@@ -104,7 +104,7 @@ def area_by_location(run: Run, points: Points, areas: Areas, account: Account) -
         x, y = transform(run, points.xy, points.crs, areas.crs).T
         return containing_polygon(x, y, areas.own_shapes, part(run.reading, 0.7, 0.9))
 
-    area = run.once(("area by location", points, areas), locate)
+    area = run.once(("area by location", points, areas), locate).copy()
     asked = account.used
     if asked.any() and not (area[asked] >= 0).any():
         box = [*points.xy[asked].min(axis=0), *points.xy[asked].max(axis=0)]

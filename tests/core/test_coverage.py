@@ -49,6 +49,11 @@ def test_thin_months_are_left_out_of_days_and_weeks_too(unit, first):
     assert complete.endswith(("6 Jun 2021", "31 May 2021"))
 
 
+def test_a_thin_week_before_a_full_one_is_left_out_of_a_large_export():
+    times = np.concatenate([daily("2014-03-15", "2014-03-21", 200), daily("2014-03-22", "2014-03-29", 680)])
+    assert judge(times, "day")[0] == ["22 Mar 2014 to 29 Mar 2014"]
+
+
 def test_a_long_tail_of_late_reports_is_left_out():
     assert judge(monthly("2015-01", [1, 0, 0, 2] * 6 + [900] * 12), resolution="month")[0] == ["Jan 2017 to Dec 2017"]
 

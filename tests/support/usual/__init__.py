@@ -2,9 +2,11 @@
 
 import importlib
 
+from crimedynamics.algorithms.models import FOLDER
 from crimedynamics.algorithms.provider import GROUPS
 
 ALGORITHMS = {kind.__name__.lower(): group.__name__.rpartition(".")[2] for group in GROUPS for kind in group.ALGORITHMS}
+MODELS = sorted(path.stem for path in FOLDER.glob("*.model3"))
 
 
 def dated(city):
@@ -16,4 +18,4 @@ def in_districts(city):
 
 
 def usual_inputs(algorithm, city):
-    return importlib.import_module(f"{__name__}.{ALGORITHMS[algorithm]}").inputs(city)[algorithm]
+    return importlib.import_module(f"{__name__}.{ALGORITHMS.get(algorithm, 'models')}").inputs(city)[algorithm]

@@ -1,0 +1,5 @@
+from . import in_districts
+
+
+def inputs(city):
+    return {"briefing": in_districts(city)}
