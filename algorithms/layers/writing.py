@@ -156,14 +156,11 @@ def _geometry_type(layer: Layer) -> Qgis.WkbType:
 def write_raster(raster: Raster, crs: QgsCoordinateReferenceSystem, path: str, progress: Progress) -> None:
     bands, height, width = raster.bands.shape
     whole = raster.bands.dtype.kind != "f"
-    options = [
-        "COMPRESS=DEFLATE",
-        "ZLEVEL=1",
-        "TILED=YES",
-        "INTERLEAVE=BAND",
-        "BIGTIFF=IF_SAFER",
-        "NUM_THREADS=ALL_CPUS",
-    ]
+    driver = gdal.GetDriverByName("GTiff")
+    # ZSTD is four times as fast for the same size, but optional in a GDAL build.
+    fast = "ZSTD" in driver.GetMetadataItem("DMD_CREATIONOPTIONLIST")
+    options = ["COMPRESS=ZSTD", "ZSTD_LEVEL=1"] if fast else ["COMPRESS=DEFLATE", "ZLEVEL=1"]
+    options += ["TILED=YES", "INTERLEAVE=BAND", "BIGTIFF=IF_SAFER"]
     with gdal.ExceptionMgr(useExceptions=True):
         try:
             dataset = driver.Create(path, width, height, bands, gdal.GDT_Byte if whole else gdal.GDT_Float32, options)
