@@ -28,7 +28,7 @@ from qgis.PyQt.QtWidgets import (
 from .charts import Chart
 from .drawing import draw
 from .findings import CAUTION, Report, Table
-from .report import bullets, paragraphs
+from .report import bullets, finding
 
 NAME = "CrimeDynamicsCharts"
 _MOST_ROWS = 2000
@@ -62,8 +62,7 @@ class ChartDialog(QDialog):
 
 
 def _finding_tab(report: Report) -> QTextBrowser:
-    first, *rest = report.findings.sentences
-    page = f"<p>{escape(report.subject)}</p><h3>{escape(first)}</h3>{paragraphs(rest)}"
+    page = f"<p>{escape(report.subject)}</p>{finding(report.findings)}"
     for heading, notes in (("The data", report.data_notes), ("How this was worked out", report.findings.notes)):
         page += f"<h4>{heading}</h4>{bullets(notes)}" if notes else ""
     browser = QTextBrowser()

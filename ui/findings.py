@@ -45,6 +45,7 @@ class Findings:
     tables: Sequence[Table] = ()
     notes: Sequence[str] = ()  # for the statistician: method, limits, what could not be estimated
     numbers: Mapping[str, Any] = field(default_factory=dict)  # those in the sentences that no table holds
+    topics: Sequence[str] = ()  # one for each sentence, where they answer different questions
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def to_html(report: Report, progress: Callable[[float], None] = lambda done: Non
         return "\n".join(
             [
                 f'<section class="part"><h2>{escape(heading)}</h2>' if heading else "<section>",
-                f'<div class="finding">{paragraphs(findings.sentences)}</div>',
+                f'<div class="finding">{finding(findings)}</div>',
                 *(figures[id(chart)] for chart in findings.charts),
                 *map(_table, findings.tables),
                 f"<h3>How this was worked out</h3>{bullets(findings.notes)}" if findings.notes else "",
@@ -56,8 +56,12 @@ def page(title: str, body: str) -> str:
     )
 
 
-def paragraphs(sentences: Iterable[str]) -> str:
-    return "".join(f"<p>{escape(sentence)}</p>" for sentence in sentences)
+def finding(findings: Findings) -> str:
+    """The sentences, with the topics in bold or else the first."""
+    sentences = list(map(escape, findings.sentences))
+    if findings.topics:
+        return "".join(f"<p><b>{escape(topic)}.</b> {text}</p>" for topic, text in zip(findings.topics, sentences))
+    return f'<p class="lead"><b>{sentences[0]}</b></p>' + "".join(f"<p>{text}</p>" for text in sentences[1:])
 
 
 def bullets(notes: Iterable[str]) -> str:

@@ -22,8 +22,9 @@ def present(incidents: Incidents, outcomes: list[Outcome], left_out: dict[str, s
         return {outcome.part.heading: _section(outcome, incidents.run.notes, borders) for outcome in outcomes}
 
     def first_page() -> Findings:
-        sentences = [f"{heading}. {findings.sentences[0]}" for heading, findings in sections().items()]
-        return Findings([*sentences, *(f"{heading}: left out. {why}" for heading, why in left_out.items())])
+        leads = {o.part.heading: " ".join(sections()[o.part.heading].sentences[: o.part.lead]) for o in outcomes}
+        leads |= {heading: f"Left out. {why}" for heading, why in left_out.items()}
+        return Findings(list(leads.values()), topics=list(leads))
 
     def bundle() -> Bundle:
         return Bundle({outcome.part.heading: _layers(outcome) for outcome in outcomes})

@@ -26,12 +26,13 @@ class Part:
     tables: dict[str, str]  # each output's table in the GeoPackage
     needs: str = ""  # the input without which the part is not tried
     on_grid: bool = False  # wards are too coarse for it, so they only bound its grid
+    lead: int = 1  # how many of its sentences go on the first page
     settings: dict[str, Any] = field(default_factory=dict)
 
 
 PARTS = (
-    Part("What changed", ComparePeriods, {"OUTPUT": "change", "TABLE": "change_by_category"}),
-    Part("Hot spots", EmergingHotSpots, {"OUTPUT": "hot_spots"}, on_grid=True),
+    Part("What changed", ComparePeriods, {"OUTPUT": "change", "TABLE": "change_by_category"}, lead=2),
+    Part("Hot spots", EmergingHotSpots, {"OUTPUT": "hot_spots"}, on_grid=True, lead=3),
     Part("Highest rates", AreaHotSpots, {"OUTPUT": "highest_rates"}, needs="AREAS"),
     Part("Spread", SpatialMarkov, {"OUTPUT": "chance_next_period"}, on_grid=True),
     Part("Rising areas", BayesianTrend, {"OUTPUT": "trends"}),

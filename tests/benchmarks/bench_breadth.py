@@ -28,9 +28,10 @@ def as_csv(source, path):
 
 
 def main_output(name, folder):
-    parameter = (
-        QgsApplication.processingRegistry().algorithmById(f"crimedynamics:{name}").destinationParameterDefinitions()[0]
+    outputs = (
+        QgsApplication.processingRegistry().algorithmById(f"crimedynamics:{name}").destinationParameterDefinitions()
     )
+    parameter = min(outputs, key=lambda output: bool(output.flags() & output.Flag.FlagOptional))
     return {parameter.name(): folder / f"out.{'tif' if parameter.type() == 'rasterDestination' else 'gpkg'}"}
 
 

@@ -67,8 +67,9 @@ def lines(axes: Axes, chart: Lines) -> Entries:
     else:
         _number_axis(axes.xaxis, chart.percent_x, chart.log_x, whole=shared_x.dtype.kind == "i")
     if chart.ranks:
-        axes.invert_yaxis()
-        axes.yaxis.set_major_locator(ticker.MaxNLocator(integer=True))
+        last = max(np.nan_to_num(axes.dataLim.y1, neginf=1), 1)
+        axes.set_yticks(np.unique(np.maximum(ticker.MaxNLocator(integer=True).tick_values(1, last + 1), 1)))
+        axes.set_ylim(last + 0.5, 0.5)
     elif chart.from_zero and not chart.log_y and axes.dataLim.y0 >= 0:
         axes.set_ylim(0, 1.06 * axes.dataLim.y1 if 0 < axes.dataLim.y1 < np.inf else 1)
     return entries
