@@ -166,11 +166,11 @@ class HotSpotView:
             "histogram_slope": self.spread.histogram.slope,
             "ranked_slope": self.spread.ranked.slope,
         }
-        sentences = [self.headline(numbers["share_in_hot_spots"])]
+        sentences = [self.headline(numbers["share_in_hot_spots"], numbers["clearly_hot"])]
         if hot.any():
             sentences.append(
                 f"A hot spot needed {number(spots.cutoff[-1])} incidents {self.exposure.unit}. For "
-                f"{numbers['clearly_hot']:,} of them, the rate's whole 95% interval is above that."
+                f"{numbers['clearly_hot']:,} of the hot spots, the rate's whole 95% interval is above that."
             )
         if not np.isnan(spots.staying.value):
             most = np.nanmax(self.hot_periods)
@@ -199,7 +199,7 @@ class HotSpotView:
             notes.append("A rate per resident is high wherever few people live and many visit, as in a city centre.")
         return Findings(sentences, self.charts(), self.tables(), notes, numbers)
 
-    def headline(self, share: float) -> str:
+    def headline(self, share: float, clear: int) -> str:
         hot, rate, noun = self.spots.hot[:, -1], self.spots.rate[:, -1], self.areas.noun
         top = highest(rate, 1)[0]
         if np.isnan(self.spots.cutoff[-1]):
@@ -207,9 +207,10 @@ class HotSpotView:
         leader = f"{self.areas.names[top]}, at {number(rate[top])} incidents {self.exposure.unit}"
         if not hot.any():
             return f"In {self.last} no {noun} was far enough above average to be a hot spot; the highest was {leader}."
+        doubt = f" (counts are small, so {hot.sum() - clear:,} may be chance)" * int(clear < hot.sum() / 2)
         return (
             f"In {self.last}, {hot.sum():,} of {count(len(hot), noun)} "
-            f"{'was a hot spot' if hot.sum() == 1 else 'were hot spots'}, "
+            f"{'was a hot spot' if hot.sum() == 1 else 'were hot spots'}{doubt}, "
             f"with {percent(share)} of the incidents; the highest rate was in {leader}."
         )
 

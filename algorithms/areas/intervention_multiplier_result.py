@@ -90,15 +90,26 @@ class MultiplierView:
             f"The link from neighbours' rates to next {unit}'s is {'clear' if sure else 'within chance'} ({p_is(p)})"
             f"{caution}.",
         ]
+        if areas.noun == "cell":
+            sentences[0] = (
+                f"One incident fewer in {periods[-1:].span} projects to {number(last['multiplier'])} to "
+                f"{number(first['multiplier'])} fewer city-wide in {periods.following().span}; on a grid the "
+                "multiplier "
+                "differs only along the edge, so give areas and their population to compare places."
+            )
+            sentences.insert(1, f"It is highest in {leader}.")
         if not np.isnan(first["p_top"]):
             sentences.append(
-                f"{areas.names[order[0]]} is among the top {count(self.ranking.top, areas.noun)} in "
+                f"The highest stays among the top {count(self.ranking.top, areas.noun)} in "
                 f"{percent(first['p_top'])} of the versions of the model that fit the data."
             )
         difference = float(np.abs(self.simulated - found.value).max())
         notes = [
             "This is a projection from a regression, and no intervention was observed. Most of the own part only says "
             f"that {areas.noun}s with more crime go on having more; a one-off reduction need not last.",
+            f"The differences between {areas.noun}s come from their populations and who borders whom, not from how "
+            "much "
+            "crime they have.",
             f"It looks one {unit} ahead. Where the neighbours' rate two {unit}s before has a negative coefficient, the "
             f"model takes back some or all of the neighbours' part in the {unit} after.",
             f"The formula and a simulated reduction in each {areas.noun} differ by "

@@ -155,3 +155,8 @@ def test_what_cannot_be_classified_is_refused():
     assert "at least 20 earlier" in refusal("classifyincidents", **incidents(["theft", "arson"] * 5))
     assert "TOP_CATEGORIES" in refusal("classifyincidents", **incidents([f"kind {n}" for n in range(60)]))
     assert "category itself" in refusal("classifyincidents", **incidents(["theft", "arson"] * 20), FEATURES=["kind"])
+
+
+def test_the_first_sentence_warns_of_what_a_grid_cannot_show(small_city):
+    for name, words in (("interventionmultiplier", "only along the edge"), ("areahotspots", "may be chance), with")):
+        assert words in run(name, "STATISTICS", **dated(small_city)).statistics["findings"]["sentences"][0]
