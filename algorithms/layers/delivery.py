@@ -14,6 +14,7 @@ from qgis.core import (
     QgsProcessingException,
     QgsProcessingUtils,
     QgsProject,
+    QgsVectorLayer,
 )
 
 from ...ui.findings import Report
@@ -27,6 +28,8 @@ from .results import Bundle, Layer, Raster, Result
 from .run import Run
 from .styling import apply_style
 from .writing import write_layer, write_raster
+
+_ON_TOP = {Qgis.GeometryType.Line: 100, Qgis.GeometryType.Point: 200}
 
 
 class Delivery:
@@ -91,6 +94,8 @@ class Delivery:
                 apply_style(target, output)
             if loading:
                 details = context.layerToLoadOnCompletionDetails(destination)
+                if isinstance(target, QgsVectorLayer):  # or filled areas would hide lines and points
+                    details.layerSortKey += _ON_TOP.get(target.geometryType(), 0)
                 # A name that a model's author gave is kept.
                 if details.name in [p.description() for p in self.run.algorithm.destinationParameterDefinitions()]:
                     details.name, details.forceName = output.title, True
@@ -114,10 +119,11 @@ class Delivery:
 
     def _finish_bundle(self, bundle: Bundle, path: Path, open_project: QgsProject | None) -> None:
         title = self.run.algorithm.displayName()
-        project = make_project(bundle, path, title, self.run.shared.crs)
-        if "PROJECT" in self.results and not project.write(self.results["PROJECT"]):
-            self._take_back()
-            raise QgsProcessingException(f"{self.run.label('PROJECT')} could not be written: {project.error()}")
+        if open_project is None or "PROJECT" in self.results:
+            project = make_project(bundle, path, title, self.run.shared.crs)  # which also stores the styles
+            if "PROJECT" in self.results and not project.write(self.results["PROJECT"]):
+                self._take_back()
+                raise QgsProcessingException(f"{self.run.label('PROJECT')} could not be written: {project.error()}")
         if open_project is not None:
             add_bundle(bundle, path, open_project, open_project.layerTreeRoot().insertGroup(0, title))
 
