@@ -71,9 +71,12 @@ def quartic(distance: np.ndarray | float, bandwidth: float) -> np.ndarray:
 
 
 def sum_kernels(
-    places: np.ndarray, weights: np.ndarray, frame: Frame, bandwidth: float, progress: Progress = silent
-) -> np.ndarray:
-    """`kernel_density` for points that are already in order from south to north."""
+    places: np.ndarray, weights: np.ndarray, frame: Frame, bandwidth: float, progress: Progress = silent, total: np.ndarray | None = None) -> np.ndarray:
+    """`kernel_density` for points that are already in order from south to north. Adds to a flat `total`, if given."""
+    if len(places):
+        # Repeats of a place lie together, and share one kernel.
+        firsts = np.flatnonzero(np.append(True, (places[1:, 0] != places[:-1, 0]) | (places[1:, 1] != places[:-1, 1])))
+        places, weights = places.take(firsts, axis=0), np.add.reduceat(weights, firsts)
     reach = bandwidth / frame.cell_size
     # In cells from the first cell's centre.
     across = (places[:, 0] - frame.west) / frame.cell_size - 0.5
@@ -83,7 +86,7 @@ def sum_kernels(
     require_kernels_fit(len(roots), frame, bandwidth)
     height, width = _window(frame, bandwidth)
     offsets = np.arange(height)[:, None] * frame.columns + np.arange(width)
-    total = np.zeros(frame.size)
+    total = np.zeros(frame.size) if total is None else total
     step = max(1, _BLOCK // offsets.size)
     for start in range(0, len(roots), step):
         progress(start / len(roots))

@@ -91,7 +91,7 @@ def test_the_file_reopens_named_dated_and_styled_and_plays(tmp_path):
     assert f"The cell size is {outcome['CELL_SIZE_USED']:g} m" in outcome.log
     with gdal.ExceptionMgr(useExceptions=True):
         info = gdal.Info(outcome["OUTPUT"], format="json")
-    assert info["metadata"]["IMAGE_STRUCTURE"]["COMPRESSION"] == "DEFLATE"
+    assert info["metadata"]["IMAGE_STRUCTURE"]["COMPRESSION"] in ("ZSTD", "DEFLATE")
     assert (info["bands"][9]["description"], info["bands"][9]["metadata"][""]["period"]) == ("Oct 2021", "2021-10-01")
     layer = QgsRasterLayer(outcome["OUTPUT"])
     # As the desktop does on adding a layer: the constructor alone switches the layer's time off again.

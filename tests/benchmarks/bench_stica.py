@@ -69,8 +69,8 @@ def chicago():
             | span
             | PAPER
         )
-        ours = measure.seconds(lambda settings=settings: run("densityseries", **settings), 1)
-        theirs = measure.seconds(lambda parts=parts: [heatmap(part) for part in parts], 1)
+        ours = measure.seconds(lambda settings=settings: run("densityseries", **settings))
+        theirs = measure.seconds(lambda parts=parts: [heatmap(part) for part in parts])
         measure.row(
             f"Densities of {job}, 20 m and 200 m",
             ours,

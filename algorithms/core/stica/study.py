@@ -71,15 +71,15 @@ class Study:
     def densities(self, progress: Progress = silent, *, whole_frame: bool = False) -> np.ndarray:
         """Steps x cells, per km2. A pooled step has the mean of its periods."""
         steps = len(self.timeline)
-        series = np.empty((steps, self.frame.size if whole_frame else len(self.cells)), np.float32)
+        series = np.zeros((steps, self.frame.size if whole_frame else len(self.cells)), np.float32)
         for step, rows in enumerate(self.rows_by_step()):
             progress(step / steps)
-            weights, stage = (
-                self.weights[rows] / self.timeline.repeats[step],
-                part(progress, step / steps, (step + 1) / steps),
-            )
-            density = sum_kernels(self.xy.take(rows, axis=0), weights, self.frame, self.bandwidth, stage).ravel()
-            series[step] = density if whole_frame else density[self.cells]
+            stage = part(progress, step / steps, (step + 1) / steps)
+            total = series[step] if whole_frame else np.zeros(self.frame.size, np.float32)
+            weights = self.weights[rows] / self.timeline.repeats[step]
+            sum_kernels(self.xy.take(rows, axis=0), weights, self.frame, self.bandwidth, stage, total)
+            if not whole_frame:
+                series[step] = total[self.cells]
         return series
 
     def rows_by_step(self) -> list[np.ndarray]:
