@@ -71,7 +71,13 @@ def quartic(distance: np.ndarray | float, bandwidth: float) -> np.ndarray:
 
 
 def sum_kernels(
-    places: np.ndarray, weights: np.ndarray, frame: Frame, bandwidth: float, progress: Progress = silent, total: np.ndarray | None = None) -> np.ndarray:
+    places: np.ndarray,
+    weights: np.ndarray,
+    frame: Frame,
+    bandwidth: float,
+    progress: Progress = silent,
+    total: np.ndarray | None = None,
+) -> np.ndarray:
     """`kernel_density` for points that are already in order from south to north. Adds to a flat `total`, if given."""
     if len(places):
         # Repeats of a place lie together, and share one kernel.

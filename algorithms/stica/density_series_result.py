@@ -13,7 +13,7 @@ from ..core.stica.study import Study
 from ..core.stica.surfaces import HOT_SHARE, summits
 from ..layers.results import Raster, Result
 from ..layers.run import Run
-from .maps import grid_map
+from .maps import during, grid_map
 from .reading import Setting
 
 _SMALL_MAPS = 12
@@ -65,14 +65,15 @@ def _findings(run: Run, study: Study, setting: Setting, raster: Raster, noun: st
     best, places = int(tops.density.argmax()), _places(study, setting, tops.cell)
     summit = int(mean.argmax())
     sentences = [
-        f"The density of {noun} was highest in {labels[best]}, {places[best]}: {number(tops.density[best])} per km² "
+        f"The density of {noun} was highest {during(timeline, labels[best])}, {places[best]}: "
+        f"{number(tops.density[best])} per km² "
         f"(95% interval {interval(tops.lower[best], tops.upper[best])}), from "
         f"{count(tops.incidents[best], 'incident')} within {study.bandwidth:,g} m."
     ]
     numbers = {"highest_mean_density": float(mean[summit]), "bandwidth": study.bandwidth}
     charts: list[Chart] = [
         grid_map(
-            f"Density in the average {unit}" if len(timeline) > 1 else f"Density in {labels[0]}",
+            f"Density in the average {unit}" if len(timeline) > 1 else f"Density {during(timeline, labels[0])}",
             study.on_grid(mean), _style(mean, noun), study, setting,
             f"Each incident is spread over the {study.bandwidth:,g} m around it. A density is not a risk: it is high "
             "wherever there are many people and targets.",

@@ -1,10 +1,10 @@
-"""The colours and maps that this group's results share."""
+"""The names, colours and maps that this group's results share."""
 
 import numpy as np
 
 from ...ui.charts import Map, Surface
 from ...ui.styles import SERIES, Style, categories, shades
-from ..core.stica.study import Study
+from ..core.stica.study import Study, Timeline
 from ..core.stica.zones import LETTERS
 from .reading import Setting
 
@@ -15,6 +15,11 @@ ZONE_COLOURS = [*_STRONG, *(shades((colour, "#ffffff"), 3)[1] for colour in _STR
 
 def zone_name(zone: int) -> str:
     return f"Zone {LETTERS[zone]}"
+
+
+def during(timeline: Timeline, name: str) -> str:
+    """`in October`, `on 5 May 2021` or `in the week of 3 May 2021`."""
+    return f"{'on' if timeline.periods.unit == 'day' else 'in the' if name.startswith('week of') else 'in'} {name}"
 
 
 def zone_raster_style(k: int) -> Style:

@@ -111,7 +111,7 @@ def _firmness(overlaps: np.ndarray) -> str:
         return "Every zone comes back in much the same place when the incidents are resampled."
     if overlaps.mean() < DISSOLVED:
         return (
-            "The zones change greatly when the incidents are resampled, so they may be chance. Try a wider "
+            "The zones change greatly when the incidents are resampled, so they may be largely chance. Try a wider "
             "bandwidth or fewer zones."
         )
     return (

@@ -11,6 +11,7 @@ from ..core.stica.lineage import NEARLY_ALL, Descent, Siblings
 from ..core.stica.peaks import Peak, busiest_season, yearly_change
 from ..core.stica.study import Timeline
 from ..core.stica.zones import LETTERS, Zoning
+from .maps import during
 from .zone_analysis import Analysis
 
 VERDICTS = {
@@ -31,19 +32,20 @@ def always(timeline: Timeline) -> str:
 def when(timeline: Timeline, steps: Sequence[int]) -> str:
     """`in October`, `in Oct 2021 and Dec 2024`, or `every October` where a season's periods are all among them."""
     seasons, unit = timeline.firsts.seasons, timeline.periods.unit
-    on = _preposition(timeline)
     if unit == "year" or len(set(seasons.tolist())) == len(seasons):
         names = timeline.season_names if unit == "month" else timeline.labels
-        return f"{on} {_first_few(names, steps)}"
+        return during(timeline, _first_few(names, steps))
     phrases, single = [], list(steps)
     for season in dict.fromkeys(seasons[list(steps)].tolist()):
         among, years = [step for step in steps if seasons[step] == season], int((seasons == season).sum())
         if len(among) >= 2 and len(among) > years / 2:
             name = timeline.season_names[among[0]]
-            phrases.append(f"every {name}" if len(among) == years else f"{on} {name} ({len(among)} times of {years})")
+            phrases.append(
+                f"every {name}" if len(among) == years else f"{during(timeline, name)} ({len(among)} times of {years})"
+            )
             single = [step for step in single if step not in among]
     if single:
-        phrases.append(f"{on} {_first_few(timeline.labels, single)}")
+        phrases.append(during(timeline, _first_few(timeline.labels, single)))
     return listed(phrases, 4)
 
 
@@ -66,7 +68,7 @@ def describe(analysis: Analysis, zoning: Zoning, zone: int, peaks: list[Peak]) -
         season is not None
         and sum(seasons[peak.step] == seasons[season] for peak in firm) <= np.sum(seasons == seasons[season]) / 2
     ):
-        phrases.append(f"busiest {_preposition(timeline)} {timeline.season_names[season]}")
+        phrases.append(f"busiest {during(timeline, timeline.season_names[season])}")
     change, marked = yearly_change(incidents, timeline)
     if marked:
         phrases.append(f"{'up' if change > 0 else 'down'} {percent(abs(change))} from the first year to the last")
@@ -95,10 +97,6 @@ def _level(zoning: Zoning, zone: int, timeline: Timeline) -> str:
         return word
     above = zoning.centres[zone] > np.average(zoning.centres, axis=0, weights=zoning.sizes)
     return f"{word} {always(timeline) if np.mean(above == (multiple > 1)) >= NEARLY_ALL else 'on average'}"
-
-
-def _preposition(timeline: Timeline) -> str:
-    return "on" if timeline.periods.unit == "day" else "in"
 
 
 def difference(timeline: Timeline, pair: Siblings) -> str:

@@ -103,7 +103,7 @@ def test_on_noise_the_report_says_chance():
     outcome = run(
         "stica", "STATISTICS", **inputs(*noise(1, 2000)), **YEAR, **GRID, AREAS=squares(1, 1, 3000), CLUSTERS="4"
     )
-    assert "they may be chance" in outcome.finding
+    assert "they may be largely chance" in outcome.finding
     assert outcome.finding.count("a peak in") == outcome.finding.count("that could be chance") > 0
 
 

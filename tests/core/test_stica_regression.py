@@ -71,7 +71,7 @@ def test_both_models_agree_with_plain_least_squares():
         np.linalg.lstsq(design[block != b], found.density[block != b], rcond=None)[0] for b in range(found.blocks)
     ]
     squares = ((np.array(left_out) - found.cell.estimate) ** 2).sum(axis=0)
-    assert found.cell.se == pytest.approx(np.sqrt(squares * (found.blocks - 1) / found.blocks))
+    assert found.cell.se == pytest.approx(np.sqrt(squares * (found.blocks - 1) / found.blocks) / (1 - 0.28 / 2))
 
 
 def test_any_k_less_one_factors_reach_the_zones_ceiling():

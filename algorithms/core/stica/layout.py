@@ -9,7 +9,7 @@ from ..errors import UserError
 from ..grid import ROUND_SIZES, round_size_above
 from ..progress import Progress, silent
 
-MOST_CELLS = 25_000_000    # for one period
+MOST_CELLS = 25_000_000  # for one period
 _EASY_CELLS, _EASY_CELL_PERIODS, _EASY_KERNEL_VALUES = 100_000, 8_000_000, 200_000_000
 
 

@@ -20,6 +20,9 @@ from .zones import Method, Zoning, find_zones
 
 FEWEST_BLOCKS = 8
 _RESAMPLES = 999
+# Adjoining blocks share kernels. For a factor as smooth as the density, the covariance lost across a block's side is
+# the mean lag of their product, 0.28 bandwidths, over the side's length. Errors are widened to make up for it.
+_LEAK = 0.28
 
 
 @dataclass(frozen=True)
@@ -113,9 +116,11 @@ def regress(
     same_periods = compare(density, factors, zoning.labels, block, method.seed)
     progress(0.9)
     means = _zone_means(factors, zoning.labels, k)
+    widening = 1 / (1 - _LEAK * study.bandwidth / block_metres)
     return Regression(
         modelled, zoning, density, factors, means,
-        fit(density, factors, block), fit(density, means[zoning.labels], None), fit(density / inside, factors, block),
+        fit(density, factors, block, widening), fit(density, means[zoning.labels]),
+        fit(density / inside, factors, block, widening),
         same_periods, held_out, earlier, int(block.max()) + 1, block_metres,
     )  # fmt: skip
 
@@ -140,7 +145,7 @@ def _effective_blocks(block: np.ndarray) -> float:
     return len(block) ** 2 / float((np.bincount(block) ** 2).sum())
 
 
-def fit(outcome: np.ndarray, factors: np.ndarray, block: np.ndarray | None) -> Model:
+def fit(outcome: np.ndarray, factors: np.ndarray, block: np.ndarray | None = None, widening: float = 1) -> Model:
     """Least squares, with errors by leaving out one block at a time (MacKinnon, Nielsen and Webb 2023).
 
     Unlike the usual clustered errors, these hold when a factor's high values lie in a few blocks.
@@ -162,7 +167,7 @@ def fit(outcome: np.ndarray, factors: np.ndarray, block: np.ndarray | None) -> M
         shifts = (np.linalg.pinv(others[:, :-1, :-1], 1e-12, hermitian=True) @ others[:, :-1, -1:])[..., 0]
         # A factor that varies in one block only cannot be told from that block.
         told = np.linalg.matrix_rank(others[:, :-1, :-1], hermitian=True).min() == kept.sum()
-        errors = np.sqrt((shifts**2).sum(axis=0) * (1 - 1 / len(shifts))) / scale
+        errors = np.sqrt((shifts**2).sum(axis=0) * (1 - 1 / len(shifts))) * widening / scale
         se[kept], freedom = np.where(told & (errors > 0), errors, np.nan), max(_effective_blocks(block) - 1, 1)
     half = stdtrit(freedom, 1 - LEVEL / 2) * se
     p = 2 * stdtr(freedom, -np.abs(estimate / se))
