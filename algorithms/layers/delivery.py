@@ -27,7 +27,7 @@ from .reporting import make_report
 from .results import Bundle, Layer, Raster, Result
 from .run import Run
 from .styling import apply_style
-from .writing import write_layer, write_raster
+from .writing import without_aliases, write_layer, write_raster
 
 _ON_TOP = {Qgis.GeometryType.Line: 100, Qgis.GeometryType.Point: 200}
 
@@ -87,7 +87,7 @@ class Delivery:
                 else QgsProcessingUtils.LayerHint.Vector
             )
             loading = context.willLoadLayerOnCompletion(destination)
-            if output.style is None and not loading:
+            if output.style is None and not loading and context.getMapLayer(destination) is None:
                 continue
             target = QgsProcessingUtils.mapLayerFromString(destination, context, True, hint)
             if target is not None:
@@ -151,6 +151,8 @@ class Delivery:
         self, name: str, fields: QgsFields, kind: Qgis.WkbType, crs: QgsCoordinateReferenceSystem
     ) -> QgsFeatureSink:
         run, destination = self.run, self.destinations[name]
+        if destination.path is None or destination.path.suffix.lower() != ".gpkg":
+            fields = without_aliases(fields)
         # QGIS makes a new table in a GeoPackage that it has open, but sees it only at the second try.
         for _ in range(2 if destination.table else 1):
             try:

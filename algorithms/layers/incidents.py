@@ -133,6 +133,11 @@ def read_incidents(
     date_field, count_field, key_field = run.field("DATE_FIELD"), run.field("COUNT_FIELD"), run.field("AREA_FIELD")
     if key_field and not run.given("AREAS"):
         raise UserError(f"{run.label('AREA_FIELD')} joins incidents to {run.label('AREAS')}, which was not given.")
+    if not count_field and run.source("INCIDENTS").fields().lookupField("count") >= 0:
+        run.note(
+            'Each row counts as one incident. If the field "count" says how many, choose it as COUNT_FIELD.',
+            warning=True,
+        )
     areas = read_areas(run) if places and run.given("AREAS") else None
     wanted = [date_field, count_field, key_field, *fields, *filter_fields(run)]
     located = places in ("points", "both") or (places == "areas" and not key_field)

@@ -40,6 +40,11 @@ def panel_of(run: Run, incidents: Incidents, *, unknown_counts: bool = False) ->
             f"{unknown.sum():,}), "
             "and this tool cannot take an unknown count for zero. Fill it in, or leave the area or period out."
         )
+    if run.field("AREA_FIELD") and not run.field("COUNT_FIELD") and counts.size >= 12 and (counts == 1).all():
+        raise UserError(
+            f'"{incidents.table.title}" has exactly one row for each area and {periods.unit}, so it holds counts. '
+            f"Choose {run.label('COUNT_FIELD')}."
+        )
     population, covariates = read_attributes(run, areas)
     return Panel(counts, periods, read_neighbours(run, areas), population, covariates, unknown)
 

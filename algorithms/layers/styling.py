@@ -33,6 +33,9 @@ def _style_vector(target: QgsVectorLayer, output: Layer) -> None:
     first = target.fields().count() - len(output.columns)
     for offset, (alias, _) in enumerate(output.columns.values()):
         target.setFieldAlias(first + offset, alias)
+    for field in output.input_rows.source.fields() if output.input_rows else ():
+        if field.alias() and 0 <= (position := target.fields().indexOf(field.name())) < first:
+            target.setFieldAlias(position, field.alias())
     if output.style is None or not target.isSpatial():
         return
     # A shapefile shortens field names, so fields are found by position.

@@ -109,6 +109,15 @@ def _fields(layer: Layer, columns: list[np.ndarray]) -> QgsFields:
     return fields
 
 
+def without_aliases(fields: QgsFields) -> QgsFields:
+    """QGIS warns of each alias that a format cannot hold. The layer's style carries them instead."""
+    plain = QgsFields()
+    for field in fields:
+        field.setAlias("")
+        plain.append(field)
+    return plain
+
+
 def _sound_feature_ids(layer: Layer) -> bool:
     """A GeoPackage takes a field called fid for its key, which the fid of merged files cannot be."""
     source = layer.input_rows.source if layer.input_rows else None

@@ -3,7 +3,7 @@
 import pytest
 import shapely
 
-from support.running import TEMPORARY, frame, open_layer, qgis_process
+from support.running import TEMPORARY, frame, open_layer, qgis_process, run
 from support.usual import usual_inputs
 
 
@@ -14,6 +14,12 @@ def test_patrol_areas_cover_the_likely_cells(small_city, tmp_path):
     assert outcome.frame("patches")["km2"].sum() == pytest.approx(shapely.area(cells.geometry).sum() / 1e6)
     assert len(cells) > len(outcome.frame("patches")) > 0
     assert open_layer(outcome["chances"]).renderer().classAttribute() == "p_next"
+
+
+def test_a_models_defaults_hold_where_nothing_is_given(small_city):
+    outcome = run("patrolareas", "chances", "patches", **usual_inputs("patrolareas", small_city))
+    cells = outcome.frame("chances").query("p_next >= 0.5")
+    assert outcome.frame("patches")["km2"].sum() == pytest.approx(shapely.area(cells.geometry).sum() / 1e6)
 
 
 def test_local_hot_spots_lie_in_the_boundary(city, tmp_path):

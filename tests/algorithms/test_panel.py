@@ -73,6 +73,11 @@ def test_a_blank_count_is_never_zero():
     assert read_panel(probe(**inputs), unknown_counts=True)[0].unknown.tolist() == [[False, True], [False, False]]
 
 
+def test_a_table_of_counts_without_its_count_field_is_refused():
+    with pytest.raises(UserError, match="holds counts"):
+        read(**count_inputs(np.full((4, 6), 9), 2) | {"COUNT_FIELD": None})
+
+
 def test_too_many_area_periods_are_refused():
     inputs = dense("2021-03-01", "2021-03-14") | {"AREAS": squares(50, 40)}
     with pytest.raises(UserError, match="over the limit"):

@@ -28,6 +28,14 @@ def test_a_file_opens_styled_also_after_a_second_run(inputs, tmp_path, suffix):
     assert layer.attributeAlias(layer.fields().indexOf("total")) == "Incidents"
 
 
+def test_temporary_layers_get_aliases_without_warnings(inputs):
+    inputs["AREAS"].setFieldAlias(0, "Beat")
+    outcome = run("countincidents", "OUTPUT", "TABLE", **inputs)
+    assert [field.alias() for field in outcome["OUTPUT"].fields()] == ["Beat", "Area", "Incidents"]
+    assert outcome["TABLE"].attributeAlias(2) == "Incidents"
+    assert "Aliases" not in outcome.log
+
+
 def test_qgis_process_takes_a_choice_by_number_and_styles_its_file(inputs, tmp_path):
     files = {name: saved(inputs[name], tmp_path / f"{name}.gpkg") for name in ("INCIDENTS", "AREAS")}
     outcome = qgis_process("countincidents", **inputs | files, PERIOD=4, OUTPUT=tmp_path / "out.gpkg")
