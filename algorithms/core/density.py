@@ -79,10 +79,7 @@ def sum_kernels(
     total: np.ndarray | None = None,
 ) -> np.ndarray:
     """`kernel_density` for points that are already in order from south to north. Adds to a flat `total`, if given."""
-    if len(places):
-        # Repeats of a place lie together, and share one kernel.
-        firsts = np.flatnonzero(np.append(True, (places[1:, 0] != places[:-1, 0]) | (places[1:, 1] != places[:-1, 1])))
-        places, weights = places.take(firsts, axis=0), np.add.reduceat(weights, firsts)
+    places, weights = _merged(places, weights)
     reach = bandwidth / frame.cell_size
     # In cells from the first cell's centre.
     across = (places[:, 0] - frame.west) / frame.cell_size - 0.5
@@ -122,14 +119,16 @@ def require_kernels_fit(points: int, frame: Frame, bandwidth: float) -> None:
         )
 
 
-def choose_bandwidth(xy: np.ndarray, weights: np.ndarray | None = None, periods: int = 1) -> float:
+def choose_bandwidth(
+    xy: np.ndarray, weights: np.ndarray | None = None, periods: int = 1, progress: Progress = silent
+) -> float:
     """The round distance within which the median incident has sqrt(n) / 2 others, of the n in an average period.
 
     The square root is the nearest-neighbour rule of Loftsgaarden and Quesenberry (1965). Unlike rules built on the
     standard deviation, it is not widened by far points or separate towns. Incidents at the very same place are not
     counted as neighbours, as published points are often snapped.
     """
-    places, weights = distinct_places(np.round(xy, 1), weights)
+    places, weights = distinct_places(np.round(xy, 1), weights, progress)
     if len(places) < 2:
         return SMALLEST_BANDWIDTH
     share = min(0.5 / math.sqrt(weights.sum() / periods), 0.5)
@@ -144,11 +143,36 @@ def choose_bandwidth(xy: np.ndarray, weights: np.ndarray | None = None, periods:
     return float(min(ROUND_SIZES, key=lambda size: abs(math.log(size / typical))))
 
 
-def distinct_places(xy: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """Each place that has weight, from south to north, and its total. Sums over them ignore the order of the rows."""
-    keys, place = np.unique(xy[:, 1] + 1j * xy[:, 0], return_inverse=True)
-    totals = np.bincount(place, weights, len(keys)).astype(float)
-    return np.column_stack([keys.imag, keys.real])[totals > 0], totals[totals > 0]
+def south_to_north(xy: np.ndarray, *ties: np.ndarray, progress: Progress = silent) -> np.ndarray:
+    """The order by y, x and then the last of `ties`, in which sums do not depend on the order of the rows."""
+    y = xy[:, 1]
+    if len(y) < 200_000:
+        return np.lexsort((*ties, xy[:, 0], y))
+    # Strip by strip, which is faster and can be cancelled.
+    strip = np.searchsorted(np.quantile(y[:: len(y) // 10_000], np.linspace(0, 1, 200)), y).astype(np.uint8)
+    strips = np.split(np.argsort(strip, kind="stable"), np.cumsum(np.bincount(strip))[:-1])
+    for index, rows in enumerate(strips):
+        progress(index / len(strips))
+        strips[index] = rows[np.lexsort([key[rows] for key in (*ties, xy[:, 0], y)])]
+    return np.concatenate(strips)
+
+
+def distinct_places(
+    xy: np.ndarray, weights: np.ndarray | None, progress: Progress = silent
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each place that has weight, from south to north, and its total."""
+    weights = np.ones(len(xy)) if weights is None else weights.astype(float)
+    order = south_to_north(xy, weights, progress=progress)
+    return _merged(xy.take(order, axis=0), weights[order])
+
+
+def _merged(places: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sorted places without their repeats, or those that have no weight."""
+    if not len(places):
+        return places, weights
+    firsts = np.flatnonzero(np.append(True, (places[1:, 0] != places[:-1, 0]) | (places[1:, 1] != places[:-1, 1])))
+    totals = np.add.reduceat(weights, firsts)
+    return places.take(firsts[totals > 0], axis=0), totals[totals > 0]
 
 
 def _even_sample(places: np.ndarray, weights: np.ndarray, size: int) -> np.ndarray:

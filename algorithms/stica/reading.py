@@ -49,7 +49,7 @@ def read_study(
     # A curve's shape is noisier than its level, so it gets twice the neighbours.
     thinning = 4 * len(timeline) if run.text("CLUSTER_BY") == "shape" else len(timeline.periods)
     bandwidth = run.number("BANDWIDTH") or choose_bandwidth(
-        incidents.xy[kept & ~far], incidents.counts[kept & ~far], thinning
+        incidents.xy[kept & ~far], incidents.counts[kept & ~far], thinning, part(run.reading, 0.9, 0.9)
     )
     corners = _corners(incidents.xy[kept & (whole | ~far)], bandwidth)
     if areas is not None:
@@ -79,8 +79,8 @@ def read_study(
             raise UserError(
                 f"No cell of {frame.cell_size:g} m has its centre in {run.label('AREAS')}. Use a smaller CELL_SIZE."
             )
-    columns = (incidents.xy, incidents.times, incidents.counts, weights)
-    study = make_study(frame, bandwidth, cells, timeline, *(column[kept] for column in columns))
+    xy, times, counts = incidents.xy[kept], incidents.times[kept], incidents.counts[kept]
+    study = make_study(frame, bandwidth, cells, timeline, xy, times, counts, weights[kept], part(run.reading, 1, 1))
     return study, Setting(incidents.resolution, areas, area_of_cell, borders)
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crimedynamics.algorithms.core.density import Frame, choose_bandwidth, kernel_density
+from crimedynamics.algorithms.core.density import Frame, choose_bandwidth, kernel_density, south_to_north
 from crimedynamics.algorithms.core.errors import UserError
 
 
@@ -50,3 +50,9 @@ def test_kernels_that_would_take_hours_are_refused():
     xy = np.random.default_rng(1).uniform(0, 4000, (50_000, 2))
     with pytest.raises(UserError, match=r"CELL_SIZE\) to 10 m"):
         kernel_density(xy, None, Frame.covering(xy, 2), 2000)
+
+
+def test_many_points_are_sorted_as_few_are():
+    xy = np.random.default_rng(1).integers(0, 300, (250_000, 2)).astype(float)
+    ties = np.random.default_rng(2).random(len(xy))
+    assert (south_to_north(xy, ties) == np.lexsort((ties, *xy.T))).all()

@@ -1,12 +1,9 @@
-import itertools
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from crimedynamics.algorithms.core.density import kernel_density
 from crimedynamics.algorithms.core.errors import UserError
 from crimedynamics.algorithms.core.periods import Periods
 from crimedynamics.algorithms.core.stica import layout, lineage, peaks, resampling
@@ -179,21 +176,3 @@ def test_a_few_far_points_are_out_of_town_but_a_second_town_is_not():
     town = noise(1, 500)[0]
     assert layout.out_of_town(np.vstack([town, town[:4] + 20_000]), np.ones(504)).tolist() == [False] * 500 + [True] * 4
     assert not layout.out_of_town(np.vstack([town, town[:20] + 20_000]), np.ones(520)).any()
-
-
-def test_threads_give_the_same_densities_and_stop_on_cancel():
-    xy, days = noise(1, 6000, 3)
-    study = study_of(xy, days, 400, 20)
-    march = days.astype("datetime64[M]") == np.datetime64("2021-03")
-    np.testing.assert_allclose(
-        study.densities()[2], kernel_density(xy[march], None, study.frame, 400).ravel(), rtol=1e-6
-    )
-    calls = itertools.count()
-
-    def cancel(done):
-        if next(calls) > 5:
-            raise UserError("cancelled")
-
-    with pytest.raises(UserError, match="cancelled"):
-        study.densities(cancel)
-    assert next(calls) < 12

@@ -1,20 +1,16 @@
 """Incidents on one grid, and their density in each period."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import shapely
 
-from ..density import Frame, sum_kernels
+from ..density import Frame, south_to_north, sum_kernels
 from ..errors import UserError
 from ..periods import MONTHS, WEEKDAYS, Periods
 from ..progress import Progress, part, silent
 from .layout import polygon_of_cell
-
-_WORTH_THREADS = 500_000  # kernel values in a step
 
 
 @dataclass(frozen=True)
@@ -76,21 +72,14 @@ class Study:
         """Steps x cells, per km2. A pooled step has the mean of its periods."""
         steps = len(self.timeline)
         series = np.zeros((steps, self.frame.size if whole_frame else len(self.cells)), np.float32)
-
-        def fill(step: int, rows: np.ndarray) -> None:
+        for step, rows in enumerate(self.rows_by_step()):
+            progress(step / steps)
+            stage = part(progress, step / steps, (step + 1) / steps)
             total = series[step] if whole_frame else np.zeros(self.frame.size, np.float32)
             weights = self.weights[rows] / self.timeline.repeats[step]
-            # Only the calling thread moves the bar; here the callback just checks for a cancel.
-            sum_kernels(self.xy.take(rows, axis=0), weights, self.frame, self.bandwidth, part(progress, 0, 0), total)
+            sum_kernels(self.xy.take(rows, axis=0), weights, self.frame, self.bandwidth, stage, total)
             if not whole_frame:
                 series[step] = total[self.cells]
-
-        progress(0)
-        kernel_values = len(self.xy) / steps * (2 * self.bandwidth / self.frame.cell_size) ** 2
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-            apply = pool.map if kernel_values > _WORTH_THREADS else map
-            for step, _ in enumerate(apply(fill, range(steps), self.rows_by_step())):
-                progress(step / steps)
         return series
 
     def rows_by_step(self) -> list[np.ndarray]:
@@ -144,7 +133,8 @@ def make_study(
     times: np.ndarray,
     counts: np.ndarray,
     weights: np.ndarray,
+    progress: Progress = silent,
 ) -> Study:
     step = timeline.step_of_period[timeline.periods.locate(times)]
     study = Study(frame, bandwidth, cells, timeline, xy, times, step, counts, weights)
-    return study.rows(np.lexsort((weights, times, xy[:, 0], xy[:, 1])))
+    return study.rows(south_to_north(xy, weights, times, progress=progress))
