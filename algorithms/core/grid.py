@@ -47,7 +47,9 @@ def choose_cell_size(x: np.ndarray, y: np.ndarray, incidents: float, periods: in
 
     A cell must also hold five incidents and three distinct places, as published points are often snapped.
     """
-    places = np.unique(x + 1j * y)
+    # A thin scatter far out must not make the cells too coarse for the town.
+    reach = np.hypot(x - np.median(x), y - np.median(y))
+    places = np.unique((x + 1j * y)[reach <= np.quantile(reach, 0.97, method="higher")])
     most_cells = min(max(incidents / max(5, periods / 2), 30), len(places) / 3, 20_000)
 
     def coarse_enough(size: float) -> bool:

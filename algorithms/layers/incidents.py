@@ -15,7 +15,7 @@ from ..core.coverage import Coverage
 from ..core.errors import UserError
 from ..core.grid import choose_cell_size, make_grid
 from ..core.panel import require_periods, tally
-from ..core.periods import Periods, day_label
+from ..core.periods import Periods, coarser, period_numbers
 from ..core.values import Labels, labels, whole_counts
 from .areas import Areas, grid_areas, read_areas
 from .dating import date_rows, recorded_days
@@ -185,7 +185,8 @@ def read_incidents(
     blank = np.isnan(counts)
     account.reject(blank, "count is blank")
     run.settle(account, table.title)
-    span = f"{day_label(times[rows].min())} to {day_label(times[rows].max())}" if date_field else ""
+    grain, ends = resolution if coarser(resolution, "day") else "day", np.array([times[rows].min(), times[rows].max()])
+    span = Periods(grain, period_numbers(ends, grain)).span if date_field else ""
     span = coverage.complete.span if coverage and periods == "complete" else span
     run.subject = ", ".join(filter(None, [table.title, run.text("FILTER").strip(), span]))
     counts = np.nan_to_num(counts[rows]).astype(np.int64)

@@ -17,7 +17,13 @@ from support.session import ROOT
 from support.usual import usual_inputs
 
 SOURCES = sorted([*ROOT.glob("*.py"), *ROOT.glob("algorithms/**/*.py"), *ROOT.glob("ui/**/*.py")])
-NEEDS = {"sticaregression": ["statsmodels"], "areatypology": ["scikit-learn"], "classifyincidents": ["scikit-learn"]}
+NEEDS = {
+    "forecastrates": ["statsmodels"],
+    "interventionmultiplier": ["statsmodels"],
+    "sticaregression": ["statsmodels"],
+    "areatypology": ["scikit-learn"],
+    "classifyincidents": ["scikit-learn"],
+}
 
 
 @pytest.fixture(scope="module")

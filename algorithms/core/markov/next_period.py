@@ -1,7 +1,7 @@
 """Each area's chance of an incident next period: a logistic blend of its history, the season and its neighbours.
 
 The first term is the log odds that a Poisson count would give, at the area's long-run share of the city's
-incidents times the city's seasonal forecast. The others are its neighbours' level, and how far the area, its
+incidents times the city's seasonal forecast. The others are its neighbours' level, its own log odds so far, and how far the area, its
 neighbours and its wider surroundings have lately run above their own long run.
 """
 
@@ -16,8 +16,8 @@ from ..progress import Progress, silent
 _HALF_LIVES = np.array([96, 0.7, 3, 12])  # in periods: the long run, then three meanings of "lately"
 _SHRINKAGE = np.array([1.0, 2.0, 5.0])  # incidents added to both sides of each recent ratio
 _TRAINING_PERIODS, _TRAINING_ROWS = 24, (20_000, 300_000)
-_PRIOR_WEIGHTS = np.eye(12)[0]  # before any data, the long-run level alone
-_PRIOR_STRENGTH = 10.0
+_PRIOR_WEIGHTS = np.array([0.3, 0, 0.7, *[0] * 10])  # before any data, the area's own long run alone
+_PRIOR_STRENGTH = 40.0
 
 
 def chance_next(counts: np.ndarray, periods: Periods, neighbours: sparse.csr_matrix) -> np.ndarray:
@@ -53,6 +53,8 @@ def _terms(
     city = _city_forecasts(counts.sum(axis=0), timeline)
     memory, found = np.zeros((areas, len(_HALF_LIVES))), {}
 
+    tally = np.zeros((areas, 2))  # of active and of quiet periods, over the long run
+
     def around(values: np.ndarray) -> np.ndarray:
         # An island stands in for its own neighbours, so that it is never taken to have quiet ones.
         return np.where(degree > 0, neighbours @ values / np.maximum(degree, 1), values)
@@ -62,6 +64,7 @@ def _terms(
         # A burst says less about the chance of any incident than its size suggests.
         latest = np.minimum(counts[:, t - 1], 1.2 + 0.4 * counts[:, t - 1])
         memory = (memory + latest[:, None]) * 0.5 ** ((timeline.numbers[t] - timeline.numbers[t - 1] - 1) / _HALF_LIVES)
+        tally = tally * 0.5 ** (1 / _HALF_LIVES[0]) + np.column_stack([latest > 0, latest == 0])
         if t in wanted:
             share = (memory[:, :1] + 0.3) / (memory[:, 0].sum() + 0.3 * areas)
             level = [
@@ -79,7 +82,9 @@ def _terms(
                 )
                 for seen, due in [np.hsplit(both, 2)]
             ]
-            found[t] = np.hstack([*level, *lately, np.ones((areas, 1))])
+            found[t] = np.hstack(
+                [*level, np.log((tally[:, :1] + 0.3) / (tally[:, 1:] + 0.3)), *lately, np.ones((areas, 1))]
+            )
         memory *= 0.5 ** (1 / _HALF_LIVES)
     return found
 

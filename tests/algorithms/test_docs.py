@@ -1,0 +1,59 @@
+"""The manual is true: its commands run, its links lead somewhere, and its reference is current."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from support.reference import PAGE, reference
+from support.running import command_environment
+from support.session import ROOT
+from support.usual import ALGORITHMS, MODELS
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def follow(section, folder):
+    text = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8").partition(f"## {section}")[2].partition("\n## ")[0]
+    script = "\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
+    done = subprocess.run(["sh", "-ec", script], cwd=folder, env=command_environment(), capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return {path.stem: path.read_text(encoding="utf-8").partition("</div>")[0] for path in folder.glob("*.html")}
+
+
+def test_the_tutorial_on_the_sample_city(tmp_path):
+    findings = follow("On the sample city", tmp_path)
+    assert all(name in findings["briefing"] for name in ("Marshbank", "Roseside"))
+    assert "There are signs of spread" in findings["spread"]
+    assert len((tmp_path / "forecast.csv").read_text().splitlines()) == 1 + 48 * 3
+
+
+def test_the_tutorial_on_raw_public_files(data, tmp_path):
+    for path in [*data.glob("nottingham/*"), *data.glob("city_of_london/*")]:
+        shutil.copyfile(path, tmp_path / path.name)
+    findings = follow("On your own files", tmp_path)
+    assert "Jan 2023" in findings["nottingham"]
+    assert "Mar 2025" in findings["london"]
+    assert "Left out" not in findings["nottingham"] + findings["london"]
+
+
+def test_the_reference_is_current():
+    assert PAGE.read_text(encoding="utf-8") == reference(), "run `make reference`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_make_targets_exist(page):
+    text, targets = (
+        page.read_text(encoding="utf-8"),
+        re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(), re.MULTILINE),
+    )
+    assert [link for link in re.findall(r"\]\(([\w./-]+)[#)]", text) if not (page.parent / link).exists()] == []
+    assert set(re.findall(r"(?:^|`)make (\w+)", text, re.MULTILINE)) <= set(targets)
+
+
+def test_each_tool_is_in_the_guide_and_on_its_help_page():
+    guide = (ROOT / "docs/tools.md").read_text(encoding="utf-8")
+    for name, group in (ALGORITHMS | dict.fromkeys(MODELS, "briefing")).items():
+        assert f"`{name}`" in (ROOT / f"docs/{group}.md").read_text(encoding="utf-8")
+        assert name in MODELS or f"[`{name}`]({group}.md)" in guide
