@@ -36,7 +36,9 @@ def judge_coverage(
     # A row that stands for many incidents makes an empty period beside it that much less likely.
     evidence = rows if counts is None else days_present(times, np.fmax(counts, 1))[1]
     grain = grain_of(days, resolution, unit)
-    spans = _covered_spans(days, rows, evidence, grain, grain if coarser(grain, "month") else _month_or_less(unit))
+    # In a short table of counts, a step is as likely to be the finding as a fault.
+    volume = evidence if len(days) >= 12 else rows
+    spans = _covered_spans(days, volume, evidence, grain, grain if coarser(grain, "month") else _month_or_less(unit))
     first = days[0] if start is None else start
     last = days[-1] if end is None else end
     bounds = period_numbers(np.array([first, last]), unit)
@@ -52,6 +54,8 @@ def judge_coverage(
         spans[-1, 1] = max(spans[-1, 1], stop)
         spans[:, 1] = np.minimum(spans[:, 1], stop)
     complete = _covered_share(periods, spans) >= 1 - _TOLERATED_SHARE
+    if grain == "day" != unit and (start is None or end is None):
+        complete &= _days_in_holes(periods, days, rows) <= _TOLERATED_SHARE * periods.days
     has_rows = np.isin(periods.numbers, period_numbers(days, unit))
     return Coverage(
         periods[complete],
@@ -94,7 +98,7 @@ def _covered_spans(days: np.ndarray, rows: np.ndarray, evidence: np.ndarray, gra
         head, tail = stretch[0], stretch[-1]
         outer = first_days(slots[[head, tail]] + numbers[0] + [0, 1], unit)
         pauses = (starts[stretch[1:]] - stops[stretch[:-1]]).astype(np.int64)
-        usual_pause = np.quantile(pauses, 0.9) if len(pauses) > 4 else 0
+        usual_pause = _usual_pause(pauses, 0) if len(pauses) > 4 else 0
         edges = []
         for edge, seen, whole in zip((head, tail), (starts[head], stops[tail]), outer):
             # The pace near this edge: a year of data at most.
@@ -104,6 +108,28 @@ def _covered_spans(days: np.ndarray, rows: np.ndarray, evidence: np.ndarray, gra
             edges.append(seen if unseen > usual_pause and unseen * pace > _ROWS_DUE else whole)
         spans.append(edges)
     return _widen_sparse_ends(np.array(spans), evidence.sum(), kept[0], kept[-1])
+
+
+def _usual_pause(pauses: np.ndarray, exceptions: int) -> int:
+    """The longest pause, in days, that comes about every third month or more often, as a weekend does."""
+    rank = max(int((pauses.sum() + len(pauses)) / 91), 1) + exceptions
+    return int(np.sort(pauses)[-rank]) if rank <= len(pauses) else 0
+
+
+def _days_in_holes(periods: Periods, days: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """How many of each period's days lie in a week or more with no rows, which chance cannot explain."""
+    lost, numbers = np.zeros(len(periods)), days.astype(np.int64)
+    pauses = np.diff(numbers) - 1
+    for before in np.flatnonzero(pauses >= max(7, 2 * _usual_pause(pauses, 1))):
+        first, stop = np.clip([numbers[before] - 60, numbers[before + 1] + 61], numbers[0], numbers[-1] + 1)
+        near = rows[slice(*np.searchsorted(numbers, [first, stop]))]
+        # Rows that come in batches are weaker evidence than their number suggests.
+        seen, length = min(near.sum(), 5 * len(near)), stop - first - pauses[before]
+        if seen * np.log1p(pauses[before] / length) > _ROWS_DUE + np.log(len(days)):
+            hole = np.array([[days[before] + np.timedelta64(1, "D"), days[before + 1]]])
+            inside = _covered_share(periods, hole) * periods.days
+            lost += inside * (inside * seen / length > _ROWS_DUE)
+    return lost
 
 
 def _widen_sparse_ends(spans: np.ndarray, rows: float, open_start: bool, open_end: bool) -> np.ndarray:

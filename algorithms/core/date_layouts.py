@@ -72,7 +72,15 @@ def split_dates(column: np.ndarray) -> DateParts:
             if match := pattern.fullmatch(layout.decode("latin-1")):
                 _read_layout(parts, rows, characters[rows], match, precision)
                 break
+    _join_financial_years(parts)
     return parts
+
+
+def _join_financial_years(parts: DateParts) -> None:
+    """`2008/09` is September, unless every such value names two years in a row."""
+    rows = parts.precision == UNITS.index("month")
+    if len(np.unique(parts.year[rows])) > 1 and ((parts.year[rows] + 1) % 100 == parts.month[rows]).all():
+        parts.month[rows], parts.precision[rows] = 1, UNITS.index("year")
 
 
 def _read_layout(

@@ -13,6 +13,7 @@ from .periods import UNITS, coarser, day_label, first_days, period_numbers
 from .values import as_text, distinct
 
 NO_TIME = np.datetime64("NaT", "s")
+_DIRECTIVES = {"yyyy": "%Y", "yy": "%y", "mmmm": "%B", "mmm": "%b", "mm": "%m", "m": "%m", "dd": "%d", "d": "%d"}
 _FORMATS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 
 
@@ -26,6 +27,7 @@ def read_dates(
     column: np.ndarray, field: str, date_format: str = "", unit: str = "day", *, optional: bool = False
 ) -> Dates:
     """Read a column for use at `unit`. Unless it is `optional`, most of it must be readable."""
+    written = "year"  # the coarsest that the values' own spelling allows
     if column.dtype.kind == "M":
         times = column.astype("datetime64[s]")
     else:
@@ -33,7 +35,7 @@ def read_dates(
         if column.dtype.kind != "S":
             values, codes = distinct(column)
             text = np.array(as_text(values), dtype="S")[codes]
-        times = _read_text(text, field, date_format, unit)
+        times, written = _read_text(text, field, _as_strptime(date_format), unit)
     unread = np.isnat(times)
     if 2 * unread.sum() > len(times) and not optional:
         examples = list(dict.fromkeys(as_text(column[unread][:10_000])))[:3]
@@ -45,42 +47,73 @@ def read_dates(
             f"as {quoted(examples)}. {cure}"
         )
     known = times[~unread]
-    return Dates(times, _resolution(known[~stray_dates(known)]))
+    resolution = _resolution(known[~stray_dates(known)])
+    return Dates(times, written if coarser(resolution, written) else resolution)
 
 
-def _read_text(column: np.ndarray, field: str, date_format: str, unit: str) -> np.ndarray:
+def _read_text(column: np.ndarray, field: str, date_format: str, unit: str) -> tuple[np.ndarray, str]:
     parts = split_dates(column)
     order = _stated_order(date_format) if date_format else _settled_order(parts, column, field, unit)
     times = _assemble(parts, order or "dmy")
     read = ~np.isnat(times)
-    if read.any():
-        # A bare year among full dates would otherwise pile up on 1 January.
-        usual = np.bincount(parts.precision[read]).argmax()
-        times[parts.precision > max(usual, UNITS.index(unit) if unit in UNITS else 0)] = NO_TIME
-    if "%" in date_format:
-        values, codes = distinct(column[~read])
-        times[~read] = np.array([_by_format(text, date_format) for text in as_text(values)], "datetime64[s]")[codes]
+    usual = int(np.bincount(parts.precision[read], minlength=1).argmax())
+    # A bare year among full dates would otherwise pile up on 1 January.
+    times[parts.precision > max(usual, UNITS.index(unit) if unit in UNITS else 0)] = NO_TIME
+    if date_format:
+        # Digits that run together mean only what the format says.
+        run_together = re.match(r"(%\w){2}", date_format) is not None
+        rows = ~read | run_together
+        values, codes = distinct(column[rows])
+        times[rows] = np.array([_by_format(text, date_format) for text in as_text(values)], "datetime64[s]")[codes]
+        usual *= not run_together
     if order is None:
         read = ~np.isnat(times)
         times[read] = first_days(period_numbers(times[read], "year"), "year")
-    return times
+    return times, UNITS[usual] if usual else "year"
+
+
+def _as_strptime(date_format: str) -> str:
+    """`dd/MM/yyyy`, as QGIS writes formats, becomes `%d/%m/%Y`."""
+    if "%" in date_format:
+        return date_format
+    day, clock = re.split("(?=[hH])|$", date_format, maxsplit=1)
+    day = re.sub("(?i)y{2,4}|m{1,4}|d{1,2}", lambda match: _DIRECTIVES.get(match[0].lower(), match[0]), day)
+    return day + re.sub("(?i)hh?", "%H", clock).replace("mm", "%M").replace("ss", "%S")
 
 
 def _by_format(text: str, date_format: str) -> datetime | None:
+    text = text.strip()
     with contextlib.suppress(ValueError, re.error):
-        return datetime.strptime(text.strip(), date_format).replace(tzinfo=None)
+        # A number field has lost its leading zero.
+        width = len(datetime(2000, 1, 1).strftime(date_format)) if text.isdigit() else 0
+        return datetime.strptime(text.zfill(width), date_format).replace(tzinfo=None)
     return None
 
 
 def _stated_order(date_format: str) -> str:
-    """The order of day, month and year in `%d/%m/%Y` or in `dd/MM/yyyy`."""
-    letters = re.findall("%-?([dembBYy])" if "%" in date_format else "[dmy]", date_format, re.IGNORECASE)
-    order = "".join(dict.fromkeys("".join(letters).lower().replace("b", "m").replace("e", "d")))
+    letters = "".join(re.findall("%-?([dembBYy])", date_format)).lower().replace("b", "m").replace("e", "d")
+    order = "".join(dict.fromkeys(letters))
     if "y" not in order:
-        raise UserError(
-            f'The date format (DATE_FORMAT) "{date_format}" names no year. Write it as %d/%m/%Y or dd/MM/yyyy.'
-        )
+        raise UserError("The date format (DATE_FORMAT) names no year. Write it as %d/%m/%Y or dd/MM/yyyy.")
     return order if order in _FORMATS else "ymd"
+
+
+def refuse_swapped_years(times: np.ndarray, field: str) -> None:
+    """GDAL reads `15/03/23` in a JSON file as 23 March 2015, which leaves many years and few days of the month."""
+    days, _ = days_present(times[~np.isnat(times)])
+    of_month = set(((days - days.astype("datetime64[M]")).astype(int) + 1).tolist())
+    if len(np.unique(period_numbers(days, "year"))) > max(12, 2 * len(of_month)) and not of_month <= {
+        1,
+        15,
+        28,
+        29,
+        30,
+        31,
+    }:
+        raise UserError(
+            f'The dates in "{field}", such as {day_label(days[0])}, look as if their day was read as a two-digit year. '
+            "Write them with four-digit years."
+        )
 
 
 def _settled_order(parts: DateParts, column: np.ndarray, field: str, unit: str) -> str | None:

@@ -22,6 +22,7 @@ _AROUND = {
 class Grid:
     cells: np.ndarray  # polygons, from south-west to north-east
     cell_of_point: np.ndarray
+    rim: np.ndarray  # True for a cell that is not surrounded by others
 
 
 def make_grid(x: np.ndarray, y: np.ndarray, size: float, shape: str) -> Grid:
@@ -39,7 +40,8 @@ def make_grid(x: np.ndarray, y: np.ndarray, size: float, shape: str) -> Grid:
     grown = np.unique(occupied[:, None] + around)
     kept = grown[np.isin(grown[:, None] + around, grown).all(axis=1)]
     _refuse_over(limits.AREAS, len(kept), size)
-    return Grid(_polygons(kept, size, shape), np.searchsorted(kept, keys))
+    rim = ~np.isin(kept[:, None] + around, kept).all(axis=1)
+    return Grid(_polygons(kept, size, shape), np.searchsorted(kept, keys), rim)
 
 
 def choose_cell_size(x: np.ndarray, y: np.ndarray, incidents: float, periods: int, shape: str) -> float:

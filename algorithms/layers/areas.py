@@ -11,6 +11,7 @@ from qgis.core import QgsCoordinateReferenceSystem
 from ...ui.styles import Style
 from ..core import limits
 from ..core.errors import UserError, listed
+from ..core.grid import Grid
 from ..core.periods import Periods
 from ..core.places import centres, containing_polygon
 from ..core.values import as_text, natural_order, numbers, unique_ids
@@ -33,12 +34,17 @@ class Areas:
     columns: dict[str, np.ndarray]  # the fields that were asked for
     input_rows: InputRows | None = None
     noun: str = "area"  # or "cell"
+    keyed: bool = True  # False where `ids` are only feature ids
+    rim: np.ndarray | None = None  # of a grid: the cells that may lie partly outside the town
 
     def __len__(self) -> int:
         return len(self.ids)
 
     @property
     def keys(self) -> list[str]:
+        """For joins. A feature id depends on row order and format, so it would put rows in the wrong areas."""
+        if not self.keyed:
+            raise UserError(f'To join by key, choose the key field of "{self.title}" ({self.noun.upper()}_ID).')
         return [str(key) for key in self.ids.tolist()]
 
     def require_metres(self) -> None:
@@ -69,15 +75,16 @@ class Areas:
         return None if self.crs.isValid() else self.crs
 
 
-def grid_areas(cells: np.ndarray, crs: QgsCoordinateReferenceSystem, within: Areas | None = None) -> Areas:
+def grid_areas(grid: Grid, crs: QgsCoordinateReferenceSystem, within: Areas | None = None) -> Areas:
     """Cells numbered from 1, and named after the areas `within` which they lie."""
+    cells = grid.cells
     ids = np.arange(1, len(cells) + 1)
     names = [f"cell {key}" for key in ids.tolist()]
     if within is not None:
         x, y = centres(cells).T
         holders = containing_polygon(x, y, within.shapes).tolist()
         names = [name if area < 0 else f"{name} in {within.names[area]}" for name, area in zip(names, holders)]
-    return Areas("grid", ids, names, cells, cells, crs, {}, noun="cell")
+    return Areas("grid", ids, names, cells, cells, crs, {}, noun="cell", rim=grid.rim)
 
 
 Coordinates = tuple[str, str, QgsCoordinateReferenceSystem]
@@ -103,7 +110,8 @@ def read_areas(
             f"{run.label(name)} has {source.featureCount():,} features, over the limit of {limits.AREAS:,}."
         )
     available = source.fields().names()
-    key_field = run.field(key) or next((f for f in (run.field("AREA_FIELD"), "area_id") if f in available), "")
+    namesakes = [run.field("AREA_FIELD").casefold(), run.field("CENSUS_AREA_FIELD").casefold(), "area_id"]
+    key_field = run.field(key) or next((f for wanted in namesakes for f in available if f.casefold() == wanted), "")
     name_field = run.field("AREA_NAME") or next((f for f in available if re.fullmatch(r"(?i)(.*_)?name", f)), "")
     if name == "AREAS":
         fields = (*run.fields("POPULATION"), *run.fields("COVARIATES"), *fields)
@@ -155,6 +163,7 @@ def _areas(run: Run, rows: Rows, key_field: str, name_field: str, points: bool, 
         {field: values[order] for field, values in rows.columns.items()},
         InputRows(rows.source, rows.ids[order]),
         noun,
+        bool(key_field),
     )
 
 

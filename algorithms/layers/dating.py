@@ -4,22 +4,30 @@ import numpy as np
 
 from ..core.account import Account
 from ..core.coverage import Coverage, grain_of, judge_coverage
-from ..core.dates import Dates, days_present, read_dates, require_resolution, stray_dates
+from ..core.dates import Dates, days_present, read_dates, refuse_swapped_years, require_resolution, stray_dates
 from ..core.errors import UserError, listed
 from ..core.periods import Periods, coarser
-from .rows import Rows
+from ..core.values import numbers
+from .rows import Rows, source_layer
 from .run import Run
 
 
 def _read(run: Run, table: Rows, field: str, finest: str) -> Dates:
     key = ("dates", table, field, finest if coarser(finest, "day") else "day")
-    return run.once(key, lambda: read_dates(table.columns[field], field, run.text("DATE_FORMAT"), finest))
+    dates = run.once(key, lambda: read_dates(table.columns[field], field, run.text("DATE_FORMAT"), finest))
+    layer = source_layer(run, "INCIDENTS")
+    if table.columns[field].dtype.kind == "M" and layer is not None and "JSON" in layer.storageType():
+        refuse_swapped_years(dates.times, field)
+    return dates
 
 
 def date_rows(
-    run: Run, table: Rows, counts: np.ndarray | None, account: Account, by_period: bool, needs: str, exact: bool
+    run: Run, table: Rows, placed: np.ndarray, account: Account, by_period: bool, needs: str, exact: bool
 ) -> tuple[np.ndarray, str, Coverage | None]:
-    """Each row's time, how exact the times are, and with `by_period` the coverage. Rejects rows by their dates."""
+    """Each row's time, how exact the times are, and with `by_period` the coverage. Rejects rows by their dates.
+
+    Only `placed` rows show coverage: the newest rows of an export are often not yet geocoded.
+    """
     field, start, end = run.field("DATE_FIELD"), run.date("START"), run.date("END")
     if start is not None and end is not None and start > end:
         raise UserError(f"{run.label('START')} is after {run.label('END')}.")
@@ -47,17 +55,21 @@ def date_rows(
     account.reject(stray, "stray date, years from the rest")
     if not by_period or not account.used.any():
         return times, dates.resolution, None
-    sound = dated & ~stray
-    coverage = judge_coverage(
-        times[sound], None if counts is None else counts[sound], dates.resolution, unit, start, end
-    )
+    sound = _evidence(dated & ~stray, placed)
+    count_field = run.field("COUNT_FIELD")
+    counts = numbers(table.columns[count_field], count_field, whole=True, lenient=True)[sound] if count_field else None
+    coverage = judge_coverage(times[sound], counts, dates.resolution, unit, start, end)
     _note_coverage(run, coverage)
     return times, dates.resolution, coverage
 
 
-def recorded_days(run: Run, table: Rows) -> Periods:
+def _evidence(dated: np.ndarray, placed: np.ndarray) -> np.ndarray:
+    return dated & placed if (dated & placed).any() else dated
+
+
+def recorded_days(run: Run, table: Rows, placed: np.ndarray) -> Periods:
     dates = _read(run, table, run.field("DATE_FIELD"), "day")
-    times = dates.times[~np.isnat(dates.times)]
+    times = dates.times[_evidence(~np.isnat(dates.times), placed)]
     times = times[~stray_dates(times)]
     # Counts dated once a period, say on each month's last day, stand for whole periods.
     unit = grain_of(days_present(times)[0], dates.resolution, "year" if run.field("COUNT_FIELD") else "day")

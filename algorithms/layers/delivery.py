@@ -143,6 +143,8 @@ class Delivery:
 
         write_layer(output, run.shared.crs, partial(self._open_sink, name), progress)
         self._written[self.results[name]] = output
+        if destination.path and destination.path.suffix.lower() == ".shp" and not destination.path.exists():
+            self.results[name] = str(destination.path.with_suffix(".dbf"))  # all there is of a table with no shapes
         alone = sum(other.path == destination.path for other in self.destinations.values()) == 1
         if destination.path and destination.table and alone and tables_of(destination.path) == [destination.table]:
             self.results[name] = str(destination.path)  # as on the run that made the file

@@ -1,6 +1,8 @@
 """Where outputs go: never onto an input, and never over a GeoPackage's other tables."""
 
 import contextlib
+import itertools
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
     QgsProperty,
     QgsProviderRegistry,
+    QgsVectorFileWriter,
 )
 
 from ..core.errors import UserError
@@ -52,7 +55,7 @@ def plan_destinations(run: Run) -> dict[str, Destination]:
     if run.given("PROJECT") and not (run.given("GEOPACKAGE") and _file_and_table(run, "GEOPACKAGE")[0]):
         # A project is of no use once its layers are gone.
         project, _ = _file_and_table(run, "PROJECT")
-        run.parameters["GEOPACKAGE"] = str(project.with_suffix(".gpkg")) if project else QgsProcessing.TEMPORARY_OUTPUT
+        run.parameters["GEOPACKAGE"] = str(_unused_beside(project)) if project else QgsProcessing.TEMPORARY_OUTPUT
     asked = {
         p.name(): _file_and_table(run, p.name())
         for p in run.algorithm.destinationParameterDefinitions()
@@ -84,8 +87,16 @@ def plan_destinations(run: Run) -> dict[str, Destination]:
             path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UserError(f"The folder for {run.label(name)} cannot be made: {error}") from None
+        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise UserError(f'{run.label(name)} cannot be written: "{path.name}" is a folder, or is read-only.')
         planned[name] = Destination(value, path, table)
     return planned
+
+
+def _unused_beside(project: Path) -> Path:
+    """The user did not name this file, so it must not be one of theirs."""
+    names = (project.with_name(f"{project.stem}{f'_{number}' * (number > 1)}.gpkg") for number in itertools.count(1))
+    return next(path for path in names if not path.exists())
 
 
 def remove_output(path: Path, table: str) -> None:
@@ -122,7 +133,10 @@ def _file_and_table(run: Run, name: str) -> tuple[Path | None, str]:
     text, _, table = text.partition("|layername=")
     path = Path(text).resolve()
     extension = run.algorithm.parameterDefinition(name).defaultFileExtension()
-    return (path if path.suffix else path.with_suffix(f".{extension}")), table
+    is_sink = isinstance(run.algorithm.parameterDefinition(name), QgsProcessingParameterFeatureSink)
+    # As QGIS will: to it, the ".2024" of "crime.2024" is no extension.
+    whole = path.suffix and (not is_sink or QgsVectorFileWriter.driverForExtension(path.suffix))
+    return (path if whole else path.with_name(f"{path.name}.{extension}")), table
 
 
 def _input_files(run: Run) -> list[tuple[Path, str]]:
@@ -134,7 +148,8 @@ def _input_files(run: Run) -> list[tuple[Path, str]]:
         if not run.given(name):
             continue
         if isinstance(parameter, QgsProcessingParameterFeatureSource):
-            layers.append(source_layer(run, name))
+            layers.append(layer := source_layer(run, name))
+            layers += [join.joinLayer() for join in layer.vectorJoins()] if layer is not None else []
         elif isinstance(parameter, QgsProcessingParameterMultipleLayers):
             layers += run.algorithm.parameterAsLayerList(run.parameters, name, run.context)
         elif isinstance(parameter, QgsProcessingParameterRasterLayer):

@@ -89,7 +89,7 @@ class Incidents:
 
     def recorded(self) -> Periods:
         """The days that the layer covers, whatever the filter; months or longer where dates are no more exact."""
-        return recorded_days(self.run, self.table)
+        return recorded_days(self.run, self.table, _placed(self.run, self.table, self._points))
 
     def on_grid(self, incidents: int, periods: int = 1) -> "Incidents":
         """Points put on a grid whose default cell size suits this many incidents over this many periods."""
@@ -154,7 +154,7 @@ def read_incidents(
     times, resolution, coverage = np.full(len(table), np.datetime64("NaT", "s")), "year", None
     if date_field:
         times, resolution, coverage = date_rows(
-            run, table, counts if count_field else None, account, periods is not None, needs, exact
+            run, table, _placed(run, table, points), account, periods is not None, needs, exact
         )
     elif periods or run.given("START") or run.given("END"):
         raise UserError(f"{run.label('DATE_FIELD')} is needed.")
@@ -211,6 +211,14 @@ def read_incidents(
     )
 
 
+def _placed(run: Run, table: Rows, points: Points | None) -> np.ndarray:
+    """Which rows have a location or a key at all, whether or not it is in an area."""
+    if points:
+        return np.isfinite(points.xy[:, 0])
+    keys = table.columns.get(run.field("AREA_FIELD"), np.zeros(len(table)))
+    return keys != b"" if keys.dtype.kind == "S" else keys == keys
+
+
 def _grid(run: Run, within: Areas | None, xy: np.ndarray, incidents: int, periods: int) -> tuple[Areas, np.ndarray]:
     shape, size = run.text("GRID") or "square", run.number("CELL_SIZE")
     x, y = xy.T
@@ -221,4 +229,4 @@ def _grid(run: Run, within: Areas | None, xy: np.ndarray, incidents: int, period
         f"The areas are a grid of {count(len(grid.cells), f'{shape} cell')} around the incidents. The cell size is "
         f"{size:g} m{origin}."
     )
-    return grid_areas(grid.cells, run.shared.crs, within), grid.cell_of_point
+    return grid_areas(grid, run.shared.crs, within), grid.cell_of_point

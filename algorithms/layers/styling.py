@@ -19,6 +19,7 @@ from .results import Layer, Raster
 
 # A period shows for its shortest length, so that two never show at once.
 _SHORTEST_DAYS = {"day": 1, "week": 7, "month": 28, "quarter": 90, "year": 365}
+_OUR_MARK = "crimedynamics/style"
 _LONGEST_NAME = 30  # of a style in a GeoPackage
 
 
@@ -94,4 +95,8 @@ def _style_raster(target: QgsRasterLayer, output: Raster) -> None:
 
 def _save_beside(target: QgsMapLayer) -> None:
     path = QgsProviderRegistry.instance().decodeUri(target.providerType(), target.source())["path"]
-    target.saveNamedStyle(str(Path(path).with_suffix(".qml")))
+    sidecar = Path(path).with_suffix(".qml")
+    # One that we did not write is the user's own, perhaps for another file of the same name.
+    if not sidecar.exists() or _OUR_MARK.encode() in sidecar.read_bytes():
+        target.setCustomProperty(_OUR_MARK, True)
+        target.saveNamedStyle(str(sidecar))

@@ -1,6 +1,10 @@
+import numpy as np
+
 from ..base import Algorithm, Inputs, Outputs, Result, Run
 from ..layers import blocks
 from ..layers.parameters import advanced, choice, layer_output, number_output, table_output
+
+_FEWEST_INNER_CELLS = 9
 
 
 class JoinCounts(Algorithm):
@@ -41,5 +45,17 @@ class JoinCounts(Algorithm):
         from .join_counts_result import present
 
         panel, areas = read_panel(run, 1)
+        among: np.ndarray | bool = True
+        if areas.rim is not None and (~areas.rim).sum() >= _FEWEST_INNER_CELLS:
+            among = ~areas.rim
+            run.note(
+                f"The {areas.rim.sum():,} cells at the grid's edge are left out: they lie partly outside the town, so "
+                "their few incidents would make the rest look clustered."
+            )
+        elif areas.rim is not None:
+            run.note(
+                "Nearly all cells lie at the grid's edge, which alone can look like clustering. Give AREAS.",
+                warning=True,
+            )
         free = run.text("SAMPLING") == "free"
-        return present(count_joins(panel, free, run.integer("SIMULATIONS"), run.random(), run.progress), areas)
+        return present(count_joins(panel, free, run.integer("SIMULATIONS"), run.random(), run.progress, among), areas)

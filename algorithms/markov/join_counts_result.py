@@ -20,7 +20,13 @@ def present(joins: JoinCounts, areas: Areas) -> Result:
     def layer() -> Layer:
         active = spread(joins.states.own.sum(axis=1), joins.states.kept)
         title = f"{periods.unit.capitalize()}s with an incident"
-        style = graduated("active_periods", active, title, f"{periods.unit}s", missing="No population")
+        style = graduated(
+            "active_periods",
+            active,
+            title,
+            f"{periods.unit}s",
+            missing="No population" if areas.rim is None else "Edge of the grid: not tested",
+        )
         return areas.layer(title, {"active_periods": (title, active)}, style)
 
     columns = {

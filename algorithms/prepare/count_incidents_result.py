@@ -37,21 +37,24 @@ def present(incidents: Incidents) -> Result:
 def _findings(incidents: Incidents, totals: np.ndarray, layer: Layer) -> Findings:
     areas, periods, total = incidents.areas, incidents.periods, int(totals.sum())
     inside = incidents.period >= 0
-    by_period = np.bincount(incidents.period[inside], incidents.counts[inside], len(periods)).astype(np.int64)
+    by_period = np.bincount(incidents.period[inside], incidents.counts[inside], len(periods)).astype(float)
+    by_period[incidents.period[inside & incidents.blank]] = np.nan  # unknown, not low
     top = np.argsort(-totals, kind="stable")[:10]
     shares = totals[top] / max(total, 1)
     sentences = [
         f"{count(total, 'incident')} in {count(len(areas), areas.noun)}. The most are in {areas.names[top[0]]}: "
         f"{totals[top[0]]:,}, or {percent(shares[0], 1)} of all."
     ]
-    if len(periods) > 1:
-        busiest, quietest = by_period.argmax(), by_period.argmin()
+    if incidents.blank.any():
+        sentences.append(f"The true totals may be higher: the count is blank in {count(incidents.blank.sum(), 'row')}.")
+    if np.isfinite(by_period).sum() > 1:
+        busiest, quietest = np.nanargmax(by_period), np.nanargmin(by_period)
         sentences.append(
             f"Of {count(len(periods), periods.unit)}, the busiest was {periods.labels[busiest]} "
-            f"({by_period[busiest]:,}) "
-            f"and the quietest {periods.labels[quietest]} ({by_period[quietest]:,})."
+            f"({by_period[busiest]:,.0f}) "
+            f"and the quietest {periods.labels[quietest]} ({by_period[quietest]:,.0f})."
         )
-    if outside := total - int(by_period.sum()):
+    if outside := int(incidents.counts[~inside].sum()):
         sentences.append(
             f"The totals include {count(outside, 'incident')} of incomplete {periods.unit}s, which the counts by "
             f"{periods.unit} leave out."

@@ -9,7 +9,7 @@ from qgis.core import QgsProject
 from crimedynamics.algorithms.layers import rows
 from crimedynamics.algorithms.layers.destinations import tables_of
 from support.layers import count_inputs, points, saved, squares
-from support.running import frame, refusal, run
+from support.running import frame, run
 from support.usual import in_districts
 
 
@@ -106,6 +106,7 @@ def test_a_missing_package_leaves_out_only_its_parts(small_city, monkeypatch):
     assert "package scikit-learn" in first_page(run("briefing", "STATISTICS", **in_districts(small_city)))["Spread"]
 
 
-def test_a_project_beside_an_input_of_the_same_name_is_refused(small_city):
-    project = Path(small_city["AREAS"]).with_suffix(".qgz")
-    assert "overwrite the input" in refusal("briefing", **in_districts(small_city), PROJECT=project)
+def test_a_project_never_writes_into_a_file_that_was_not_named(small_city, tmp_path):
+    saved(squares(1), tmp_path / "town.gpkg", "zones")
+    outcome = run("briefing", **in_districts(small_city), PROJECT=tmp_path / "town.qgz")
+    assert (Path(outcome["GEOPACKAGE"]).name, len(frame(tmp_path / "town.gpkg"))) == ("town_2.gpkg", 1)

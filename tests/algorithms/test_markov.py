@@ -6,7 +6,7 @@ import pytest
 
 from crimedynamics.algorithms.core.markov.next_period import chance_next
 from crimedynamics.algorithms.layers.panels import read_panel
-from support.layers import count_inputs, make_layer, square_shapes
+from support.layers import count_inputs, make_layer, points, square_shapes
 from support.markov_cities import simulate_counts
 from support.probe import probe
 from support.running import open_layer, qgis_process, refusal, run
@@ -113,6 +113,15 @@ def test_the_sample_citys_burglary_spreads_and_its_theft_does_not(city):
 
     assert p("Burglary") < 0.01
     assert p("Theft") > 0.05
+
+
+@pytest.mark.parametrize("size", [600, 8000])
+def test_random_points_in_a_round_town_do_not_cluster_on_their_own_grid(size):
+    rng = np.random.default_rng(size)
+    place = 3000 * np.sqrt(rng.random(size)) * np.exp(2j * np.pi * rng.random(size))
+    days = np.datetime64("2020-01-01") + rng.integers(0, 1096, size).astype("timedelta64[D]")
+    outcome = run("joincounts", "STATISTICS", INCIDENTS=points(place.real, place.imag, date=days), DATE_FIELD="date")
+    assert outcome.finding.startswith("There is no clear clustering")
 
 
 def test_an_island_is_not_an_area_with_quiet_neighbours():

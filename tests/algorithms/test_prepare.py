@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import shapely
 
-from support.layers import make_layer, points, squares
+from support.layers import count_inputs, make_layer, points, squares
 from support.running import frame, refusal, run
 
 
@@ -42,6 +42,12 @@ def test_totals_keep_an_incomplete_month_that_the_table_leaves_out():
     assert outcome.frame()["total"].tolist() == [186]
     assert outcome.frame("TABLE").values.tolist() == [[1, date(2021, 2, 1), 84], [1, date(2021, 3, 1), 93]]
     assert "9 incidents of incomplete months" in outcome.finding
+
+
+def test_a_month_of_blank_counts_is_not_the_quietest():
+    outcome = run("countincidents", "TABLE", "STATISTICS", **count_inputs(np.array([[5, None, 7]]), 1))
+    assert "quietest Jan 2015 (5)" in outcome.finding
+    assert outcome.frame("TABLE")["count"].isna().tolist() == [False, True, False]
 
 
 def test_two_weeks_from_the_portal_are_all_counted(data):

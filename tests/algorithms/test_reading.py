@@ -234,6 +234,30 @@ def test_a_count_that_is_not_whole_shows_its_row(bad):
     assert f"row 3 holds {bad:g}" in refusal("countincidents", INCIDENTS=layer, DATE_FIELD="date", COUNT_FIELD="n")
 
 
+def test_a_join_by_key_never_falls_back_on_feature_ids():
+    table, shuffled = make_layer(ward=[1, 1, 2], date=DATES[:3]), square_shapes(3)[[2, 0, 1]]
+    assert totals(table, AREA_FIELD="ward", AREAS=make_layer(shuffled, WARD=[3, 1, 2]), AREA_ID=None) == [2, 1, 0]
+    inputs = {
+        "INCIDENTS": table,
+        "DATE_FIELD": "date",
+        "AREA_FIELD": "ward",
+        "AREAS": make_layer(shuffled, code=[3, 1, 2]),
+    }
+    assert "AREA_ID" in refusal("countincidents", **inputs)
+
+
+def test_rows_not_yet_geocoded_do_not_cover_their_month():
+    days = np.repeat(np.arange("2021-01-01", "2021-05-01", dtype="datetime64[D]"), 5)
+    shapes = [shapely.Point(WEST + 50, SOUTH + 50) if day < np.datetime64("2021-04-04") else None for day in days]
+    assert count(make_layer(shapes, date=days))["PERIODS"] == 3
+
+
+def test_short_years_that_gdal_misreads_in_geojson_stop_the_run(tmp_path):
+    days = [f"{day:02}/{month:02}/23" for month in (1, 2) for day in range(1, 29)]
+    path = saved(reprojected(points([50] * 56, [50] * 56, date=days), "EPSG:4326"), tmp_path / "in.geojson")
+    assert "four-digit years" in refusal("countincidents", INCIDENTS=path, DATE_FIELD="date")
+
+
 def test_a_duplicate_area_key_is_listed():
     message = refusal(
         "countincidents",

@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from qgis.core import QgsProcessingFeedback
+from qgis.core import QgsProcessingFeedback, QgsVectorLayerJoinInfo
 
 from crimedynamics.algorithms.layers.destinations import tables_of
-from support.layers import points, saved, squares
+from support.layers import make_layer, points, saved, squares
 from support.running import frame, open_layer, qgis_process, refusal, run
 
 
@@ -99,12 +99,39 @@ def test_a_cancelled_run_leaves_no_output(inputs, tmp_path, percent):
     assert tables_of(tmp_path / "work.gpkg") == ["mine"]
 
 
-def test_a_failed_write_takes_back_the_other_outputs(inputs, tmp_path):
+def test_an_unwritable_output_is_refused_before_an_earlier_result_is_touched(inputs, tmp_path):
     (tmp_path / "folder.html").mkdir()
-    assert "could not be written" in refusal(
+    run("countincidents", **inputs, OUTPUT=tmp_path / "out.gpkg")
+    assert "is a folder" in refusal(
         "countincidents", **inputs, OUTPUT=tmp_path / "out.gpkg", REPORT=tmp_path / "folder.html"
     )
-    assert not (tmp_path / "out.gpkg").exists()
+    assert len(frame(tmp_path / "out.gpkg")) == 3
+
+
+def test_a_name_to_which_qgis_adds_the_extension_cannot_overwrite_an_input(inputs, tmp_path):
+    path = saved(inputs["AREAS"], tmp_path / "wards_1.2024.gpkg")
+    assert "overwrite the input" in refusal(
+        "countincidents", **inputs | {"AREAS": path}, OUTPUT=tmp_path / "wards_1.2024"
+    )
+
+
+def test_a_joined_table_is_an_input(inputs, tmp_path):
+    people, join = open_layer(saved(make_layer(key=[1], people=[5]), tmp_path / "people.csv")), QgsVectorLayerJoinInfo()
+    join.setJoinLayer(people)
+    join.setJoinFieldName("key")
+    join.setTargetFieldName("key")
+    inputs["AREAS"].addJoin(join)
+    assert "overwrite the input" in refusal("countincidents", **inputs, TABLE=tmp_path / "people.csv")
+
+
+def test_the_users_own_style_file_is_kept(inputs, tmp_path):
+    (tmp_path / "wards.qml").write_text("<qgis/>")
+    run("countincidents", **inputs, OUTPUT=tmp_path / "wards.geojson")
+    assert (tmp_path / "wards.qml").read_text() == "<qgis/>"
+
+
+def test_a_table_as_a_shapefile_can_be_opened(inputs, tmp_path):
+    assert len(run("countincidents", **inputs, TABLE=tmp_path / "table.shp").frame("TABLE")) == 6
 
 
 def test_a_missing_package_is_named_with_its_command(inputs, monkeypatch):

@@ -54,6 +54,35 @@ def test_a_thin_week_before_a_full_one_is_left_out_of_a_large_export():
     assert judge(times, "day")[0] == ["22 Mar 2014 to 29 Mar 2014"]
 
 
+def test_thin_months_show_in_a_table_of_counts_too():
+    counts = np.array([28, 22, 46, 610] + [2100] * 32, float)
+    assert judge(monthly("2002-01", [1] * 36), resolution="month", counts=counts)[1] == ["Jan 2002 to Apr 2002"]
+
+
+@pytest.mark.parametrize(
+    ("stop", "lone", "resume", "partial"),
+    [
+        ("2020-06-03", [], "2020-07-28", "Jun 2020 to Jul 2020"),
+        ("2020-05-31", ["2020-06-14"], "2020-07-01", "Jun 2020"),
+    ],
+)
+def test_a_hole_spoils_the_months_that_it_cuts(stop, lone, resume, partial):
+    times = np.concatenate(
+        [daily("2020-01-01", stop, 10), np.array(lone, "datetime64[D]"), daily(resume, "2020-12-31", 10)]
+    )
+    assert judge(times)[1] == [partial]
+
+
+def test_one_late_row_does_not_make_the_last_month_whole():
+    assert judge(np.append(daily("2020-01-01", "2020-04-15", 10), day("2020-04-30")))[1] == ["Apr 2020"]
+
+
+@pytest.mark.parametrize("days_of_month", [range(1, 29), range(10, 21), (5, 20)])
+def test_a_pause_that_comes_every_month_is_no_hole(days_of_month):
+    times = daily("2020-01-01", "2021-12-31")
+    assert judge(times[np.isin((times - times.astype("datetime64[M]")).astype(int) + 1, days_of_month)])[1:] == ([], [])
+
+
 def test_a_long_tail_of_late_reports_is_left_out():
     assert judge(monthly("2015-01", [1, 0, 0, 2] * 6 + [900] * 12), resolution="month")[0] == ["Jan 2017 to Dec 2017"]
 

@@ -79,8 +79,27 @@ def test_a_stated_format_decides(date_format):
     ]
 
 
-def test_a_stated_format_reads_what_no_layout_does():
-    assert read("Mar-22", date_format="%b-%y") == ["2022-03-01T00:00:00"]
+@pytest.mark.parametrize(
+    ("text", "date_format"),
+    [
+        ("Jan-23", "%b-%y"),
+        ("Jan-23", "MMM-yy"),
+        ("230101", "%y%m%d"),
+        ("01012023", "ddMMyyyy"),
+        ("1012023", "ddmmyyyy"),
+    ],
+)
+def test_a_stated_format_reads_what_no_layout_does(text, date_format):
+    assert read(text, date_format=date_format) == ["2023-01-01T00:00:00"]
+
+
+def test_a_written_month_is_a_month_even_if_it_is_january():
+    assert read_dates(np.array([b"2023-01", b"2024-01"]), "date").resolution == "month"
+
+
+def test_financial_years_are_years():
+    assert [time[:10] for time in read("2011/12", "2012/13")] == ["2011-01-01", "2012-01-01"]
+    assert [time[:10] for time in read("2011/12", "2012/01")] == ["2011-12-01", "2012-01-01"]
 
 
 def test_a_spreadsheets_day_numbers_are_named():

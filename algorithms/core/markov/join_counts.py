@@ -44,10 +44,15 @@ class JoinCounts:
 
 
 def count_joins(
-    panel: Panel, free: bool, simulations: int, rng: np.random.Generator, progress: Progress = silent
+    panel: Panel,
+    free: bool,
+    simulations: int,
+    rng: np.random.Generator,
+    progress: Progress = silent,
+    among: np.ndarray | bool = True,
 ) -> JoinCounts:
     """`free` sampling makes each area active by its own chance; non-free sampling keeps the number active."""
-    states = states_of(panel)
+    states = states_of(panel, among)
     links = mutual(states.panel.neighbours)
     first, second = sparse.triu(links).nonzero()
     if not len(first):

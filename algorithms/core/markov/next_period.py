@@ -1,8 +1,8 @@
 """Each area's chance of an incident next period: a logistic blend of its history, the season and its neighbours.
 
 The first term is the log odds that a Poisson count would give, at the area's long-run share of the city's
-incidents times the city's seasonal forecast. The others are its neighbours' level, its own log odds so far, and how far the area, its
-neighbours and its wider surroundings have lately run above their own long run.
+incidents times the city's seasonal forecast. The others are its neighbours' level, its own log odds so far, and
+how far the area, its neighbours and its wider surroundings have lately run above their own long run.
 """
 
 import numpy as np

@@ -30,8 +30,8 @@ class States:
         return np.stack([(codes == code).sum(axis=1) for code in range(16)], axis=1).reshape(-1, 2, 2, 2, 2)
 
 
-def states_of(panel: Panel) -> States:
-    kept = panel.populated
+def states_of(panel: Panel, among: np.ndarray | bool = True) -> States:
+    kept = panel.populated & among
     panel = panel if kept.all() else panel.take(kept)
     own = panel.counts > 0
     return States(panel, kept, own, panel.neighbours.astype(bool) @ own, degrees(panel.neighbours) > 0)
