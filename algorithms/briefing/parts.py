@@ -36,7 +36,13 @@ PARTS = (
     Part("Highest rates", AreaHotSpots, {"OUTPUT": "highest_rates"}, needs="AREAS"),
     Part("Spread", SpatialMarkov, {"OUTPUT": "chance_next_period"}, on_grid=True),
     Part("Rising areas", BayesianTrend, {"OUTPUT": "trends"}),
-    Part("Rhythms", Stica, {"OUTPUT": "zones", "TABLE": "zone_curves"}, settings={"CLUSTERS": "4", "CELL_SIZE": None}),
+    Part(
+        "Rhythms",
+        Stica,
+        {"OUTPUT": "zones", "TABLE": "zone_curves"},
+        lead=4,
+        settings={"CLUSTERS": "4", "CELL_SIZE": None},
+    ),
     Part("Forecast", ForecastCounts, {"OUTPUT": "forecast"}),
     Part("Offenders' trips", TripFlows, {"OUTPUT": "trip_flows", "ZONE_TOTALS": "trips_by_area"}, needs="TRIPS"),
 )
