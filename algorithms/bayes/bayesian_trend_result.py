@@ -32,6 +32,7 @@ def present(study: Study, areas: Areas, periods: Periods, sensitivity: bool) -> 
                 "cold_spots": fitted.cold.sum(),
                 "expected_false_hot_spots": fitted.expected_false,
                 "city_swing_sd": posterior.swing_sd,
+                "periods_worth_one": 1 / posterior.independent_share,
                 "integration_points": posterior.points,
                 "effective_integration_points": posterior.effective_points,
             },

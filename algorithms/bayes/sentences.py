@@ -68,7 +68,7 @@ def _certainty(view: View) -> list[str]:
     fitted, found = view.study.mapped, []
     if (hot := fitted.hot.sum()) > 1:
         false = "fewer than 0.1" if fitted.expected_false < 0.1 else f"{fitted.expected_false:,.1f}"
-        found.append(f"Of the {hot:,} hot spots, {false} can be expected to be false alarms.")
+        found.append(f"By the model, {false} of the {hot:,} hot spots can be expected to be false alarms.")
     if fitted.cold.any():
         cold = np.flatnonzero(fitted.cold)
         names = view.areas.named(cold[np.argsort(view.posterior.delta.mean[cold], kind="stable")], 4)
@@ -151,6 +151,12 @@ def notes(view: View, models: Fits) -> list[str]:
         found.append(
             f"The whole city swings about its trend, with a standard deviation of {number(posterior.swing_sd, 2)} in "
             f"log risk. Each {view.periods.unit}'s swing is part of its risks, and widens the trend's interval."
+        )
+    if posterior.independent_share < 1:
+        found.append(
+            f"Busy and quiet spells last, so {1 / posterior.independent_share:.1f} {view.periods.unit}s say only "
+            "as much "
+            "as one independent count would. All intervals and chances allow for that."
         )
     if design.population is None:
         found.append(

@@ -116,11 +116,11 @@ def main():
     report = measure.WORK / "bayes.html"
     days = np.datetime64("2020-01-01") + rng.integers(0, 1826, 4_000).astype("timedelta64[D]")
     few = measure.point_file("bayes_few", *rng.normal(0, 1_500, (2, 4_000)), days)
-    runs = {"4,000 incidents on a grid": ({"INCIDENTS": few}, "under 10 s")}
+    runs = {"4,000 incidents on a grid": ({"INCIDENTS": few, "DATE_FIELD": "date"}, "under 10 s")}
     if measure.DATA:
-        burglary = {"INCIDENTS": f"/vsigzip/{measure.DATA}/chicago/burglary_2002_2019.csv.gz"}
+        burglary = {"INCIDENTS": f"/vsigzip/{measure.DATA}/chicago/burglary_2002_2019.csv.gz", "DATE_FIELD": "Date"}
         runs["Chicago, 77 areas by month"] = (burglary | {"AREAS": measure.DATA / "chicago/areas.gpkg"}, "")
         runs["Chicago, 3,353 cells by month"] = (burglary | {"AREAS": measure.DATA / "chicago/grid_400m.gpkg"}, "")
     for name, (inputs, target) in runs.items():
-        seconds, peak = measure.command("bayesiantrend", **inputs, DATE_FIELD="date", REPORT=report)
+        seconds, peak = measure.command("bayesiantrend", **inputs, REPORT=report)
         measure.row(f"bayesiantrend with its report, {name}", seconds, megabytes=peak, target=target)

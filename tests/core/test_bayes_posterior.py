@@ -1,6 +1,7 @@
 """The posterior, against MCMC, a printed result and planted truths."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -8,14 +9,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.signal import lfilter
 
 from crimedynamics.algorithms.core import neighbours
 from crimedynamics.algorithms.core.bayes import design as designs
+from crimedynamics.algorithms.core.bayes import posterior as posteriors
 from crimedynamics.algorithms.core.bayes.design import Settings, make_design
 from crimedynamics.algorithms.core.bayes.field import make_field
-from crimedynamics.algorithms.core.bayes.model import NotConverged
+from crimedynamics.algorithms.core.bayes.laplace import Laplace
+from crimedynamics.algorithms.core.bayes.model import NotConverged, Spreads
 from crimedynamics.algorithms.core.bayes.posterior import fit
-from crimedynamics.algorithms.core.bayes.priors import Gamma, Priors
+from crimedynamics.algorithms.core.bayes.priors import Gamma, Priors, named_priors
 from crimedynamics.algorithms.core.bayes.study import Study
 from crimedynamics.algorithms.core.errors import UserError
 from crimedynamics.algorithms.core.panel import Attribute, Panel
@@ -61,9 +65,27 @@ def test_chicago_small_counts_agree_with_long_mcmc(name, data):
     assert_agrees(Study(panel(data), choices).mapped.posterior, reference)
 
 
-def test_simulated_small_counts_agree_with_fresh_mcmc():
+def test_simulated_small_counts_agree_with_fresh_mcmc(monkeypatch):
     panel = simulate(lattice(5, 4), years(2008, 2017), np.random.default_rng(4), mean=5, effect=0.3).panel
-    assert_agrees(Study(panel, PAPER).mapped.posterior, bayes_mcmc.summarise(panel, PAPER, kept=800))
+    reference = bayes_mcmc.summarise(panel, PAPER, kept=800)
+    assert_agrees(Study(panel, PAPER).mapped.posterior, reference)
+    monkeypatch.setattr(posteriors, "_GOOD_SHARE", 2)  # out of reach, so the grid is used
+    assert_agrees(Study(panel, PAPER).mapped.posterior, reference)
+
+
+def test_several_modes_agree_with_brute_force():
+    """With these settings, either s or u can explain how the areas differ, with the other pinned near zero."""
+    panel = simulate(lattice(6), 2, np.random.default_rng(4), mean=6, spread=0.3).panel
+    study = Study(panel, Settings("inla", "period", "index"))
+    model = study.design.model([], make_field(panel.neighbours, scaled=False), named_priors("inla", 1))[0]
+    laplace, logs = Laplace(model, lambda: None), np.arange(-5.6, 0.5, 0.4)
+    sds = np.exp(list(product(logs[2:], logs[2:], logs[:-1])))
+    values = np.array([laplace.log_evidence(Spreads(*each, 0)) for each in sds])
+    values += (np.log(precisions := sds**-2) - precisions * [5e-4, 5e-4, 5e-5]).sum(axis=1)
+    weights = np.exp(values - values.max()) / np.exp(values - values.max()).sum()
+    assert 0.03 < weights @ (sds[:, 0] < 0.08) < 0.5
+    spreads = study.mapped.posterior.spreads
+    assert (np.abs(spreads.mean - weights @ sds) < 0.1 * spreads.sd).all()
 
 
 def test_scotland_matches_the_printed_posterior(data):
@@ -100,6 +122,20 @@ def test_intervals_cover_about_95_percent_of_truths():
 def test_one_shared_trend_gives_next_to_no_hot_spots(periods, truths):
     panels = [city(seed, periods, mean=300, delta_sd=0, trend=0.1, **truths).panel for seed in range(6)]
     assert sum(Study(panel, Settings()).mapped.hot.sum() for panel in panels) <= 1
+
+
+def test_noise_that_lasts_does_not_pass_for_trends():
+    hot, covered = 0, []
+    for seed in range(8):
+        truth, rng = city(seed, months(48), mean=50, delta_sd=0.08 * (seed % 2)), np.random.default_rng(seed)
+        noise = lfilter([0.15], [1, -0.7], rng.normal(size=(60, 68)))[:, 20:]
+        fitted = Study(replace(truth.panel, counts=rng.poisson(truth.means * np.exp(noise))), Settings()).mapped
+        assert fitted.posterior.independent_share < 0.5
+        hot += fitted.hot.sum() * (not truth.delta.any())
+        covered += [covers(fitted.posterior.delta, truth.delta)] * bool(truth.delta.any())
+    assert hot <= 1
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.04)
+    assert posterior_of(truth.panel).independent_share == 1
 
 
 def test_poisson_alone_mistakes_noise_for_hot_spots():

@@ -45,6 +45,20 @@ class Coordinates:
         sds, each = self.sds(places), self._model.priors.in_order
         return np.sum([each[index](sds[..., index]) for index in np.flatnonzero(self.estimated)], axis=0)
 
+    def rough_spreads(self) -> Spreads:
+        return self.spreads(self.first_guess())
+
+    def starts(self) -> list[np.ndarray]:
+        """Where to look for peaks. With uncentred time, delta can stand in for the areas' levels, or they for it."""
+        guess, time = self.first_guess(), self._model.time
+        if not self._model.span or abs(time.mean()) < 1e-6:
+            return [guess]
+        delta = self._axes[:2].sum()
+        levels_alone, delta_alone = guess.copy(), guess.copy()
+        levels_alone[delta] = np.log(0.01 * self._model.span)
+        delta_alone[[0, delta]] = -3.5, max(guess[delta], guess[0] + np.log(self._model.span / time.mean()))
+        return [guess, levels_alone, delta_alone]
+
     def first_guess(self) -> np.ndarray:
         """By moments."""
         model, levels = self._model, rough_levels(self._model)

@@ -31,6 +31,7 @@ class Design:
     population: np.ndarray | None  # areas x periods
     expected: np.ndarray  # areas x periods, also where the count is unknown; 0 in areas that are not usable
     time: np.ndarray
+    years: float  # from the first period to the last
     seasons: np.ndarray  # periods x terms
     covariates: dict[str, np.ndarray]  # areas x periods
     refused: dict[str, str]  # the covariates that cannot be estimated, each with the reason
@@ -66,7 +67,16 @@ class Design:
         combinations[1:, columns] = np.diag(1 / scales)
         expected = self.expected * self.known
         model = Model(
-            self.counts, expected, self.time, period_terms, covariates, precisions, field, priors, self.extra_noise
+            self.counts,
+            expected,
+            self.time,
+            self.years,
+            period_terms,
+            covariates,
+            precisions,
+            field,
+            priors,
+            self.extra_noise,
         )
         return model, combinations
 
@@ -107,7 +117,20 @@ def make_design(panel: Panel, settings: Settings) -> Design:
     times_of_year = _times_of_year(periods)
     confused = times_of_year > 1 and (times_of_year == len(periods) or not seasons.size)
     expected = exposure * rate
-    return Design(counts, known, usable, population, expected, time, seasons, kept, refused, bool(extra), confused)
+    return Design(
+        counts,
+        known,
+        usable,
+        population,
+        expected,
+        time,
+        float(periods.years[-1]),
+        seasons,
+        kept,
+        refused,
+        bool(extra),
+        confused,
+    )
 
 
 def _check_size(panel: Panel) -> None:

@@ -12,10 +12,11 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from .coordinates import Coordinates
-from .peak import LogDensity, find_peak
-from .profiles import Profile, trace
+from .peak import LogDensity, Peak, find_peak
+from .profiles import NEGLIGIBLE, Profile, trace
 
-_FINE_POINTS = 4093
+FINE_POINTS = 4093
+_WIDENING = 1.2  # so that few points still reach the tails, where a variance can have much of its weight
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,8 @@ class Proposal:
 
     def points(self, size: int) -> Points:
         """`size` is a prime."""
-        standard = ndtri(_lattice(size, len(self.profiles)))
-        scores = self.centre + standard @ np.linalg.cholesky(self.covariance).T
+        standard = ndtri(lattice(size, len(self.profiles)))
+        scores = self.centre + _WIDENING * standard @ np.linalg.cholesky(self.covariance).T
         places = np.zeros(scores.shape)
         log_density = (scores**2 - standard**2).sum(axis=1) / 2
         for axis, profile in enumerate(self.profiles):
@@ -53,7 +54,7 @@ class Proposal:
 
         known = np.maximum(log_weights - log_weights.max(), -8)
         coefficients = np.linalg.solve(kernel(tried.scores) + 0.01 * np.eye(len(known)), known)
-        fine = self.points(_FINE_POINTS)
+        fine = self.points(FINE_POINTS)
         return fine, normalised(np.minimum(kernel(fine.scores) @ coefficients, 1))
 
     def improved(self, tried: Points, log_weights: np.ndarray) -> "Proposal":
@@ -64,21 +65,27 @@ class Proposal:
         return replace(self, centre=centre, covariance=away.T * weights @ away + 0.1 * np.eye(len(centre)))
 
 
-def explore(log_density: LogDensity, coordinates: Coordinates) -> Proposal:
-    start = coordinates.first_guess()
+def explore(log_density: LogDensity, coordinates: Coordinates) -> tuple[Proposal, list[Peak]]:
+    """A proposal round the highest peak, and the distinct peaks that matter, highest first."""
+    found = [find_peak(log_density, start, coordinates.lowest, coordinates.highest) for start in coordinates.starts()]
     for _ in range(4):
-        peak = find_peak(log_density, start, coordinates.lowest, coordinates.highest)
-        profiles = [trace(log_density, coordinates, peak, axis) for axis in range(len(start))]
+        peak = max(found, key=lambda peak: peak.value)
+        profiles = [trace(log_density, coordinates, peak, axis) for axis in range(len(peak.place))]
         highest = max(profiles, key=lambda profile: profile.best_value)
         if highest.best_value < peak.value + 1.5:
             break
-        start = highest.best
+        found.append(find_peak(log_density, highest.best, coordinates.lowest, coordinates.highest))
+    peaks = [peak]
+    for other in found:
+        away = other.place - peak.place
+        if other.value > peak.value - NEGLIGIBLE and away @ peak.precision @ away > 9:
+            peaks.append(other)
     # Following the crest has made the total independent of the rest, which keep the correlations that the peak has.
     precision = peak.precision - np.outer(peak.precision[0], peak.precision[0]) / peak.precision[0, 0]
     precision[0, 0] = 1
     scale = np.sqrt(precision.diagonal())
-    correlations = 0.95 * precision / np.outer(scale, scale) + 0.05 * np.eye(len(start))
-    return Proposal(profiles, np.zeros(len(start)), np.linalg.inv(correlations))
+    correlations = 0.95 * precision / np.outer(scale, scale) + 0.05 * np.eye(len(scale))
+    return Proposal(profiles, np.zeros(len(scale)), np.linalg.inv(correlations)), peaks
 
 
 def normalised(log_weights: np.ndarray) -> np.ndarray:
@@ -87,7 +94,7 @@ def normalised(log_weights: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _lattice(size: int, axes: int) -> np.ndarray:
+def lattice(size: int, axes: int) -> np.ndarray:
     """A rank-1 lattice in the unit cube, centred, built component by component (Sloan and Reztsov, 2002)."""
     index = np.arange(size)
     candidates = np.unique(np.linspace(1, size // 2, 64).astype(int))

@@ -53,13 +53,13 @@ class Laplace:
     def log_evidence(self, spreads: Spreads) -> float:
         return self._solve(spreads)[0]
 
-    def by_period(self, spreads: Spreads) -> tuple[np.ndarray, np.ndarray]:
-        """The slope and the curvature of the log likelihood in a shift of each whole period, at the mode."""
-        model, mode = self._model, self._solve(spreads)[1]
-        slope = np.zeros(len(model.time))
+    def derivatives(self, spreads: Spreads) -> tuple[np.ndarray, np.ndarray]:
+        """The slope and the curvature of the log likelihood in each log risk, at the mode."""
+        model, effects = self._model, self._solve(spreads)[1].effects
+        slopes, weights = np.empty((2, *model.counts.shape))
         for part in model.parts:
-            slope += self._likelihood(model.log_risk(mode.effects, part), part, spreads)[1].sum(axis=0)
-        return slope, mode.weights.sum(axis=0)
+            _, slopes[part], weights[part] = self._likelihood(model.log_risk(effects, part), part, spreads)
+        return slopes, weights
 
     def conditional(self, spreads: Spreads) -> Conditional:
         model = self._model
@@ -94,7 +94,7 @@ class Laplace:
         self._last = curvature
         self._solved.append((place, mode.effects))
         normaliser = model.field.rank * place[0] + model.areas * (place[1] + place[2])
-        noise = model.noise_term(spreads.noise)
+        noise = model.independent_share * model.noise_term(spreads.noise)
         return float(mode.log_density + noise - normaliser - curvature.log_determinant / 2), mode, curvature
 
     def _start(self, place: np.ndarray) -> np.ndarray:
@@ -157,6 +157,8 @@ class Laplace:
             if offset is not None:
                 log_risk += offset[part]
             total, slopes, weights[part] = self._likelihood(log_risk, part, spreads)
+            if (share := model.independent_share) < 1:
+                total, slopes, weights[part] = share * total, share * slopes, share * weights[part]
             log_density += total
             model.add_gradient(gradient, slopes, part)
         return Point(effects, log_density, gradient, weights)

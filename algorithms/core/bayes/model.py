@@ -43,12 +43,14 @@ class Model:
     counts: np.ndarray  # areas x periods, as floats; 0 where unknown
     expected: np.ndarray  # areas x periods; 0 where the count is unknown, which takes it out of the likelihood
     time: np.ndarray
+    years: float  # from the first period to the last, whatever the unit of `time`
     period_terms: np.ndarray  # periods x terms: 1, then standardised time if it varies, then the seasons
     covariates: np.ndarray  # terms x areas x periods, standardised
     fixed_precisions: np.ndarray  # of the priors of the period terms and then of the covariates
     field: Field
     priors: Priors
     extra_noise: bool
+    independent_share: float = 1.0  # the power that the likelihood is raised to: see `persistence`
 
     @property
     def areas(self) -> int:

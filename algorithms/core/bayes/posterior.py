@@ -1,5 +1,6 @@
 """The posterior of one model: the normal approximations of `laplace`, averaged with the weights of `integration`."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,15 +9,18 @@ from ..progress import Progress, silent
 from .average import Average
 from .coordinates import Coordinates
 from .criteria import Criteria, criteria
-from .integration import Points, explore, normalised
-from .laplace import Laplace
+from .flood import flood, scattered, thinned
+from .integration import FINE_POINTS, explore, normalised
+from .laplace import Conditional, Laplace
 from .marginals import LogRisks, Summary, of_points
 from .model import Model, NotConverged, Spreads
+from .persistence import independent_share
 from .priors import Exponential
 from .swings import find_swings
 
 _SIZES = (17, 31, 61, 127)
-_GOOD_SHARE, _LEAST_SHARE = 0.7, 0.15  # of the points, in effect, once they are weighted
+_MOST_GRID_POINTS = 20_000
+_GOOD_SHARE = 0.5  # of the points, in effect, once they are weighted
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Posterior:
     log_risks: LogRisks
     swing_sd: float  # 0 where the city keeps to its trend and seasons
     passing: np.ndarray  # of each period: its season and its swing, in log risk
+    independent_share: float  # below 1 where the noise lasts from one period to the next
     criteria: Criteria
     points: int
     effective_points: float
@@ -47,65 +52,83 @@ def fit(model: Model, combinations: np.ndarray, progress: Progress = silent) -> 
 
 
 def _fit(model: Model, combinations: np.ndarray, progress: Progress) -> Posterior:
-    size, tried = _lattice_size(model), 0
-
-    def tick() -> None:
-        progress(1 - np.exp(-2 * tried / (100 + size)))
-
-    swings = find_swings(model, tick)
+    swings = find_swings(model, lambda: progress(0))
     model = swings.applied_to(model)
-    coordinates, laplace = Coordinates(model), Laplace(model, tick)
+    if model.extra_noise:
+        derivatives = Laplace(model, lambda: progress(0)).derivatives(Coordinates(model).rough_spreads())
+        model = replace(model, independent_share=independent_share(model, *derivatives))
+    integrator = _Integrator(model, combinations, swings.fixed_covariance, progress)
+    average, places, place_weights = integrator.run()
 
-    def log_density(place: np.ndarray) -> float:
-        nonlocal tried
-        tried += 1
-        return laplace.log_evidence(coordinates.spreads(place)) + float(coordinates.log_prior(place))
-
-    def integrate(points: Points) -> Average:
-        nonlocal tried
-        average = Average(model, combinations, swings.fixed_covariance, tick)
-        for place, correction in zip(points.places, coordinates.log_prior(points.places) - points.log_density):
-            tried += 1
-            conditional = laplace.conditional(coordinates.spreads(place))
-            average.add(conditional, conditional.log_evidence + correction)
-        return average
-
-    proposal = explore(log_density, coordinates)
-    for attempt in range(4):
-        points = proposal.points(size)
-        average = integrate(points)
-        log_weights = np.array(average.log_weights)
-        weights = normalised(log_weights)
-        effective = 1 / float(weights @ weights)
-        if effective > _GOOD_SHARE ** (attempt + 1) * size or attempt == 3:
-            break
-        proposal, size = proposal.improved(points, log_weights), max(size, _SIZES[1])
-    if effective < _LEAST_SHARE * size:
-        raise NotConverged("the posterior of its standard deviations is too irregular to integrate")
-
-    fine, fine_weights = proposal.filled_in(points, log_weights)
-    sds = coordinates.sds(fine.places)[:, coordinates.estimated]
-    spreads = of_points(sds, fine_weights)
+    coordinates, weights = Coordinates(model), normalised(np.array(average.log_weights))
+    sds = coordinates.sds(places)[:, coordinates.estimated]
+    spreads = of_points(sds, place_weights)
     noise = float(spreads.mean[-1]) if model.extra_noise else 0.0
     fixed, delta, own_trend = average.mixtures()
     risk, log_risks = average.risks()
-    measures = criteria(model, log_risks, float(weights @ average.log_likelihoods), noise, tick)
+    measures = criteria(model, log_risks, float(weights @ average.log_likelihoods), noise, integrator.tick)
     return Posterior(
-        fixed.summary(),
-        [name for name, estimated in zip(Spreads._fields, coordinates.estimated) if estimated],
-        spreads,
-        _precisions(model, sds, fine_weights),
-        delta.summary(),
-        np.clip(1 - delta.below(0.0), 0, 1),
-        own_trend.summary(),
-        risk * np.exp(swings.means),
-        LogRisks(log_risks.mean + swings.means, np.sqrt(log_risks.sd**2 + swings.variances), log_risks.skewness),
-        swings.sd,
-        average.seasons() + swings.means,
-        measures.with_more(swings.parameters),
-        size,
-        effective,
+        fixed=fixed.summary(),
+        spread_names=[name for name, estimated in zip(Spreads._fields, coordinates.estimated) if estimated],
+        spreads=spreads,
+        precisions=_precisions(model, sds, place_weights),
+        delta=delta.summary(),
+        p_rising=np.clip(1 - delta.below(0.0), 0, 1),
+        own_trend=own_trend.summary(),
+        risk=risk * np.exp(swings.means),
+        log_risks=LogRisks(
+            log_risks.mean + swings.means, np.sqrt(log_risks.sd**2 + swings.variances), log_risks.skewness
+        ),
+        swing_sd=swings.sd,
+        passing=average.seasons() + swings.means,
+        independent_share=model.independent_share,
+        criteria=measures.with_more(swings.parameters),
+        points=len(weights),
+        effective_points=1 / float(weights @ weights),
     )
+
+
+class _Integrator:
+    def __init__(self, model: Model, combinations: np.ndarray, added: np.ndarray, progress: Progress) -> None:
+        self._coordinates, self._laplace = Coordinates(model), Laplace(model, self.tick)
+        self._new_average = lambda: Average(model, combinations, added, self.tick)
+        self._progress, self._tried = progress, 0
+        # Few points where each is dear: much data also leave the standard deviations little room to matter.
+        work = 1 + model.counts.size / 5_000 + model.areas / 300
+        self._size = max([_SIZES[0], *(size for size in _SIZES if size * work <= 250)])
+
+    def tick(self) -> None:
+        self._progress(1 - math.exp(-2 * self._tried / (100 + self._size)))
+
+    def run(self) -> tuple[Average, np.ndarray, np.ndarray]:
+        """The average of the effects; and many places with their weights, for the standard deviations themselves."""
+        coordinates, size = self._coordinates, self._size
+        proposal, peaks = explore(self._log_density, coordinates)
+        for _ in range(2 if len(peaks) == 1 else 0):
+            points, average = proposal.points(size), self._new_average()
+            for place, correction in zip(points.places, coordinates.log_prior(points.places) - points.log_density):
+                conditional = self._conditional(place)
+                average.add(conditional, conditional.log_evidence + correction)
+            log_weights = np.array(average.log_weights)
+            if 1 / (normalised(log_weights) ** 2).sum() > _GOOD_SHARE * size:
+                fine, weights = proposal.filled_in(points, log_weights)
+                return average, fine.places, weights
+            proposal, size = proposal.improved(points, log_weights), max(size, _SIZES[1])
+
+        places, weights, cell = flood(self._log_density, coordinates, peaks, _MOST_GRID_POINTS)
+        average = self._new_average()
+        shares = np.bincount(*thinned(weights, 3 * size))
+        for index in np.flatnonzero(shares):
+            average.add(self._conditional(places[index]), math.log(shares[index]))
+        return average, *scattered(places, weights, cell, FINE_POINTS)
+
+    def _log_density(self, place: np.ndarray) -> float:
+        self._tried += 1
+        return self._laplace.log_evidence(self._coordinates.spreads(place)) + float(self._coordinates.log_prior(place))
+
+    def _conditional(self, place: np.ndarray) -> Conditional:
+        self._tried += 1
+        return self._laplace.conditional(self._coordinates.spreads(place))
 
 
 def _precisions(model: Model, sds: np.ndarray, weights: np.ndarray) -> Summary:
@@ -114,9 +137,3 @@ def _precisions(model: Model, sds: np.ndarray, weights: np.ndarray) -> Summary:
     exponential = np.array([isinstance(prior, Exponential) for prior in model.priors.in_order])
     unbounded = exponential[Coordinates(model).estimated] & (summary.sd > 2 * summary.mean)
     return replace(summary, mean=np.where(unbounded, np.nan, summary.mean), sd=np.where(unbounded, np.nan, summary.sd))
-
-
-def _lattice_size(model: Model) -> int:
-    """Few points where each is dear: much data also leave the standard deviations little room to matter."""
-    work = 1 + model.counts.size / 5_000 + model.areas / 300
-    return max([_SIZES[0], *(size for size in _SIZES if size * work <= 250)])

@@ -12,7 +12,7 @@ from .coordinates import Coordinates
 from .model import NotConverged
 from .peak import LogDensity, Peak
 
-_NEGLIGIBLE = 7.0  # a fall in log density
+NEGLIGIBLE = 7.0  # a fall in log density
 _LONGEST_STEP = 1.5
 _NEAR = 0.4  # within this of the peak, the crest is taken as straight
 
@@ -66,7 +66,7 @@ class _Tracer:
             crest, value = self._try(along)
             # A prior that rises further on can raise a second mode where the likelihood has levelled off.
             prior = self._coordinates.log_prior(self.at(np.linspace(along, bound, 30), crest))
-            if value + prior.max() - prior[0] < max(value for _, value in self.knots.values()) - _NEGLIGIBLE:
+            if value + prior.max() - prior[0] < max(value for _, value in self.knots.values()) - NEGLIGIBLE:
                 return
             step = min(1.4 * step, _LONGEST_STEP)
 

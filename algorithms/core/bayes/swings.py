@@ -39,10 +39,11 @@ def find_swings(model: Model, tick: Callable[[], None]) -> Swings:
     freedom = len(terms) - np.linalg.matrix_rank(terms)
     if not model.extra_noise or not freedom:
         return swings
-    coordinates = Coordinates(model)
-    spreads = coordinates.spreads(coordinates.first_guess())
+    spreads = Coordinates(model).rough_spreads()
     for _ in range(4):
-        slope, weight = (each[seen] for each in Laplace(swings.applied_to(model), tick).by_period(spreads))
+        slope, weight = (
+            each.sum(axis=0)[seen] for each in Laplace(swings.applied_to(model), tick).derivatives(spreads)
+        )
         if not swings.sd and chdtrc(freedom, (slope**2 / weight).sum()) > _P_NEEDED:
             break
         # A Newton step for each period alone. Upwards it would overshoot, and the logarithm is exact for Poisson.
