@@ -4,9 +4,11 @@ A column is a numpy array of numbers (NULL is NaN), of datetime64 (NaT) or of UT
 """
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 
@@ -57,7 +59,9 @@ def as_text(column: np.ndarray) -> list[str]:
 
 def loose_key(text: str) -> str:
     """The form in which `7`, `7.0`, `07` and ` 7 `, or `Loop` and `LOOP`, are equal."""
-    text = " ".join(text.split()).casefold()
+    text = " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+    if re.fullmatch(r"\d\.\d+e\+\d\d?", text):  # as a spreadsheet writes a number
+        text = f"{Decimal(text):f}"
     whole = re.fullmatch(r"0*(\d+)(\.0*)?", text)
     return whole[1] if whole else text
 
@@ -139,7 +143,7 @@ def numbers(column: np.ndarray, field: str, *, whole: bool = False, lenient: boo
 def _written_numbers(column: np.ndarray, field: str, whole: bool, lenient: bool) -> np.ndarray:
     """Numbers with separators: the column as a whole says which mark is the decimal one."""
     values, codes = distinct(column)
-    written = [text.strip() for text in as_text(values)]
+    written = [unicodedata.normalize("NFKC", text).strip() for text in as_text(values)]
     texts = [_GROUPING.sub("", text.replace("\N{MINUS SIGN}", "-")) for text in written]
     by_point = np.array(
         [float(t.replace(",", "")) if _PLAIN.fullmatch(t) or _DECIMAL_POINT.fullmatch(t) else np.nan for t in texts]

@@ -1,17 +1,24 @@
 """What `stackperiods` shows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...ui.findings import Findings, Table
 from ...ui.words import count
-from ..core.errors import listed
+from ..core.errors import UserError, listed
 from ..core.stacking import Stacking
-from ..core.values import numbers, unique_ids
+from ..core.values import as_text, numbers, unique_ids
 from ..layers.results import Columns, Layer, Result
 from ..layers.rows import Rows
 
 
 def present(rows: Rows, key: str, plan: Stacking) -> Result:
+    # Spreadsheets leave rows with nothing in them.
+    filled = np.any([[bool(text.strip()) for text in as_text(column)] for column in rows.columns.values()], axis=0)
+    rows = replace(rows, ids=rows.ids[filled], columns={name: column[filled] for name, column in rows.columns.items()})
+    if not len(rows):
+        raise UserError(f'Every row of "{rows.title}" is blank.')
     ids = unique_ids(rows.columns[key] if key else rows.ids, key)
     findings = Findings(
         [
@@ -47,7 +54,7 @@ def _stacked(rows: Rows, ids: np.ndarray, plan: Stacking) -> Columns:
         if text:
             # Read together, so that any one column can settle what a comma means.
             joined = np.concatenate([rows.columns[columns[at]] for at in text])
-            values[:, text] = numbers(joined, measure).reshape(len(text), -1).T
+            values[:, text] = numbers(joined, measure, whole=True).reshape(len(text), -1).T
         for at in columns.keys() - set(text):
             values[:, at] = numbers(rows.columns[columns[at]], columns[at])
         known = np.nan_to_num(values)

@@ -92,6 +92,12 @@ def test_dates_in_column_names(names, periods):
     assert (table["period"].astype(str).tolist(), len(table.columns)) == (periods, 3)
 
 
+def test_blank_rows_are_passed_over_and_a_doubtful_point_is_not_guessed():
+    wide = make_layer(key=["a", " ", "b"], crime2008=["12", None, "3"])
+    assert run("stackperiods", "TABLE", INPUT=wide, AREA_ID="key").frame("TABLE")["crime"].tolist() == [12, 3]
+    assert "thousands" in refusal("stackperiods", "TABLE", INPUT=make_layer(crime2008=["12", "3.000"]))
+
+
 def test_a_table_with_no_dated_column_is_refused():
     assert "No column has a year" in refusal("stackperiods", INPUT=make_layer(a=[1]))
 

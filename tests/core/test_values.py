@@ -24,6 +24,10 @@ def test_keys_match_however_they_are_written():
     assert match_keys(np.array([7.0, np.nan]), ["Loop", "07"])[0].tolist() == [1, -1]
 
 
+def test_keys_match_in_a_spreadsheets_notation_and_full_width():
+    assert match_keys(text("1.2E+01", "\uff11\uff12"), ["7", "12"])[0].tolist() == [1, 1]
+
+
 def test_a_loose_match_never_merges_two_areas():
     found, unmatched = match_keys(text("7", "07", "007"), ["07", "7"])
     assert (found.tolist(), unmatched) == ([1, 0, -1], ["007"])
