@@ -103,6 +103,11 @@ class _View:
                 f" The {needed:,} likeliest zones together have {_chance(running[needed - 1])}, in "
                 f"{percent(searched[needed - 1], 1)} of the {self.whole}."
             )
+        if size > 1 and not self.run.given("DEPENDENCE") and not (test and test.shows_dependence):
+            first += (
+                " The solved trips hold too few known series to show how offenders return to places, so each offence "
+                "counts as fresh evidence. These chances may be too sure: rely on the order."
+            )
         numbers = {
             "offences": size,
             "dependence": self.origins.dependence,
@@ -124,7 +129,7 @@ class _View:
             return Findings([first, untested], [self._map()], [ranking], self._notes(), numbers)
         scores = self._scores(test)
         return Findings(
-            [first, *self._verdict(test, scores)],
+            [first, self._verdict(test, scores)],
             [self._map(), self._curve(test)],
             [ranking, self._table(test, scores)],
             self._notes(),
@@ -143,20 +148,14 @@ class _View:
             "covered": _share(test.covered),
         }
 
-    def _verdict(self, test: Validation, scores: dict[str, Estimate]) -> list[str]:
+    def _verdict(self, test: Validation, scores: dict[str, Estimate]) -> str:
         gain, known = scores["gain"], self.origins.model.trips.has_offenders
         verdict = "better than" if gain.lower > 0 else "worse than" if gain.upper < 0 else "not clearly different from"
-        sentences = [
+        return (
             f"Tested on {len(test.offences):,} solved {'series' if known else 'single trips'} that the model never "
             f"saw, the home was reached after searching {percent(scores['searched'].value, 1)} of the {self.whole} on "
             f"average. That is {verdict} distance alone ({percent(scores['searched_by_distance'].value, 1)})."
-        ]
-        if not known and self.offences.sum() > 1 and not self.run.given("DEPENDENCE"):
-            sentences.append(
-                "The solved trips do not say who made them, so each linked offence counts as fresh evidence. If the "
-                "offender returns to places, these chances are too sure: rely on the order."
-            )
-        return sentences
+        )
 
     def _map(self) -> Map:
         struck = self.offences > 0

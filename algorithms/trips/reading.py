@@ -21,8 +21,9 @@ from ..layers.run import Cancelled, Run
 from .zones import Zones, column_pair, columns_crs, field_called, read_zones
 
 _ENDS = {"ORIGIN": "home", "DESTINATION": "offence"}
-# Digits with spaces, as in an address, or with letters, as in a person's reference.
-_PERSONAL = (r"\d.*[\s,]|[\s,].*\d", r"\d.*[^\W\d]|[^\W\d].*\d")
+# What an address, a reference, a name and an id number look like.
+_PERSONAL = (r"\d.*[\s,]|[\s,].*\d", r"\d.*[^\W\d]|[^\W\d].*\d", r"[^\W\d][\s,.]+[^\W\d]", r"\d{6}")
+_REPEATS_DUE = 7  # single trips leave so many due repeats of a pair undone once in 1,000
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,24 +190,45 @@ def _without_values(columns: list[str]) -> Iterator[None]:
 
 def _counts(run: Run, rows: Rows, field: str, account: Account, trips: Trips, *, totals: bool) -> np.ndarray:
     """`trips` has one for each row that is used. `totals` says that nothing in the rows tells single trips apart."""
-    used, zones = account.used, trips.zones
-    if not run.given("COUNT_FIELD") and (field or totals):
-        once_each = len(trips.with_counts(trips.count).merged().count) == used.sum()
-        if field and (once_each or totals):
+    used = account.used
+    if not run.given("COUNT_FIELD"):
+        single = trips.with_counts(trips.count)
+        once_each = len(single.merged().count) == single.total
+        if not field:
+            if totals and once_each:
+                _suspect_totals(run, rows, single)
+        elif (totals or once_each or field.casefold() == "trips") and not _joined_on(rows, field, used, single):
             run.note(f'The field "{field}" was read as the number of trips in each row.')
-        elif field:
+        else:
             run.note(f'Each row is one trip. If "{field}" counts trips, choose it as COUNT_FIELD.', warning=True)
             field = ""
-        elif once_each and zones > 3 and used.sum() >= zones * (zones - 1):
-            raise UserError(
-                f'"{rows.title}" has one row for each pair of zones, so it is a table of totals. Choose the column '
-                f"with the number of trips as {run.label('COUNT_FIELD')}."
-            )
     counts = np.ones(len(rows))
     if field:
         counts[used] = whole_counts(rows.columns[field][used], field, 1 + np.flatnonzero(used))
         account.reject(np.isnan(counts), "count is blank")
     return np.nan_to_num(counts).astype(np.int64)
+
+
+def _joined_on(rows: Rows, field: str, used: np.ndarray, trips: Trips) -> bool:
+    """Whether each row only repeats its offender's number of rows, as a joined total does."""
+    _, offender, sizes = np.unique(trips.offender, return_inverse=True, return_counts=True)
+    known = trips.offender >= 0
+    totals = sizes[offender][known]
+    return bool((totals > 1).any()) and np.array_equal(
+        numbers(rows.columns[field][used], field, lenient=True)[known], totals
+    )
+
+
+def _suspect_totals(run: Run, rows: Rows, trips: Trips) -> None:
+    """No pair has two rows, and no count is chosen: stop if single trips would hardly fall so."""
+    size, zones = trips.total, trips.zones
+    cure = f"the column with the number of trips as {run.label('COUNT_FIELD')}"
+    further_columns = len(rows.source.fields()) > 2
+    every_pair = zones > 3 and size >= zones * (zones - 1)
+    if every_pair or (further_columns and size * (size - 1) / 2 / zones**2 > _REPEATS_DUE):
+        raise UserError(f'No pair of zones has two rows in "{rows.title}", so it is a table of totals. Choose {cure}.')
+    if further_columns:
+        run.note(f"Each row is one trip. If the rows are totals, choose {cure}.", warning=True)
 
 
 def _offenders(run: Run, rows: Rows, field: str, account: Account) -> np.ndarray:

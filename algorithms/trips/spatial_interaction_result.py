@@ -97,7 +97,8 @@ class _View(ModelLayers):
     def _sentences(self, held_out: HeldOut, measures: dict[str, dict[str, float]]) -> list[str]:
         distance, *factors = self.effects
         level = ", with the other factors held level" * (distance.model != "0")
-        sentences = [f"{distance.sentence}{level}."]
+        doubt = "The link with distance is within chance. " * (distance.coefficient.p >= LEVEL)
+        sentences = [f"{doubt}{distance.sentence}{level}."]
         clear = [effect for effect in factors if effect.coefficient.p < LEVEL]
         sentences += [f"{effect.sentence}." for effect in clear]
         if unclear := [effect.coefficient.term.label for effect in factors if effect not in clear]:
@@ -105,10 +106,8 @@ class _View(ModelLayers):
         first, last = measures["0"], measures[self.fullest]
         if np.isfinite(last["pseudo_r2"]):
             fixed = "" if self.model.constraint == "none" else ", with the fixed totals,"
-            fit = (
-                f"Distance alone{fixed} accounts for {percent(max(first['pseudo_r2'], 0))} of the differences between "
-            )
-            fit += "pairs of zones"
+            share = percent(max(first["pseudo_r2"], 0))
+            fit = f"Distance alone{fixed} accounts for {share} of the differences between pairs of zones"
             if self.fullest != "0":
                 fit += f", and the fullest model ({self.fullest}) for {percent(max(last['pseudo_r2'], 0))}"
             if len(held_out.deviance) > 1:

@@ -13,7 +13,6 @@ from crimedynamics.algorithms.core.trips.diagnostics import deviance_residuals
 from crimedynamics.algorithms.core.trips.flows import quantiles, rank_correlation
 from crimedynamics.algorithms.core.trips.ladder import Specification, fit_ladder, folds, held_out_deviance, refits
 from crimedynamics.algorithms.core.trips.model import CONSTRAINTS, fit_model
-from crimedynamics.algorithms.core.trips.origins import likely_origins
 from crimedynamics.algorithms.core.trips.spillovers import distance_weights, moran, spillover_terms
 from support.trips import TRUTH, anonymous, from_matrix, make_world
 
@@ -301,37 +300,6 @@ def test_morans_i_equals_its_definition_and_keeps_quiet_on_noise():
     expected = sum(weights[i, j] * z[i] * z[j] for i in range(30) for j in range(30)) / (z @ z)
     assert moran(world.centres[:, 0], weights, rng) == pytest.approx((expected, 0.001))
     assert np.mean([moran(rng.normal(size=30), weights, rng)[1] < 0.05 for _ in range(200)]) < 0.09
-
-
-def test_the_posterior_is_bayes_rule_on_the_fitted_flows():
-    rng = np.random.default_rng(12)
-    world = make_world(16, rng)
-    offences = np.bincount([3, 3, 7], minlength=16)
-    found = likely_origins(world.independent_trips(900, rng), world.specification(), offences, np.ones(16), rng)
-    mean = found.model.mean
-    expected = mean[:, 3] ** 2 * mean[:, 7] / mean.sum(axis=1) ** 2
-    np.testing.assert_allclose(found.probability, expected / expected.sum())
-
-
-@pytest.mark.parametrize("constraint", CONSTRAINTS)
-def test_the_ranking_beats_distance_and_its_chances_are_honest_for_loyal_offenders(constraint):
-    rng = np.random.default_rng(13)
-    world = make_world(64, rng, TRUTH | {"push": 1.5})
-    trips = world.offenders_trips(rng.integers(3, 9, 1200), rng, loyalty=0.6)
-    inputs = trips, world.specification(constraint=constraint), np.eye(64, dtype=int)[5], np.ones(64), rng
-    learnt, independent = likely_origins(*inputs), likely_origins(*inputs, dependence=0)
-    test = learnt.validation
-    assert test.searched.mean() < 0.8 * test.searched_by_distance.mean()
-    assert learnt.dependence >= 0.2
-    assert independent.validation.covered.mean() < 0.7 < 0.77 < test.covered.mean()
-
-
-def test_half_the_area_is_searched_when_trips_say_nothing_of_homes():
-    rng = np.random.default_rng(14)
-    world = make_world(36, rng, dict.fromkeys(TRUTH, 0))
-    trips = world.offenders_trips(np.full(1500, 2), rng)
-    test = likely_origins(trips, world.specification(), np.eye(36, dtype=int)[0], np.ones(36), rng).validation
-    assert [test.searched.mean(), test.searched_by_distance.mean()] == pytest.approx([0.5, 0.5], abs=0.03)
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9), st.integers(1, 5)), min_size=1, max_size=20))

@@ -55,6 +55,10 @@ class Validation:
     rank_by_distance: np.ndarray
     covered: np.ndarray  # whether the home is among the likeliest zones that hold CREDIBLE of the chance
 
+    @property
+    def shows_dependence(self) -> bool:
+        return int((self.offences > 1).sum()) >= _FEWEST_SERIES
+
 
 @dataclass(frozen=True)
 class Origins:
