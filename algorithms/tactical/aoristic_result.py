@@ -118,8 +118,8 @@ def _largest(peak: Week, most: int) -> np.ndarray:
     return np.argsort(-peak.total, kind="stable")[:most]
 
 
-def _findings(timing: Timing, overall: Week, by_kind: Week) -> Findings:
-    spans, week, peak = timing.spans, overall.table[0], overall
+def _findings(timing: Timing, peak: Week, by_kind: Week) -> Findings:
+    spans, week = timing.spans, peak.table[0]
     total = peak.total[0]
     dates = np.arange(spans.start.min() // DAY, spans.start.max() // DAY + 1)
     occurrences = np.bincount(Periods("day", dates).seasons, minlength=7)
@@ -203,7 +203,7 @@ def _findings(timing: Timing, overall: Week, by_kind: Week) -> Findings:
     if timing.by_area:
         areas, of_areas = timing.by_area
         caption = "The part of the day in which each area's busiest four hours centre."
-        charts.insert(0, _layer(timing, overall).map("The busiest time of day", caption))
+        charts.insert(0, _layer(timing, peak).map("The busiest time of day", caption))
         title = f"The {areas.noun}s with most incidents"
         tables.append(
             _peak_table(title, areas.noun.capitalize(), areas.names, of_areas, _largest(of_areas, _ROWS_SHOWN))

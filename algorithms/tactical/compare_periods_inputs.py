@@ -1,65 +1,89 @@
 """The incidents, windows and population that `compareperiods` works on."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from ...ui.words import count
+from ...ui.words import count, percent
 from ..core.errors import UserError
 from ..core.periods import Periods, coarser, period_numbers
-from ..core.tactical.change import Change, Tally, compare
+from ..core.tactical.change import Change, Tally, compare, shift_in_share
 from ..core.tactical.windows import Windows, dated_windows, preset_windows, similar_pairs
-from ..core.values import Labels
 from ..layers.incidents import Incidents, read_incidents
 from ..layers.locations import has_locations
 from ..layers.panels import read_attributes
 from ..layers.run import Run
-from .categories import read_categories
+from .reading import aside, recorded_to
 
 _GRID_COARSENING = 4  # a cell needs some 20 incidents, not the usual 5, before a change can show
+_UNLOCATED = ("no location", "location is (0, 0)", "impossible coordinates")
 
 
 @dataclass(frozen=True)
 class Comparison:
-    incidents: Incidents
+    incidents: Incidents  # for the totals and categories
+    placed: Incidents  # for the areas: those that lie in one
+    located_shift: float  # the later share of incidents with a location over the earlier
     recorded: Periods
     windows: Windows
     history: list[Windows]
-    categories: Labels | None
     population: np.ndarray | None  # areas x the two windows
 
-    def tally(self, series: np.ndarray, size: int) -> Tally:
-        return Tally(series, size, period_numbers(self.incidents.times, self.recorded.unit), self.incidents.counts)
+    def tally(self, incidents: Incidents, series: np.ndarray, size: int) -> Tally:
+        return Tally(series, size, period_numbers(incidents.times, self.recorded.unit), incidents.counts)
 
     def change(self, series: np.ndarray, size: int, area: np.ndarray | None = None) -> Change:
-        """The change in `size` series, given each row's series and, if they lie in one, each series' area."""
-        growth: np.ndarray | float = 1.0
-        if self.population is not None and self.incidents.run.field("CENSUS_POPULATION"):
+        """The change in `size` series of `incidents`; or of `placed`, given each series' area."""
+        incidents = self.incidents if area is None else self.placed
+        growth: np.ndarray | float = self.located_shift if incidents is self.placed else 1.0
+        if self.population is not None and incidents.run.field("CENSUS_POPULATION"):
             people = np.nansum(self.population, axis=0) if area is None else self.population[area].T
-            growth = people[1] / people[0]
-        return compare(self.tally(series, size), self.windows, self.history, growth, self.incidents.run.progress)
+            growth = growth * people[1] / people[0]
+        return compare(self.tally(incidents, series, size), self.windows, self.history, growth, incidents.run.progress)
 
 
 def read_comparison(run: Run) -> Comparison:
     gridded = not run.given("AREAS") and has_locations(run, "INCIDENTS")
-    places = "areas" if run.given("AREAS") else "points" if gridded else None
-    incidents = read_incidents(run, exact=True, places=places, fields=[run.field("CATEGORY_FIELD")])  # type: ignore[arg-type]
-    recorded = incidents.recorded()
+    places: Literal["areas", "points"] | None = "areas" if run.given("AREAS") else "points" if gridded else None
+    fields = [run.field("CATEGORY_FIELD")]
+    placed = read_incidents(run, exact=True, places=places, fields=fields)
+    recorded = recorded_to(placed, run.date("BEFORE_START"), run.date("AFTER_END"))
     windows = _windows(run, recorded)
-    compared = (windows.before.locate(incidents.times) >= 0) | (windows.after.locate(incidents.times) >= 0)
-    if (unknown := compared & incidents.blank).any():
+    compared = (windows.before.locate(placed.times) >= 0) | (windows.after.locate(placed.times) >= 0)
+    if (unknown := compared & placed.blank).any():
         raise UserError(
             f"The count is blank in {count(unknown.sum(), 'row')} of the two periods, which would read as a change. "
             "Fill them in, or leave those areas out."
         )
     if gridded:
-        incidents = incidents.on_grid(int(incidents.counts[compared].sum()) // _GRID_COARSENING)
-    population = read_attributes(run, incidents.areas)[0] if incidents.has_areas else None
+        placed = placed.on_grid(int(placed.counts[compared].sum()) // _GRID_COARSENING)
+    incidents, shift = placed, 1.0
+    if reasons := [code for code, reason in enumerate(placed.account.reasons) if reason in _UNLOCATED]:
+        # The newest incidents are often not yet geocoded, which must not read as a fall.
+        with aside(run):
+            every = read_incidents(run, exact=True, places=None, fields=fields)
+        shift = _located_shift(every, np.isin(placed.account.reason_of_row[every.rows], reasons), windows)
+        if gridded:
+            incidents, run.account = every, every.account
+            run.note(f"The map leaves out {count(len(every) - len(placed), 'row')} with no usable location.")
+    population = read_attributes(run, placed.areas)[0] if placed.has_areas else None
     middles = np.array([window.numbers[len(window) // 2] for window in (windows.before, windows.after)])
     people = population.at(Periods(recorded.unit, middles)) if population else None
-    return Comparison(
-        incidents, recorded, windows, similar_pairs(recorded, windows), read_categories(incidents), people
-    )
+    return Comparison(incidents, placed, shift, recorded, windows, similar_pairs(recorded, windows), people)
+
+
+def _located_shift(every: Incidents, unlocated: np.ndarray, windows: Windows) -> float:
+    tally = Tally(1 * unlocated, 2, period_numbers(every.times, windows.after.unit), every.counts)
+    known, unknown = np.transpose([tally.within(windows.before), tally.within(windows.after)])
+    if (shift := shift_in_share(known, unknown)) != 1:
+        earlier, later = unknown / (known + unknown)
+        every.run.note(
+            f"{percent(earlier, 1)} of the earlier incidents and {percent(later, 1)} of the later have no location. "
+            "The areas' ratios and tests allow for that, as if every area had lost the same share.",
+            warning=True,
+        )
+    return shift
 
 
 def _windows(run: Run, recorded: Periods) -> Windows:

@@ -13,8 +13,10 @@ from ...ui.words import NO_VALUE, count, number, p_is, p_value, percent
 from ..core.errors import UserError
 from ..core.periods import PER_YEAR, Periods
 from ..core.tactical.change import Change
+from ..core.values import Labels
 from ..layers.results import Layer, Result
 from .compare_periods_inputs import Comparison
+from .reading import read_categories
 
 _ALL = "All incidents"
 _LEGEND = {
@@ -29,10 +31,11 @@ _DRASTIC, _MANY = 1.7, 1000  # a whole layer of this many incidents seldom chang
 
 
 def present(comparison: Comparison) -> Result:
-    incidents, kinds = comparison.incidents, comparison.categories
+    incidents, placed = comparison.incidents, comparison.placed
+    kinds = read_categories(incidents)
     overall = comparison.change(np.zeros(len(incidents), int), 1)
-    size = len(incidents.areas) if incidents.has_areas else 0
-    by_area = comparison.change(incidents.area, size, np.arange(size)) if size else None
+    size = len(placed.areas) if placed.has_areas else 0
+    by_area = comparison.change(placed.area, size, np.arange(size)) if size else None
     by_kind = cache(lambda: comparison.change(kinds.codes, len(kinds.names)) if kinds else None)
 
     def table() -> Layer:
@@ -46,10 +49,11 @@ def present(comparison: Comparison) -> Result:
     def detail() -> Layer:
         if not size:
             raise UserError(f"{incidents.run.label('DETAIL')} needs areas, or incidents with locations.")
-        names = np.array(kinds.names if kinds else [_ALL], object)
-        pairs, series = np.unique(incidents.area * len(names) + (kinds.codes if kinds else 0), return_inverse=True)
+        labels = read_categories(placed)
+        names = np.array(labels.names if labels else [_ALL], object)
+        pairs, series = np.unique(placed.area * len(names) + (labels.codes if labels else 0), return_inverse=True)
         area, kind = np.divmod(pairs, len(names))
-        keys: dict[str, Any] = {"area_id": ("Area", incidents.areas.ids[area]), "category": ("Category", names[kind])}
+        keys: dict[str, Any] = {"area_id": ("Area", placed.areas.ids[area]), "category": ("Category", names[kind])}
         return Layer(
             "Change by area and category", keys | _columns(comparison, comparison.change(series, len(pairs), area))
         )
@@ -63,7 +67,7 @@ def present(comparison: Comparison) -> Result:
         "FALLS": (by_area.direction < 0).sum() if by_area else np.nan,
     }
     return Result(
-        lambda: _findings(comparison, overall, by_area, by_kind()),
+        lambda: _findings(comparison, overall, by_area, kinds, by_kind()),
         {"OUTPUT": lambda: _layer(comparison, by_area) if by_area else table(), "TABLE": table, "DETAIL": detail},
         numbers,
     )
@@ -72,7 +76,8 @@ def present(comparison: Comparison) -> Result:
 def _verdicts(change: Change) -> np.ndarray:
     rules = [change.direction > 0, change.direction < 0, change.ratio > 1, change.ratio < 1]
     verdicts = np.select(rules, ["rise", "fall", "higher", "lower"], "level").astype(object)
-    return np.where(np.isnan(change.p) & (change.before + change.after > 0), None, verdicts)  # type: ignore[call-overload]
+    verdicts[np.isnan(change.p) & (change.before + change.after > 0)] = None
+    return verdicts
 
 
 def _columns(comparison: Comparison, change: Change) -> dict[str, tuple[str, np.ndarray]]:
@@ -106,7 +111,7 @@ def _layer(comparison: Comparison, change: Change) -> Layer:
             rate = 1000 * PER_YEAR["week"] * columns[f"rate_{name}"][1] / comparison.population[:, side]
             columns[f"per_1000_{name}"] = (f"Incidents a year per 1,000 people, {word}", rate)
         styles.append(graduated("per_1000_after", rate, "Rate in the later period", "a year per 1,000"))
-    return comparison.incidents.areas.layer("Change by area", columns, *styles)
+    return comparison.placed.areas.layer("Change by area", columns, *styles)
 
 
 def _signed(ratio: float) -> str:
@@ -128,6 +133,8 @@ def _headline(comparison: Comparison, change: Change) -> str:
     rate = "in the daily rate " * (windows.days[0] != windows.days[1])
     if comparison.incidents.run.field("CENSUS_POPULATION"):
         rate = "in the rate per person "
+    if comparison.located_shift != 1 and comparison.incidents is comparison.placed:
+        rate += "after allowing for incidents with no location "
     size = "a rise from none " if np.isinf(ratio) else f"{_signed(ratio)} {rate}"
     usual = "chance and the usual swings" if change.dispersion[0] > 1 else "chance"
     return (
@@ -180,7 +187,7 @@ def _context(comparison: Comparison) -> Lines:
         Periods(recorded.unit, np.arange(stop - step, stop)) for stop in range(last + 1, first + step - 1, -step)
     ]
     stretches = [stretch for stretch in stretches[::-1] if np.isin(stretch.numbers, recorded.numbers).all()]
-    tally = comparison.tally(np.zeros(len(comparison.incidents), int), 1)
+    tally = comparison.tally(comparison.incidents, np.zeros(len(comparison.incidents), int), 1)
     starts = np.array([stretch.starts[0] for stretch in stretches], "datetime64[D]")
     series = [Series("", np.array([tally.within(stretch)[0] for stretch in stretches]), colour="#666666")]
     for label, window, colour in (("Earlier", windows.before, SERIES[0]), ("Later", windows.after, SERIES[1])):
@@ -190,12 +197,14 @@ def _context(comparison: Comparison) -> Lines:
     return Lines("The two periods in context", starts, series, y_label=f"Incidents per {unit}")
 
 
-def _findings(comparison: Comparison, overall: Change, by_area: Change | None, by_kind: Change | None) -> Findings:
-    windows, kinds = comparison.windows, comparison.categories
+def _findings(
+    comparison: Comparison, overall: Change, by_area: Change | None, kinds: Labels | None, by_kind: Change | None
+) -> Findings:
+    windows = comparison.windows
     sentences, charts = [_headline(comparison, overall)], list[Chart]([_context(comparison)])
     tables = [_table("Overall", "", [_ALL], overall, np.arange(1))]
     if by_area:
-        areas = comparison.incidents.areas
+        areas = comparison.placed.areas
         sentences.append(_flagged(by_area, areas.names, count(len(areas), areas.noun)))
         caption = "Only the strong colours are findings. Pale differences are of the size that chance gives."
         charts.insert(
@@ -218,8 +227,8 @@ def _findings(comparison: Comparison, overall: Change, by_area: Change | None, b
     length = count(len(history[0].after), comparison.recorded.unit) if history else ""
     swings = (
         f"The usual swings were learnt from {len(history)} pairs of stretches of "
-        f"{length}, as "
-        f"far apart as the two periods. The overall test allows {number(overall.dispersion[0])} times the Poisson "
+        f"{length}, as far apart as the two periods. The overall test allows {number(overall.dispersion[0])} times "
+        "the Poisson "
         "variance."
         if history
         else "The data are too short to show how much counts usually swing, so the test takes them as Poisson. "

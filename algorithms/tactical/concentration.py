@@ -29,7 +29,8 @@ class Concentration(Algorithm):
                 field(
                     "ADDRESS_FIELD",
                     "Address in the incidents",
-                    "With no places or areas: what the report calls each location.",
+                    "With no places or areas: what the report calls each location. In a table with no locations, "
+                    "each address is a place.",
                     "INCIDENTS",
                 ),
                 metres(

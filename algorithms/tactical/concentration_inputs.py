@@ -9,14 +9,16 @@ import shapely
 from ...ui.styles import Style
 from ..core.errors import UserError
 from ..core.progress import part
-from ..core.tactical.concentration import distinct_addresses, nearest_place
+from ..core.tactical.addresses import distinct_points, nearest_place
 from ..core.values import as_text
 from ..layers.areas import repaired
 from ..layers.incidents import Incidents, read_incidents
+from ..layers.locations import has_locations
 from ..layers.projection import shapes_in_metres
 from ..layers.results import Columns, InputRows, Layer
 from ..layers.rows import has_geometry, read_rows
 from ..layers.run import Run
+from .reading import reject
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,10 @@ def read_places(run: Run) -> Places:
         places = Places(
             areas.noun, _totals(incidents, incidents.area, len(areas)), areas.names.__getitem__, areas.layer, 2
         )
+    elif (field := run.field("ADDRESS_FIELD")) and not has_locations(run, "INCIDENTS"):
+        places = _written_addresses(read_incidents(run, places=None, fields=[field]), field)
     else:
-        places = _addresses(read_incidents(run, fields=[run.field("ADDRESS_FIELD")]))
+        places = _addresses(read_incidents(run, fields=[field]))
     if not places.counts.any():
         raise UserError("Every count is zero, so there are no incidents to rank places by.")
     return places
@@ -52,7 +56,7 @@ def _totals(incidents: Incidents, place: np.ndarray, size: int) -> np.ndarray:
 def _addresses(incidents: Incidents) -> Places:
     real = incidents.counts > 0
     place = np.full(len(incidents), -1)
-    xy, place[real] = distinct_addresses(incidents.xy[real])
+    xy, place[real] = distinct_points(np.round(incidents.xy[real], 1))
     field = incidents.run.field("ADDRESS_FIELD")
 
     def name(address: int) -> str:
@@ -65,6 +69,18 @@ def _addresses(incidents: Incidents) -> Places:
         return Layer(title, columns, shapely.points(xy), style)
 
     return Places("location", _totals(incidents, place, len(xy)), name, layer, 0, complete=False)
+
+
+def _written_addresses(incidents: Incidents, field: str) -> Places:
+    written = incidents.labels(field)
+    reject(incidents, written.codes < 0, "address is blank")
+    counts = _totals(incidents, written.codes, len(written.names))
+    names = np.array(written.names, object)[counts > 0]
+
+    def layer(title: str, columns: Columns, style: Style) -> Layer:
+        return Layer(title, {"address": ("Address", names), **columns})
+
+    return Places("location", counts[counts > 0], names.__getitem__, layer, 0, complete=False)
 
 
 def _from_layer(incidents: Incidents) -> Places:
@@ -83,6 +99,14 @@ def _from_layer(incidents: Incidents) -> Places:
     shapes = shapes_in_metres(
         run, repaired(run, shapes, rows.title) if dimension == 2 else shapes, rows.crs, rows.title
     )
+    if incidents.has_areas:
+        # Incidents outside the areas are left out, so places there would pass for places with none.
+        inside = np.unique(shapely.STRtree(shapes).query(incidents.areas.shapes, "intersects")[1])
+        if not len(inside):
+            raise UserError(f'No place of "{rows.title}" lies in {run.label("AREAS")}. Check both CRSs.')
+        if outside := len(shapes) - len(inside):
+            run.note(f'Places of "{rows.title}" left out, as they lie outside the areas: {outside:,}.')
+        shapes, shaped = shapes[inside], shaped[inside]
     # In order of position, so that ties do not depend on the order of the rows.
     order = np.lexsort((shapely.length(shapes), *np.round(shapely.bounds(shapes), 3).T))
     shapes, shaped, reach = shapes[order], shaped[order], run.number("SNAP_DISTANCE")
@@ -93,10 +117,8 @@ def _from_layer(incidents: Incidents) -> Places:
             f"raise {run.label('SNAP_DISTANCE')}."
         )
     if (place < 0).any():
-        far = np.zeros(len(incidents.table), bool)
-        far[incidents.rows[place < 0]] = True
-        incidents.account.reject(far, f"over {reach:g} m from every place")
-        run.note(f"Rows left out, as they are over {reach:g} m from every place: {far.sum():,}.", warning=True)
+        reject(incidents, place < 0, f"over {reach:g} m from every place")
+        run.note(f"Rows left out, as they are over {reach:g} m from every place: {(place < 0).sum():,}.", warning=True)
 
     def name(row: int) -> str:
         given = as_text(rows.columns[field][shaped[[row]]])[0].strip() if field else ""

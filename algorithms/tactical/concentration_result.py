@@ -138,4 +138,5 @@ def _findings(places: Places, found: Concentration, needed: Layer) -> Findings:
         "p": found.p,
         "generalised_gini": found.generalised_gini,
     }
-    return Findings(sentences, [layer.map(f"The {nouns} that hold most incidents"), lorenz], tables, notes, numbers)
+    maps = [] if layer.shapes is None else [layer.map(f"The {nouns} that hold most incidents")]
+    return Findings(sentences, [*maps, lorenz], tables, notes, numbers)

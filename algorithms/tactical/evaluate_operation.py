@@ -45,6 +45,7 @@ class EvaluateOperation(Algorithm):
             number_output("UPPER", "Effect: upper 95% limit"),
             number_output("Z", "Effect over its standard error"),
             number_output("DISPLACEMENT", "The buffer's part of the effect"),
+            number_output("VERDICT", "-1 a fall, 1 a rise, 0 no clear effect (NULL if inconclusive)"),
         ]
 
     def analyse(self, run: Run) -> Result:

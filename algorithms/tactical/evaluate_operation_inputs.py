@@ -15,6 +15,7 @@ from ..layers.incidents import read_incidents
 from ..layers.projection import shapes_in_metres
 from ..layers.rows import read_rows
 from ..layers.run import Run
+from .reading import recorded_to, reject
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,10 @@ def read_operation(run: Run) -> Operation:
     if start is None:
         raise UserError(f"{run.label('OPERATION_START')} is needed.")
     incidents = read_incidents(run, exact=True)
-    xy, recorded, metres = incidents.xy, incidents.recorded(), run.number("BUFFER")
-    windows = operation_windows(recorded, start, run.date("OPERATION_END"), run.date("BEFORE_START"))
+    xy, metres = incidents.xy, run.number("BUFFER")
+    baseline, end = run.date("BEFORE_START"), run.date("OPERATION_END")
+    recorded = recorded_to(incidents, baseline, end)
+    windows = operation_windows(recorded, start, end, baseline)
     has_control = run.given("CONTROL")
     zones = make_zones(_polygons(run, "TREATED"), _polygons(run, "CONTROL") if has_control else None, metres)
     zone = zone_of(xy, zones, run.progress)
@@ -53,9 +56,7 @@ def read_operation(run: Run) -> Operation:
                 f"0 of {len(zone):,} incidents fall in the {name} area. Check its polygons ({name.upper()}) and "
                 "the CRSs."
             )
-    outside = np.zeros(len(incidents.table), bool)
-    outside[incidents.rows[zone < 0]] = True
-    incidents.account.reject(outside, "outside the areas and their buffers")
+    reject(incidents, zone < 0, "outside the areas and their buffers")
     inside = zone >= 0
     numbers = period_numbers(incidents.times[inside], recorded.unit)
     if incidents.blank[inside][np.isin(numbers, [*windows.before.numbers, *windows.after.numbers])].any():

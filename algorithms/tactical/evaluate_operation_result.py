@@ -68,6 +68,7 @@ def present(operation: Operation) -> Result:
         "UPPER": total.upper,
         "Z": total.z,
         "DISPLACEMENT": found.effects.buffer.value,
+        "VERDICT": np.nan if _doubts(found) else total.direction,
     }
     return Result(lambda: _findings(found), {"OUTPUT": lambda: _layer(found), "TABLE": lambda: _table(found)}, numbers)
 
@@ -122,14 +123,9 @@ def _checks(found: _Evaluation) -> dict[str, Effect]:
     return checks
 
 
-def _sentences(found: _Evaluation) -> list[str]:
-    effects, windows, buffered = found.effects, found.operation.windows, BUFFER in found.zones
-    total = effects.total
-    if np.isnan(total.z):
-        return [
-            f"There is nothing to compare: no incidents in these areas in {windows.before.span} or "
-            f"{windows.after.span}."
-        ]
+def _doubts(found: _Evaluation) -> list[str]:
+    """The reasons to call the result inconclusive."""
+    total = found.effects.total
     doubts = [
         f"The verdict changes {name}: {_amount(check)}."
         for name, check in _checks(found).items()
@@ -141,6 +137,18 @@ def _sentences(found: _Evaluation) -> list[str]:
         )
     if total.direction and (found.before + found.after)[[TREATED, BUFFER]].sum() < _FEW:
         doubts.append("The counts are too small for the interval to be trusted.")
+    return doubts
+
+
+def _sentences(found: _Evaluation) -> list[str]:
+    effects, windows, buffered = found.effects, found.operation.windows, BUFFER in found.zones
+    total = effects.total
+    if np.isnan(total.z):
+        return [
+            f"There is nothing to compare: no incidents in these areas in {windows.before.span} or "
+            f"{windows.after.span}."
+        ]
+    doubts = _doubts(found)
     verdict = {-1: "Crime fell against the control", 1: "Crime rose against the control", 0: "No clear effect"}[
         total.direction
     ]

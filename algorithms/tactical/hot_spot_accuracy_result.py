@@ -13,7 +13,7 @@ from ..core.errors import listed
 from ..core.significance import ratio
 from ..core.tactical.accuracy import flag
 from ..core.tactical.ranking import highest_first, ranks_of
-from ..layers.results import Layer, Result
+from ..layers.results import Columns, Layer, Result
 from .hot_spot_accuracy_inputs import Contest
 
 _NAMES = {
@@ -54,7 +54,7 @@ def _layer(contest: Contest) -> Layer:
 
 def _table(contest: Contest) -> Layer:
     records = [contest.methods[name] for name in contest.ranking]
-    columns = {
+    columns: Columns = {
         "method": ("Method", np.array(contest.ranking, object)),
         "coverage": ("Ground flagged", [record.coverage for record in records]),
         "caught": ("Incidents caught", [int(record.caught.sum()) for record in records]),
@@ -64,7 +64,7 @@ def _table(contest: Contest) -> Layer:
         "upper": ("PAI: 95% to", [record.pai.upper for record in records]),
         "pei": ("PEI", [record.pei for record in records]),
     }
-    return Layer("Accuracy by method", columns)  # type: ignore[arg-type]
+    return Layer("Accuracy by method", columns)
 
 
 def _findings(contest: Contest) -> Findings:

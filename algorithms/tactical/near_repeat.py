@@ -93,4 +93,6 @@ class NearRepeat(Algorithm):
                 f"lower {run.label('DAY_STEP')}."
             )
         knox = knox_table(events, distances, days, run.integer("SIMULATIONS"), run.random(), run.progress)
+        if knox.simulations > run.integer("SIMULATIONS"):
+            run.note(f"The dates were shuffled {knox.simulations:,} times, as fewer cannot test so many bands.")
         return present(incidents, rows, events, knox)

@@ -30,13 +30,16 @@ class _Study:
     knox: Knox
 
     @cached_property
+    def block(self) -> tuple[int, int]:
+        """The last row and column of the reach; with none, of the first band beyond the same place."""
+        return self.knox.reach() or (1, 0)
+
+    @cached_property
     def near(self) -> tuple[float, int]:
         """The metres and days under which incidents are linked."""
-        row, column = self.knox.reach() or (1, 0)
-        run = self.incidents.run
-        return run.number("NEAR_DISTANCE") or self.knox.metres[row], run.integer("NEAR_DAYS") or int(
-            self.knox.days[column]
-        )
+        (row, column), run = self.block, self.incidents.run
+        metres = run.number("NEAR_DISTANCE") or self.knox.metres[row]
+        return metres, run.integer("NEAR_DAYS") or int(self.knox.days[column])
 
     @cached_property
     def chains(self) -> Chains:
@@ -60,7 +63,7 @@ class _Study:
 def present(incidents: Incidents, rows: np.ndarray, events: Events, knox: Knox) -> Result:
     study, reach = _Study(incidents, rows, events, knox), knox.reach()
     numbers = {
-        "RATIO": knox.pooled(*reach or (1, 0))[2].value,
+        "RATIO": knox.pooled(*study.block)[2].value,
         "RISK_METRES": knox.metres[reach[0]] if reach else np.nan,
         "RISK_DAYS": knox.days[reach[1]] if reach else np.nan,
     }
@@ -141,7 +144,7 @@ def _band_names(knox: Knox) -> tuple[list[str], list[str]]:
 
 def _sentences(study: _Study) -> list[str]:
     knox, zones, reach = study.knox, study.zones, study.knox.reach()
-    row, column = reach or (1, 0)
+    row, column = study.block
     observed, expected, risk = knox.pooled(row, column)
     close = f"pairs of incidents {_within(knox.metres[row], knox.days[column])}"
     size = f"{number(risk.value)} times as common as chance gives (95% interval {interval(risk.lower, risk.upper)})"
@@ -243,7 +246,7 @@ def _findings(study: _Study) -> Findings:
             f"{count(twins, 'incident')} had the same place and time as another. If those are duplicate records, "
             "remove them: they count as repeats."
         )
-    observed, expected, risk = knox.pooled(*knox.reach() or (1, 0))
+    observed, expected, risk = knox.pooled(*study.block)
     numbers = {
         "observed": observed,
         "expected": expected,

@@ -48,7 +48,7 @@ class Accuracy:
 
     @property
     def pei(self) -> float:
-        """Hunt (2016): PAI over the best possible."""
+        """PAI over the best possible."""
         return float(ratio(self.caught.sum(), self.possible.sum()))
 
     def lead_over(self, other: "Accuracy") -> Estimate:

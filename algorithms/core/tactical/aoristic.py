@@ -18,6 +18,7 @@ _MONDAY = 4 * DAY  # 5 January 1970
 _HEAP_RATIO, _HEAP_P = 1.5, 0.001
 _LEAST_NOISE = 0.05
 _GROUPS_AT_ONCE = 10_000
+_PLAIN = r"\d*\.?\d+"
 
 
 @dataclass(frozen=True)
@@ -133,17 +134,22 @@ def heaps(spans: Spans) -> list[Heap]:
 
 
 def clock_seconds(column: np.ndarray, field: str) -> np.ndarray:
-    """A column of times of day as seconds, with NaN for blanks: 14:30, 2:30 PM, 1430, 14 or a day's fraction."""
+    """Times of day as seconds, with NaN for blanks: 14:30, 2:30 PM, 1430, 14.30, 14.75 or a day's fraction."""
     values, codes = distinct(column)
     texts = [text.strip() for text in as_text(values)]
-    plain = [float(text) for text in texts if re.fullmatch(r"\d+(\.\d+)?", text)]
-    highest = max(plain, default=0.0)
+    plain = [float(text) for text in texts if re.fullmatch(_PLAIN, text) and not re.fullmatch("99+", text)]
+    # Not the highest value: one code for an unknown time would make minutes of all the hours.
+    typical = float(np.median(plain)) if plain else 0.0
+    digits = 2 if typical <= 24 else 4 if typical <= 2400 else 6
+    decimal_hours = any(round(value % 1, 6) >= 0.6 or round(100 * value, 6) % 1 for value in plain)
+    fractions = typical < 1 and any(value % 1 for value in plain)
 
     def dated(text: str) -> str:
-        if re.fullmatch(r"0?\.\d+|0", text) and highest < 1:
-            return f"2000-01-01 {np.datetime64(min(round(float(text) * DAY), DAY - 1), 's').item():%H:%M:%S}"
+        if re.fullmatch(_PLAIN, text) and digits == 2 and (value := float(text)) < 24:
+            hours = 24 * value if fractions else value if decimal_hours else value // 1 + value % 1 / 0.6
+            return f"2000-01-01 {np.datetime64(min(round(hours * HOUR), DAY - 1), 's').item():%H:%M:%S}" * (hours < 24)
         if text.isdigit():
-            text = text.zfill(2 if highest <= 24 else 4 if highest <= 2400 else 6)
+            text = text.zfill(digits)
         clock = re.sub(r"^\d+[-/.]\d+[-/.]\d+[ T]+(?=\d)", "", text)
         return f"2000-01-01 {clock}" if clock else ""
 

@@ -14,6 +14,8 @@ from .windows import Windows
 
 _BORROWED_PAIRS = (10, 200)  # the least and most weight that series of like size get in each one's dispersion
 _MANY_SERIES = 20
+_MATERIAL_SHIFT = 0.02
+_LEAST_FREEDOM = 3  # at 1, the widening alone would be 42-fold
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def compare(
     growth: np.ndarray | float = 1.0,
     progress: Progress = silent,
 ) -> Change:
-    """`growth` is the later population over the earlier."""
+    """`growth` is the later exposure of a day over the earlier, such as that of the population."""
     dispersion = np.ones(tally.size)
     if history:
         counts = []
@@ -92,6 +94,15 @@ def rate_test(
     return Change(before, after, estimate * scale, lower * scale, upper * scale, p, q_values(p), dispersion * tested)
 
 
+def shift_in_share(located: np.ndarray, unlocated: np.ndarray) -> float:
+    """The later share of incidents with a location over the earlier; 1 unless it moved clearly and materially."""
+    if not located.all():
+        return 1.0
+    earlier, later = located / (located + unlocated)
+    moved = rate_test(unlocated[:1], unlocated[1:], located[1] / located[0]).p[0] <= LEVEL
+    return float(later / earlier) if moved and abs(later / earlier - 1) > _MATERIAL_SHIFT else 1.0
+
+
 def swing(earlier: np.ndarray, later: np.ndarray, exposure: np.ndarray) -> np.ndarray:
     """Each series' dispersion, at least 1, from pairs x series of counts.
 
@@ -120,8 +131,8 @@ def swing(earlier: np.ndarray, later: np.ndarray, exposure: np.ndarray) -> np.nd
     pooled_freedom = of_others(freedom)
     pooled = of_others(squares) / np.maximum(pooled_freedom, 1)
     borrowed = np.minimum(pooled_freedom, _prior_weight(squares, freedom, pooled))
-    freedom = np.maximum(freedom + borrowed, 1)
-    estimate = (squares + borrowed * pooled) / freedom
+    estimate = (squares + borrowed * pooled) / np.maximum(freedom + borrowed, 1)
+    freedom = np.maximum(freedom + borrowed, _LEAST_FREEDOM)
     return np.where(estimate > 1, estimate * (special.stdtrit(freedom, 1 - LEVEL / 2) / Z95) ** 2, 1.0)
 
 

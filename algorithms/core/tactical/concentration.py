@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
 
 from ..progress import Progress, silent
 from ..significance import Estimate, simulated_p
@@ -123,22 +122,3 @@ def ranks(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each place's rank from 1, and the share of incidents at it and all above it."""
     rank = ranks_of(order := highest_first(counts))
     return rank, np.cumsum(counts[order])[rank - 1] / counts.sum()
-
-
-def distinct_addresses(xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct locations, to a tenth of a metre, and each point's position among them."""
-    rounded = np.round(xy, 1)
-    keys, address = np.unique(rounded[:, 0] + 1j * rounded[:, 1], return_inverse=True)
-    return np.column_stack([keys.real, keys.imag]), address
-
-
-def nearest_place(xy: np.ndarray, shapes: np.ndarray, metres: float, progress: Progress = silent) -> np.ndarray:
-    """Each point's nearest shape within `metres`, or -1. A tie goes to the first."""
-    keys, address = np.unique(xy[:, 0] + 1j * xy[:, 1], return_inverse=True)
-    tree, found = shapely.STRtree(shapes), np.full(len(keys), len(shapes))
-    for start in range(0, len(keys), 5000):
-        progress(start / len(keys))
-        block = keys[start : start + 5000]
-        point, shape = tree.query_nearest(shapely.points(block.real, block.imag), max(metres, 1e-3))
-        np.minimum.at(found, start + point, shape)
-    return np.where(found < len(shapes), found, -1)[address]

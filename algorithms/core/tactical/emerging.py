@@ -103,7 +103,7 @@ def gi_star_p(counts: np.ndarray, reach: sparse.csr_matrix, progress: Progress =
 
 
 def mann_kendall(series: np.ndarray, progress: Progress = silent) -> np.ndarray:
-    """The z of Mann (1945) and Kendall for each row, corrected for ties and continuity. NaN counts as 0."""
+    """The Mann-Kendall z of each row, corrected for ties and continuity. NaN counts as 0."""
     rows, length = series.shape
     z = np.full(rows, np.nan)
     if length < FEWEST_FOR_TREND:

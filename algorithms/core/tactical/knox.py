@@ -12,7 +12,7 @@ from ..significance import LEVEL, Estimate, q_values, ratio, simulated_p
 from .pairs import SLACK, Events
 from .tails import count_tails
 
-RAISED_RATIO = 1.2  # on large data the least excess is significant; Ratcliffe's calculator draws the same line
+RAISED_RATIO = 1.2  # on large data the least excess is significant
 _MOST_LISTED_PAIRS, _MOST_SHUFFLE_WORK = 10_000_000, 6e9
 _BATCH, _ROWS = 128, 255  # shuffles at a time, and the pairs whose tally fits a byte
 
@@ -85,6 +85,7 @@ def knox_table(
 
     The null hypothesis shuffles the dates among the places. Its mean and variance are exact. p comes from
     `simulations` shuffles, or where those would take too long, from a count distribution with those moments.
+    More shuffles are run where a cell's p is too coarse for false discovery control.
     """
     if len(events) < 4:
         raise UserError(f"Near repeats need at least 4 incidents, and there are {len(events)}.")
@@ -102,14 +103,21 @@ def knox_table(
     expected, variance = moments[..., 0], moments[..., 1]
 
     pairs = int(in_space[-1].sum()) // 2
-    work = simulations * (pairs * (4 + len(days)) / 8 + 25 * len(events))
-    if simulations and pairs <= _MOST_LISTED_PAIRS and work <= _MOST_SHUFFLE_WORK:
-        p = simulated_p(observed, shuffled_tables(events, radii, days, simulations, rng, part(progress, 0.6, 1)))
-    else:
-        p, simulations = count_tails(observed, expected, variance)[1], 0
-    return Knox(
-        metres, days, observed, expected, variance, np.where(expected > 0, p, np.nan), simulations, in_space, in_time
-    )
+    work_each = pairs * (4 + len(days)) / 8 + 25 * len(events)
+
+    def test(shuffles: int) -> Knox:
+        if shuffles and pairs <= _MOST_LISTED_PAIRS and shuffles * work_each <= _MOST_SHUFFLE_WORK:
+            p = simulated_p(observed, shuffled_tables(events, radii, days, shuffles, rng, part(progress, 0.6, 1)))
+        else:
+            p, shuffles = count_tails(observed, expected, variance)[1], 0
+        p = np.where(expected > 0, p, np.nan)
+        return Knox(metres, days, observed, expected, variance, p, shuffles, in_space, in_time)
+
+    knox = test(simulations)
+    # With too few shuffles for the number of cells, even one that no shuffle reached cannot pass.
+    if knox.simulations and ((knox.p <= 1 / (knox.simulations + 1)) & (knox.q > LEVEL)).any():
+        return test(round(observed.size / LEVEL))
+    return knox
 
 
 def shuffled_tables(
@@ -158,7 +166,7 @@ def _links(others: np.ndarray) -> tuple[int, int, int]:
 
 
 def _moments(space: tuple[int, ...], time: tuple[int, ...], n: int) -> tuple[float, float]:
-    """David and Barton (1966). In fractions, as the variance is a small difference of huge terms."""
+    """In fractions, as the variance is a small difference of huge terms."""
     mean = Fraction(2 * space[0] * time[0], n * (n - 1))
     touching = Fraction(space[1] * time[1], n * (n - 1) * (n - 2))
     apart = Fraction(4 * space[2] * time[2], n * (n - 1) * (n - 2) * (n - 3))

@@ -85,7 +85,8 @@ def displacement_difference(before: np.ndarray, after: np.ndarray, length_ratio:
 def scaled_difference(before: np.ndarray, after: np.ndarray) -> Effects:
     """The same for a control of another size: each zone is expected to change in the control's proportion.
 
-    The control and its buffer are pooled. The variance is the delta method's; NaN if the control had nothing before.
+    The control and its buffer are pooled. The variance is the delta method's, and at least that of Pearson's test
+    of the 2 x 2 table: a count near zero would pass for certain. NaN if the control had nothing before.
     """
     old, new = (float(counts[[CONTROL, CONTROL_BUFFER]].sum()) for counts in (before, after))
     growth, growth_variance = ratio(new, old), ratio(new * (old + new), old**3)
@@ -93,7 +94,9 @@ def scaled_difference(before: np.ndarray, after: np.ndarray) -> Effects:
     def effect(ours: list[int]) -> Effect:
         earlier, later = float(before[ours].sum()), float(after[ours].sum())
         variance = later + growth**2 * earlier + earlier**2 * growth_variance
-        return Effect(float(later - growth * earlier), float(np.sqrt(variance)))
+        margins = (earlier + later) * (old + new) * (earlier + old) * (later + new)
+        with_no_effect = ratio(margins, (earlier + later + old + new) * old**2)
+        return Effect(float(later - growth * earlier), float(np.sqrt(np.maximum(variance, with_no_effect))))
 
     return Effects(effect([TREATED, BUFFER]), effect([TREATED]), effect([BUFFER]))
 

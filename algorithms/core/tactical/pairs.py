@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from ..errors import UserError
 from ..progress import Progress, silent
+from .addresses import distinct_points
 
 # Distances count to the nearest millimetre, so that a pair exactly on a band's edge stays on it in any CRS.
 SLACK = 0.0005
@@ -37,8 +38,8 @@ class Events:
 
     def others_within(self, radii: np.ndarray, progress: Progress = silent) -> np.ndarray:
         """Radii x events: how many others lie within each radius."""
-        keys, place = np.unique(self.xy[:, 0] + 1j * self.xy[:, 1], return_inverse=True)
-        places, found = np.column_stack([keys.real, keys.imag]), np.empty((len(radii), len(keys)), np.int64)
+        places, place = distinct_points(self.xy)
+        found = np.empty((len(radii), len(places)), np.int64)
         step = int(np.clip(2e8 // len(self), 100, 5000))
         for start in range(0, len(places), step):
             for row, radius in enumerate(radii):

@@ -10,6 +10,7 @@ from ..periods import CYCLE, PER_YEAR, Periods, period_numbers
 PRESETS = ("last_28_days", "last_28_days_vs_average", "last_28_days_vs_last_year", "year_to_date", "last_12_months")
 _MOST_PAIRS, _ENOUGH_PAIRS, _FEWEST_PAIRS = 26, 8, 4
 _LEAST_COVERED = 0.8
+_MOST_DUE = 3  # incidents in a stretch that chance still leaves empty once in 20
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,16 @@ class Windows:
 
 def between(recorded: Periods, first: int, last: int) -> Periods:
     return recorded[(recorded.numbers >= first) & (recorded.numbers <= last)]
+
+
+def stretched(recorded: Periods, incidents: int, first: np.datetime64 | None, last: np.datetime64 | None) -> Periods:
+    """Run the recorded days on to `first` and `last`, where so few incidents could leave those days empty."""
+    if recorded.unit != "day" or not len(recorded):
+        return recorded
+    days, slack = recorded.numbers, _MOST_DUE * len(recorded) / incidents
+    head = days[:0] if first is None else np.arange(first.astype(np.int64), days[0])
+    tail = days[:0] if last is None else np.arange(days[-1], last.astype(np.int64)) + 1
+    return Periods("day", np.sort(np.concatenate([days, *(end for end in (head, tail) if len(end) <= slack)])))
 
 
 def require_recorded(recorded: Periods) -> None:
