@@ -55,7 +55,8 @@ class Concentration(Algorithm):
         from .concentration_result import present
 
         places = read_places(run)
+        counts = places.counts if places.complete else places.counts[places.counts > 0]
         found = concentration(
-            places.counts, run.integer("SIMULATIONS"), run.random(), run.progress, all_places=places.complete
+            counts, run.integer("SIMULATIONS"), run.random(), run.progress, all_places=places.complete
         )
         return present(places, found)

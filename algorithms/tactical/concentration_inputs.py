@@ -28,7 +28,7 @@ class Places:
     name: Callable[[int], str]
     layer: Callable[[str, Columns, Style], Layer]
     dimension: int
-    complete: bool = True  # whether places with no incident are among them
+    complete: bool = True  # whether all places with no incident are among them
 
 
 def read_places(run: Run) -> Places:
@@ -37,9 +37,9 @@ def read_places(run: Run) -> Places:
     elif run.given("AREAS") or run.number("CELL_SIZE"):
         incidents = read_incidents(run, places="areas")
         areas = incidents.areas
-        places = Places(
-            areas.noun, _totals(incidents, incidents.area, len(areas)), areas.names.__getitem__, areas.layer, 2
-        )
+        counts = _totals(incidents, incidents.area, len(areas))
+        # A grid omits most empty ground, so chance must not be free to leave its cells empty.
+        places = Places(areas.noun, counts, areas.names.__getitem__, areas.layer, 2, complete=run.given("AREAS"))
     elif (field := run.field("ADDRESS_FIELD")) and not has_locations(run, "INCIDENTS"):
         places = _written_addresses(read_incidents(run, places=None, fields=[field]), field)
     else:

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 import shapely
 
-from ...ui.words import count
+from ...ui.words import count, percent
 from ..core.density import choose_bandwidth
 from ..core.errors import UserError
 from ..core.periods import PER_YEAR, Periods
 from ..core.progress import part
-from ..core.tactical.accuracy import Accuracy, density_counts, markov_counts, past_counts, score_method
+from ..core.tactical.accuracy import Accuracy, cells_known, density_counts, markov_counts, past_counts, score_method
 from ..core.tactical.blend import blend_shares
 from ..layers.areas import Areas
 from ..layers.incidents import Incidents, read_incidents
@@ -20,6 +21,7 @@ from ..layers.panels import panel_of
 from ..layers.run import Run
 
 _MOST_TESTED = 12
+_MUCH_UNKNOWN = 0.1  # share of the test incidents
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,26 @@ def run_contest(run: Run) -> Contest:
         run.note("The incidents have no locations, so kernel density is left out.")
     forecasts["markov"] = markov_counts(panel, first, part(run.progress, 0.4, 0.7))
     forecasts["blend"] = blend_shares(panel, first, part(run.progress, 0.7, 1))
+    if not run.given("AREAS"):
+        known = _known(run, incidents, panel.counts, first)
+        forecasts = {name: map(np.where, known.T, values, repeat(-1.0)) for name, values in forecasts.items()}
     methods = {
         name: score_method(values, panel.counts[:, first:], tested, ground, coverage, lambda done: run.progress(0.7))
         for name, values in forecasts.items()
     }
     return Contest(areas, ground, coverage, periods[first:][tested], periods.following(), methods)
+
+
+def _known(run: Run, incidents: Incidents, counts: np.ndarray, first: int) -> np.ndarray:
+    earlier = incidents.xy[incidents.period < first]
+    known = cells_known(incidents.areas.shapes, run.text("GRID"), earlier, counts, first)
+    if (share := counts[:, first:][~known[:, :-1]].sum() / counts[:, first:].sum()) > _MUCH_UNKNOWN:
+        run.note(
+            f"{percent(share)} of the test incidents fell outside the grid of the earlier ones, where no method may "
+            "flag, so PAI is understated. Give cells that cover all the ground (AREAS), or a larger CELL_SIZE.",
+            warning=True,
+        )
+    return known
 
 
 def _densities(run: Run, incidents: Incidents, first: int, history: int) -> Iterable[np.ndarray]:

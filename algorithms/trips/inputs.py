@@ -2,6 +2,7 @@
 
 from qgis.core import QgsProcessingParameterCrs
 
+from ..core.trips.design import CONSTRAINTS
 from ..layers.parameters import POINTS, TABLE, Parameter, advanced, choice, field, flag, helped, number, source
 
 
@@ -116,7 +117,7 @@ def model(*, within_optional: bool = True) -> list[Parameter]:
                 "Totals to hold fixed",
                 "origin: each zone sends the trips that it did, and the model explains where they go. destination: "
                 "each receives those that it did. doubly: both. Factors of a fixed end drop out.",
-                ("none", "origin", "destination", "doubly"),
+                CONSTRAINTS,
             ),
             choice(
                 "DECAY",

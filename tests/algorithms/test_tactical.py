@@ -270,3 +270,16 @@ def test_written_addresses_need_no_locations():
     table = make_layer(address=["1 High St", "1 high st", "1 High St", "2 Low Rd", None])
     result = run("concentration", "OUTPUT", "REPORT", INCIDENTS=table, ADDRESS_FIELD="address")
     assert result.frame()[["address", "rank", "count"]].values.tolist() == [["1 High St", 1, 3], ["2 Low Rd", 2, 1]]
+
+
+@pytest.mark.parametrize("grid", ["square", "hexagon"])
+def test_a_fine_grid_gives_away_neither_later_incidents_nor_chance(grid):
+    rng = np.random.default_rng(4)
+    x, y = rng.uniform(0, 10_000, (2, 300))
+    inputs = {"INCIDENTS": points(x, y, date=days_from("2023-01-01", rng.integers(0, 730, 300))), "DATE_FIELD": "date"}
+    inputs |= {"CELL_SIZE": 100, "GRID": grid}
+    result = run("hotspotaccuracy", **inputs, COVERAGE=0.1)
+    assert result["HIT_RATE"] < 0.05  # chance gives 0.004, and flagging the cells that are yet to be hit 0.1
+    assert "PAI is understated" in result.log
+    result = run("concentration", "OUTPUT", "STATISTICS", **inputs)
+    assert result["GINI"] == pytest.approx(result["GINI_CHANCE"], abs=0.01)

@@ -210,7 +210,7 @@ def test_the_blend_never_sees_the_future_and_follows_a_moving_hot_spot():
 
 def test_pai_intervals_cover_chance_on_random_incidents():
     rng, covered = np.random.default_rng(7), []
-    for _ in range(30):
+    for _ in range(200):
         counts = rng.poisson(0.1, (400, 24))
         panel = panel_of(counts, 20)
         for values in (

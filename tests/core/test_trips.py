@@ -8,11 +8,11 @@ from scipy import optimize, stats
 
 from crimedynamics.algorithms.core.errors import UserError
 from crimedynamics.algorithms.core.trips.arcs import arcs, strongest
-from crimedynamics.algorithms.core.trips.design import NotEstimable, PairDesign, Term
+from crimedynamics.algorithms.core.trips.design import CONSTRAINTS, NotEstimable, PairDesign, Term
 from crimedynamics.algorithms.core.trips.diagnostics import deviance_residuals
 from crimedynamics.algorithms.core.trips.flows import quantiles, rank_correlation
 from crimedynamics.algorithms.core.trips.ladder import Specification, fit_ladder, folds, held_out_deviance, refits
-from crimedynamics.algorithms.core.trips.model import CONSTRAINTS, fit_model
+from crimedynamics.algorithms.core.trips.model import fit_model
 from crimedynamics.algorithms.core.trips.spillovers import distance_weights, moran, spillover_terms
 from support.trips import TRUTH, anonymous, from_matrix, make_world
 

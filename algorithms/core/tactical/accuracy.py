@@ -8,9 +8,10 @@ import shapely
 from scipy import special
 
 from ..density import Frame, kernel_density
+from ..grid import make_grid
 from ..markov.next_period import chances_from
 from ..panel import Panel
-from ..places import containing_polygon
+from ..places import centres, containing_polygon
 from ..progress import Progress, part, silent
 from ..significance import LEVEL, Estimate, ratio, share_interval
 from .ranking import highest_first
@@ -98,6 +99,19 @@ def score_method(
             record.append((counts.sum(), counts[flagged].sum(), possible, size / ground.sum()))
     incidents, caught, possible, share = np.array(record).T
     return Accuracy(incidents, caught, possible, share, scores)
+
+
+def cells_known(cells: np.ndarray, shape: str, earlier_xy: np.ndarray, counts: np.ndarray, first: int) -> np.ndarray:
+    """Cells x the periods from `first` to the one after the last: whether earlier incidents had put it on the grid.
+
+    The grid follows all the incidents, so a cell that only a later one brought in is sure to be hit.
+    """
+    size = round(float(np.sqrt(cells[0].area / (1 if shape == "square" else np.sqrt(3) / 2))), 4)
+    earlier = make_grid(earlier_xy[:, 0], earlier_xy[:, 1], size, shape).cells
+    x, y = centres(cells).T
+    known = (containing_polygon(x, y, earlier) >= 0)[:, None] | (counts.cumsum(axis=1)[:, first - 1 :] > 0)
+    known[:, -1] = True
+    return known
 
 
 def past_counts(counts: np.ndarray, first: int, history: int) -> Iterator[np.ndarray]:

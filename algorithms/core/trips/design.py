@@ -12,6 +12,7 @@ Role = Literal[
     "intercept", "distance", "origin", "destination", "within", "origin_between", "destination_between", "pair",
     "spillover",
 ]  # fmt: skip
+CONSTRAINTS = ("none", "origin", "destination", "doubly")
 NEVER = -200.0  # the log of a mean that stands for zero: far lower would make slow, subnormal products
 
 

@@ -20,7 +20,6 @@ from .design import NotEstimable, PairDesign, Term
 from .flows import Trips
 from .uncertainty import Errors, standard_errors
 
-CONSTRAINTS = ("none", "origin", "destination", "doubly")
 _MOST_DOUBT = 1e9
 _SAMPLE_PAIRS = 8000
 
