@@ -23,24 +23,24 @@ def _rising(view: View) -> str:
     given = ", allowing for the explanatory fields" * bool(fitted.covariates)
     if not hot:
         return (
-            f"No {noun} of the {len(view.ranked):,} is clearly rising faster than the city{given}. The likeliest is "
+            f"No {noun} of the {len(view.ranked):,} is clearly rising faster than {view.city}{given}. The likeliest is "
             f"{view.areas.names[first]}, with a chance of {chance(fitted.p_rising[first])}; a hot spot needs over 95%."
         )
     # A trend above that of a falling city need not be a rise.
     still = fitted.hot_but_falling
-    how = "falling more slowly than the city" if still == hot else "rising faster than the city"
-    how = "rising, or falling more slowly than the city" if 0 < still < hot else how
-    how = "rising while the city falls" if not still and _city_falls(view) else how
+    how = f"falling more slowly than {view.city}" if still == hot else f"rising faster than {view.city}"
+    how = f"rising, or falling more slowly than {view.city}" if 0 < still < hot else how
+    how = f"rising while {view.city} falls" if not still and _city_falls(view) else how
     gap = _with_interval(relative(view.posterior.delta[first], view.step), view.pace)
     if hot == 1:
         return (
             f"One of the {among} is {how}{given}, with a chance of {chance(fitted.p_rising[first])}: "
-            f"{view.areas.names[first]}, whose trend differs from the city's by {gap}."
+            f"{view.areas.names[first]}, whose trend differs from {view.city}'s by {gap}."
         )
     sentence = (
         f"{hot:,} of the {among} are {how}{given}, each with a chance over 95%: "
-        f"{view.areas.named(view.ranked[:hot], 4)}. The trend of {view.areas.names[first]} differs from the "
-        f"city's by {gap}."
+        f"{view.areas.named(view.ranked[:hot], 4)}. The trend of {view.areas.names[first]} differs from "
+        f"{view.city}'s by {gap}."
     )
     return sentence + f" The trend is upward in {hot - still:,} of them." * (0 < still < hot)
 
@@ -59,6 +59,12 @@ def _overall(view: View) -> str:
         )
     held = ", with the explanatory fields held level" * bool(study.mapped.covariates)
     sentence = f"From {view.periods.span}, the city's trend, that of its typical {noun}, was {change}{held}."
+    if view.total_differs:
+        total = signed(np.expm1(study.design.trend_of_total * view.step))
+        sentence = (
+            f"From {view.periods.span}, the typical {noun}'s trend was {change}, and the map compares with that. The "
+            f"city's total, which the busiest {noun}s decide, moved by {total} {view.pace}."
+        )
     if study.design.seasons_in_trend:
         sentence += " Part of that may be the time of year."
     return sentence
@@ -73,7 +79,7 @@ def _certainty(view: View) -> list[str]:
         cold = np.flatnonzero(fitted.cold)
         names = view.areas.named(cold[np.argsort(view.posterior.delta.mean[cold], kind="stable")], 4)
         falling = (view.posterior.own_trend.mean[cold] < 0).all()
-        how = "falling faster than the city" if falling and _city_falls(view) else "below the city's trend"
+        how = f"falling faster than {view.city}" if falling and _city_falls(view) else f"below {view.city}'s trend"
         verb = "is" if len(cold) == 1 else "are"
         found.append(f"{count(len(cold), view.areas.noun)} {verb} {how}, with a chance over 95%: {names}.")
     return found

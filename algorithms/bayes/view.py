@@ -1,6 +1,7 @@
 """A study with the areas, periods and units in which it is shown."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -40,6 +41,20 @@ class View:
     @property
     def has_trend(self) -> bool:
         return self.study.mapped.has_trend
+
+    @cached_property
+    def total_differs(self) -> bool:
+        """Whether the city's total moves so unlike its typical area that "the city" would mislead."""
+        if not self.has_trend or self.study.settings.expected != "pooled" or self.study.mapped.covariates:
+            return False
+        total, typical = self.study.design.trend_of_total, self.posterior.fixed[1]
+        beyond = max(typical.lower - total, total - typical.upper)
+        return bool(beyond > 0 and (total * typical.mean < 0 or beyond * self.step > 0.03))
+
+    @property
+    def city(self) -> str:
+        """What an area's trend is set against."""
+        return f"the typical {self.areas.noun}" if self.total_differs else "the city"
 
     @property
     def time_unit(self) -> str:

@@ -86,6 +86,7 @@ def _covered_spans(days: np.ndarray, rows: np.ndarray, evidence: np.ndarray, gra
     # A thin start shows by month where single days or weeks are too noisy.
     for step in ("month", unit) if coarser("month", unit) else (unit,):
         kept[kept] = _solid_days(days[kept], rows[kept], step, step != unit)
+    kept[kept] = ~_stragglers(period_numbers(days[kept], unit), evidence[kept])
     days, evidence = days[kept], evidence[kept]
     numbers = period_numbers(days, unit)
     slots = numbers - numbers[0]
@@ -173,15 +174,28 @@ def _thin_start(totals: np.ndarray, cycle: int, most: float) -> int:
     return thin
 
 
+def _stragglers(numbers: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A row or two at either end, beyond an empty run that is too long for chance: mistyped dates, in sparse data."""
+    found, totals = np.zeros(len(numbers), bool), np.bincount(numbers - numbers[0], rows)
+    for slots, series in ((numbers - numbers[0], totals), (numbers[-1] - numbers, totals[::-1])):
+        body = int((np.cumsum(series) > 2).argmax())
+        if body and _surprise(series[body : body + 12], body - 1 - np.flatnonzero(series[:body])[-1], len(series)):
+            found |= slots < body
+    return found
+
+
+def _surprise(beside: np.ndarray, empty: int, periods: int) -> bool:
+    """Whether the rows `beside` an empty run would hardly all have missed it, anywhere in so many periods."""
+    return bool(beside.sum() * np.log1p(empty / len(beside)) > _ROWS_DUE + np.log(periods))
+
+
 def _gap_ends(slots: np.ndarray, totals: np.ndarray, per_year: float) -> list[int]:
     """The positions in `slots` that follow an empty run too long for chance."""
     ends = []
     for after in np.flatnonzero(np.diff(slots) > 1) + 1:
         left, right = slots[after - 1], slots[after]
         empty, sides = right - left - 1, (totals[max(slots[0], left - 11) : left + 1], totals[right : right + 12])
-        # Minus the log of the chance that all of a side's rows would miss the empty run.
-        surprise = min(side.sum() * np.log1p(empty / len(side)) for side in sides)
-        if surprise > _ROWS_DUE + np.log(len(totals)) or empty >= 3 * per_year:
+        if all(_surprise(side, empty, len(totals)) for side in sides) or empty >= 3 * per_year:
             ends.append(int(after))
     return ends
 

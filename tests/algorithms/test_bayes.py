@@ -166,3 +166,12 @@ def test_chicago_2003_to_2019(areas, period, size, data):
     assert outcome.frame()["p_rising"].count() == size
     assert -0.07 < outcome["TREND"] < -0.05
     assert 0 < outcome["HOT_SPOTS"] < size / 2
+
+
+def test_a_rising_total_is_not_called_a_falling_city():
+    rates = np.full((36, 1), 30.0) * 0.8 ** (np.arange(36) / 12)
+    rates[[7, 22]] = 600 * 1.4 ** (np.arange(36) / 12)
+    finding = run("bayesiantrend", "STATISTICS", **count_inputs(np.random.default_rng(0).poisson(rates), 6)).finding
+    assert "differs from the typical area's" in finding
+    assert "the city falls" not in finding
+    assert "city's total, which the busiest areas decide, moved by +2" in finding

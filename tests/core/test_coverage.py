@@ -73,6 +73,10 @@ def test_a_hole_spoils_the_months_that_it_cuts(stop, lone, resume, partial):
     assert judge(times)[1] == [partial]
 
 
+def test_one_mistyped_date_does_not_become_the_present_in_sparse_data():
+    assert judge(np.append(daily("2024-01-01", "2024-12-31", 0.4), day("2025-08-23")))[0] == ["Jan 2024 to Dec 2024"]
+
+
 def test_one_late_row_does_not_make_the_last_month_whole():
     assert judge(np.append(daily("2020-01-01", "2020-04-15", 10), day("2020-04-30")))[1] == ["Apr 2020"]
 

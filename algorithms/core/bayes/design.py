@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import UserError
+from ..glm import fit_glm
 from ..panel import Panel
 from ..periods import CYCLE, Periods
 from .field import Field
@@ -45,6 +46,14 @@ class Design:
     @property
     def span(self) -> float:
         return float(np.ptp(self.time))
+
+    @property
+    def trend_of_total(self) -> float:
+        """The trend of all areas' summed count, in log rate: the busiest areas decide it, not the typical one."""
+        expected = (self.expected * self.known).sum(axis=0)
+        terms = np.column_stack([self.time, np.ones(len(self.time)), self.seasons])[expected > 0]
+        totals, offset = self.counts.sum(axis=0)[expected > 0], np.log(expected[expected > 0])
+        return float(fit_glm(terms, totals, "poisson", offset=offset, ridge=1e-6).coefficients[0])
 
     def model(self, names: list[str], field: Field, priors: Priors) -> tuple[Model, np.ndarray]:
         """The model with these covariates, and the weights that give intercept, trend and effects in their own units.
