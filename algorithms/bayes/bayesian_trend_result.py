@@ -25,7 +25,6 @@ def present(study: Study, areas: Areas, periods: Periods, sensitivity: bool) -> 
             charts.charts(view, layer(), models),
             tables.tables(view, models, priors),
             sentences.notes(view, models),
-            {"trend_of_total": view.study.design.trend_of_total} if view.total_differs else {},
             {
                 "areas": study.design.usable.sum(),
                 "hot_spots": fitted.hot.sum(),
