@@ -13,6 +13,7 @@ from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
 from crimedynamics.algorithms.core.areas import blend as blending
 from crimedynamics.algorithms.core.areas.baselines import seasonal_naive, smoothing
+from crimedynamics.algorithms.core.areas.combine import combined
 from crimedynamics.algorithms.core.areas.forecast import forecast_counts, models, score_model, skill_by_history
 from crimedynamics.algorithms.core.areas.intervals import count_interval
 from crimedynamics.algorithms.core.areas.lags import error_weights, lag_forecasts, standardised
@@ -121,13 +122,25 @@ def test_the_default_learns_an_areas_own_season_and_the_days_of_the_week():
     assert future.forecast.mean(axis=0) == pytest.approx(weekly[0, :7], rel=0.15)
 
 
+def test_a_glaring_yearly_event_is_forecast_and_a_single_spike_is_not():
+    counts = np.random.default_rng(0).poisson(100, (64, 71))
+    counts[5, 35::12] += 150
+    counts[40, 59] += 150
+    panel, last = grid_panel(counts, 8), np.array([70])
+    pooled, corrected = (model(panel, last, 1)[0, :, 0] for model in (blending.blend, combined))
+    assert corrected[5] > max(190, pooled[5] + 15)
+    assert corrected[40] < 150
+    assert corrected.sum() == pytest.approx(pooled.sum(), rel=0.01)
+    assert np.delete(corrected, [5, 40]) == pytest.approx(np.delete(pooled, [5, 40]), abs=5)  # noise is 10
+
+
 def test_working_in_chunks_changes_nothing(monkeypatch):
     whole = blending.blend(grid_panel(COUNTS, 6), LAST, 1)
     monkeypatch.setattr(blending, "_CHUNK", 7)
     assert blending.blend(grid_panel(COUNTS, 6), LAST, 1) == pytest.approx(whole)
 
 
-@pytest.mark.parametrize(("mean", "size"), [(4, 1e6), (30, 10), (2000, 200)])
+@pytest.mark.parametrize(("mean", "size"), [(1, 1e6), (4, 1e6), (30, 10), (2000, 200)])
 def test_intervals_cover_negative_binomial_counts(mean, size):
     rng = np.random.default_rng(0)
     means = mean * rng.lognormal(0, 0.5, (4000, 1)) * np.ones(25)
@@ -175,10 +188,16 @@ def test_chicago_2018_to_2019(data, offences, naive, lags):
     assert 0.92 <= found.backtests[0].coverage <= 0.98
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="not reached: the errors are 21.38 and 4.397")
-@pytest.mark.parametrize(("offences", "target"), [(NINE, 21.0), (("BURGLARY",), 4.38)])
+NOT_REACHED = pytest.mark.xfail(strict=True, raises=AssertionError, reason="not reached: the error is 21.31")
+
+
+@pytest.mark.parametrize(("offences", "target"), [pytest.param(NINE, 21.0, marks=NOT_REACHED), (("BURGLARY",), 4.38)])
 def test_chicago_targets(data, offences, target):
     assert forecast_counts(chicago(data, offences), test_periods=24).backtests[0].score.rmse.value <= target
+
+
+def test_intervals_for_a_rare_offence_are_not_too_wide(data):
+    assert 0.92 <= forecast_counts(chicago(data, ("HOMICIDE",)), test_periods=24).backtests[0].coverage <= 0.98
 
 
 def test_chicago_r2_in_2017(data):

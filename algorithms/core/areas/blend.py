@@ -19,12 +19,13 @@ from .city import forecast_city
 
 # Incidents added to both sides of a ratio, which shrink it where counts are small.
 _RECENT_PRIOR, _SEASON_PRIOR = 20, 200
-_BUSY = 30  # incidents a period at which an area is halfway to "large"
-_TRAINING_AREAS, _TRAINING_PERIODS, _REFIT_EVERY = 1_500, 72, 6
+_BUSY, _VERY_BUSY = 30, 300  # incidents a period at which an area is halfway to each
+_TRAINING_AREAS, _TRAINING_PERIODS, _REFIT_EVERY = 1_500, 96, 6
+_TRAINING_HALF_LIFE = 36  # periods
 _CHUNK = 2_000
 # Where the coefficients start, and stay while the history is too short to move them; in the order of `_Block.terms`.
-_USUAL = np.array([0.2, 0.2, 0.4, 0.6, 0.0, 0.1, 0.1, 0, 0.1, 0, 0.25, 0, 0.3, 0.3, 0, 0, 0])
-_RIDGE = 30.0
+_USUAL = np.array([0.2, 0.2, 0.4, 0.6, 0, 0.1, 0.1, 0, 0.1, 0, 0, 0, 0, 0, 0, 0, 0.25, 0, 0.3, 0.3, 0, 0])
+_RIDGE = 60.0
 
 
 def blend(panel: Panel, origins: np.ndarray, horizon: int, progress: Progress = silent) -> np.ndarray:
@@ -33,7 +34,7 @@ def blend(panel: Panel, origins: np.ndarray, horizon: int, progress: Progress = 
     totals = counts.sum(axis=0).astype(float)
     city = forecast_city(totals, periods, origins, horizon, part(progress, 0, 0.2))
     weights, areas = _Weights.of(periods), len(counts)
-    # A few thousand areas settle 17 coefficients. They are chosen by position, so no count has a say.
+    # A few thousand areas settle the coefficients. They are chosen by position, so no count has a say.
     sample = np.unique(np.linspace(0, areas - 1, min(areas, _TRAINING_AREAS)).astype(int))
     coefficients = _fit(_Block.of(panel, sample, totals, weights), origins, horizon, part(progress, 0.2, 0.6))
     shares = np.empty((horizon, areas, len(origins)))
@@ -107,7 +108,6 @@ class _Block:
     own: _Sums
     around: _Sums
     degree: np.ndarray
-    totals: np.ndarray
     weights: _Weights
 
     @classmethod
@@ -118,7 +118,7 @@ class _Block:
             _Sums.of(counts.T.astype(float), totals, weights, len(panel.counts))
             for counts in (panel.counts[rows], links[:, linked] @ panel.counts[linked])
         )
-        return cls(own, around, np.diff(links.indptr), totals, weights)
+        return cls(own, around, np.diff(links.indptr), weights)
 
     def terms(self, origins: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
         """Origins x areas x terms, and the log of the long-run share."""
@@ -129,8 +129,7 @@ class _Block:
         size = level / (level + _BUSY)
         ratios = [*(own.recent(recent, origins) for recent in weights.recent), own.season(near), own.season(same)]
         nearby = [
-            around.recent(weights.recent[1], origins),
-            around.recent(weights.recent[2], origins),
+            *(around.recent(recent, origins) for recent in weights.recent),
             around.season(near),
             # An area with little history of its own borrows its neighbours' level.
             np.log((around.share[origins] / share + 1) / (self.degree + 1)) / (1 + evidence / 3),
@@ -138,10 +137,10 @@ class _Block:
         terms = [
             *ratios,
             *(ratio * size for ratio in ratios),
+            *(ratio * level / (level + _VERY_BUSY) for ratio in ratios),
             *(term * (self.degree > 0) for term in nearby),
             1 / (1 + evidence),
             size,
-            np.ones_like(size),
         ]
         return np.stack(terms, axis=-1), np.log(share)
 
@@ -153,18 +152,24 @@ def _fit(block: _Block, origins: np.ndarray, horizon: int, progress: Progress) -
     known_to = np.where(origins < 24, origins, origins - origins % _REFIT_EVERY)
     coefficients = np.tile(_USUAL, (horizon, len(origins), 1))
     for step in range(1, horizon + 1):
-        targets = np.flatnonzero(np.isin(numbers - step, numbers) & (block.totals > 0))
+        targets = np.flatnonzero(np.isin(numbers - step, numbers) & block.own.counts.any(axis=1))
         targets = targets[targets > known_to.min() - _TRAINING_PERIODS]
         terms, offset = block.terms(np.searchsorted(numbers, numbers[targets] - step), step)
-        offset = offset + np.log(block.totals[targets])[:, None]
+        counts = block.own.counts[targets]
+        # Shares are rescaled to a total, so only differences between areas within a period may move the fit.
+        usual = np.exp(offset + terms @ _USUAL)
+        usual /= usual.sum(axis=1, keepdims=True)
+        terms -= usual[:, None] @ terms
+        offset = np.log(usual * counts.sum(axis=1, keepdims=True)) - terms @ _USUAL
         for last in np.unique(known_to):
             used = (targets <= last) & (targets > last - _TRAINING_PERIODS)
             if used.any():
                 coefficients[step - 1, known_to == last] = fit_glm(
                     terms[used].reshape(-1, len(_USUAL)),
-                    block.own.counts[targets[used]].ravel(),
+                    counts[used].ravel(),
                     "poisson",
                     offset=offset[used].ravel(),
+                    weights=np.repeat(0.5 ** ((last - targets[used]) / _TRAINING_HALF_LIFE), counts.shape[1]),
                     ridge=_RIDGE,
                     start=_USUAL,
                     progress=part(progress, (step - 1) / horizon, step / horizon),

@@ -1,6 +1,6 @@
 """The city's total, forecast by an average of Gaussian process models.
 
-log(count per day) = level + drift + slow trend + passing spell + season + weekday mix + noise. With the covariance
+log(count per day) = level + drift + trends + passing spell + season + weekday mix + noise. With the covariance
 K = L L', the forecast of period u from the periods up to t is the sum of the first t terms of (L^-1 k_u) * (L^-1 y).
 So one factorisation gives the forecast from every origin, and a gap needs no special case. Each combination of
 variances is weighted by its likelihood up to the origin.
@@ -64,12 +64,14 @@ def _kernels(calendar: Periods) -> tuple[np.ndarray, list[np.ndarray]]:
     """The fixed part of the covariance, and the parts that the four deviations scale."""
     years = calendar.years
     apart = np.abs(years[:, None] - years)
-    fixed = 4 + 0.2**2 * np.exp(-((apart / 5) ** 2) / 2)
+    # A level; trends that last for good, for some years and for about one.
+    fixed = 4 + 0.03**2 * np.outer(years, years) + 0.2**2 * np.exp(-((apart / 5) ** 2) / 2)
+    fixed += 0.04**2 * (1 + apart) * np.exp(-apart)
     season = np.zeros_like(apart)
     if calendar.unit != "year":
         turn = np.sin(np.pi * apart) ** 2
         same_time_of_year = np.exp(-4 * turn * (PER_YEAR[calendar.unit] / np.pi) ** 2)
-        season = (np.exp(-1.5 * turn) + 0.05 * same_time_of_year) * np.exp(-apart / 100)  # it may slowly change
+        season = (np.exp(-2.5 * turn) + 0.1 * same_time_of_year) * np.exp(-apart / 100)  # it may slowly change
     if calendar.unit == "day":
         season += 0.5 * (calendar.seasons[:, None] == calendar.seasons)
     elif calendar.unit == "month":

@@ -24,7 +24,11 @@ def count_interval(
     ladder = np.geomspace(1e-3, max(np.nanmax(forecast), 1), 400)
     mean = np.maximum(ladder, min(terms[0], 0.5))
     variance = np.maximum(np.polyval(terms[::-1], ladder), 1.001 * mean)
-    low, high = (np.interp(forecast, ladder, _quantile(tail, mean, variance)) for tail in (0.025, 0.975))
+    low = _quantile(0.025, mean, variance)
+    # No count falls below a lower limit of 0, so there the upper tail takes more of the 5%. Given all of it, rounding
+    # would leave some small forecasts with under 90% cover.
+    high = _quantile(np.where(low > -0.5, 0.975, 0.965), mean, variance)
+    low, high = np.interp(forecast, ladder, low), np.interp(forecast, ladder, high)
     lower = np.minimum(np.ceil(np.where(low < -0.5, -0.5, low) + 0.5), np.floor(forecast))
     return lower, np.maximum(np.floor(high + 0.5), np.ceil(forecast))
 
@@ -65,7 +69,7 @@ def _nonnegative_fit(design: np.ndarray, outcome: np.ndarray) -> np.ndarray:
     return max((fit for fit in fits if (fit >= 0).all()), key=lambda fit: float(fit @ moments))
 
 
-def _quantile(tail: float, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+def _quantile(tail: float | np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """Where the distribution function, drawn smoothly through whole numbers, reaches `tail`."""
     low, high = np.full(len(mean), -1.0), mean + 8 * np.sqrt(variance) + 5
     for _ in range(28):
