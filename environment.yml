@@ -4,6 +4,8 @@ channels:
 dependencies:
   - qgis=3.44
   - python=3.12
+  # Unpinned, the solver takes a build from 2020, whose library overwrites the one that GDAL needs.
+  - sqlite>=3.46
   - numpy
   - scipy
   - pandas

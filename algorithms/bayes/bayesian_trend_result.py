@@ -31,6 +31,7 @@ def present(study: Study, areas: Areas, periods: Periods, sensitivity: bool) -> 
                 "hot_spots_still_falling": study.mapped.hot_but_falling,
                 "cold_spots": fitted.cold.sum(),
                 "expected_false_hot_spots": fitted.expected_false,
+                "trend_of_total": study.design.trend_of_total if view.total_differs else np.nan,
                 "city_swing_sd": posterior.swing_sd,
                 "periods_worth_one": 1 / posterior.independent_share,
                 "integration_points": posterior.points,
