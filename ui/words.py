@@ -1,6 +1,7 @@
 """Numbers as an analyst would write them."""
 
 import math
+from collections.abc import Callable
 
 NO_VALUE = "\N{EN DASH}"
 
@@ -38,6 +39,25 @@ def p_is(p: float, symbol: str = "p") -> str:
 
 def interval(lower: float, upper: float, digits: int = 3) -> str:
     return NO_VALUE if math.isnan(lower) else f"{number(lower, digits)} to {number(upper, digits)}"
+
+
+def with_interval(
+    value: float, lower: float, upper: float, show: Callable[[float], str] = number, unit: str = ""
+) -> str:
+    """`1.20 (95% interval 1.05 to 1.40)`, or the value alone where there is no interval."""
+    estimate = f"{show(value)} {unit}".strip()
+    return estimate if math.isnan(lower) else f"{estimate} (95% interval {show(lower)} to {show(upper)})"
+
+
+def chance(share: float) -> str:
+    """Never 0% or 100%, which would read as certainty."""
+    return (
+        "over 99.9%"
+        if share > 0.999
+        else "under 0.1%"
+        if share < 0.001
+        else percent(share, int(not 0.1 <= share <= 0.9))
+    )
 
 
 def count(size: float, noun: str, plural: str = "") -> str:

@@ -17,10 +17,11 @@ from ..core.areas.rates import Exposure, poisson_limits
 from ..core.panel import Panel
 from ..core.periods import Periods
 from ..core.progress import Progress, part
+from ..core.ranking import highest
 from ..core.significance import ratio
 from ..layers.areas import Areas
-from ..layers.results import Layer, Result
-from .shared import GREY, highest, names_of, share_with_interval, whole
+from ..layers.results import Layer, Result, whole
+from .shared import GREY, share_with_interval
 
 _GROUPS = {
     "low": ("Low: the bottom quarter", "#92c5de"),
@@ -210,8 +211,8 @@ class HotSpotView:
         doubt = f" (counts are small, so {hot.sum() - clear:,} may be chance)" * int(clear < hot.sum() / 2)
         return (
             f"In {self.last}, {hot.sum():,} of {count(len(hot), noun)} "
-            f"{'was a hot spot' if hot.sum() == 1 else 'were hot spots'}{doubt}, "
-            f"with {percent(share)} of the incidents; the highest rate was in {leader}."
+            f"{'was a hot spot' if hot.sum() == 1 else 'were hot spots'}{doubt}, with {percent(share)} of the "
+            f"incidents; the highest rate was in {leader}."
         )
 
     def charts(self) -> list[Chart]:
@@ -280,7 +281,7 @@ class HotSpotView:
             Table(
                 f"The highest rates in {self.last}",
                 {
-                    noun.capitalize(): names_of(self.areas, top),
+                    noun.capitalize(): self.areas.names_of(top),
                     "Incidents": self.panel.counts[top, -1],
                     "Rate": spots.rate[top, -1],
                     "Lower": self.limits[0][top],
@@ -293,7 +294,7 @@ class HotSpotView:
             Table(
                 "The most lasting hot spots",
                 {
-                    noun.capitalize(): names_of(self.areas, lasting),
+                    noun.capitalize(): self.areas.names_of(lasting),
                     f"{periods.unit.capitalize()}s hot": self.hot_periods[lasting],
                     "Spells": spots.spells[lasting],
                     "Longest spell": spots.longest_run[lasting],

@@ -16,8 +16,8 @@ from ..core.panel import spread
 from ..core.progress import Progress, part
 from ..core.significance import ratio
 from ..layers.areas import Areas
-from ..layers.results import Columns, Layer, Result
-from .shared import names_of, share_with_interval, whole
+from ..layers.results import Columns, Layer, Result, whole
+from .shared import share_with_interval
 
 _LEVELS = ("very low", "low", "about average", "high", "very high")
 _LEVEL_LIMITS = (-1.5, -0.4, 0.4, 1.5)  # standard deviations
@@ -109,8 +109,7 @@ class TypologyView:
         if found.moves.any():
             sentences.append(
                 f"From one {periods.unit} to the next, {share_with_interval(found.staying)} of {noun}s kept their "
-                "type. "
-                f"{count(len(movers), noun)} changed at least once."
+                f"type. {count(len(movers), noun)} changed at least once."
             )
         if len(titles) in fit:
             best, weak = max(fit, key=fit.__getitem__), fit[len(titles)] < _WEAK_SILHOUETTE
@@ -130,7 +129,7 @@ class TypologyView:
         tables = [Table("The types", profiles, f"Means are over all {periods.unit}s; rates are {self.exposure.unit}.")]
         if len(shown := np.flatnonzero(self.types[:, -1] > self.types[:, 0])[:15]):
             columns = {
-                noun.capitalize(): names_of(self.areas, shown),
+                noun.capitalize(): self.areas.names_of(shown),
                 f"Type in {periods[:1].span}": self.types[shown, 0],
                 f"Type in {periods[-1:].span}": self.types[shown, -1],
                 "Changes": self.changes[shown],

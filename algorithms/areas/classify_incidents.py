@@ -49,8 +49,7 @@ class ClassifyIncidents(Algorithm):
                     "CLASSIFIER",
                     "Classifier",
                     "The one that labels the incidents. boosting: gradient boosting. nearest: nearest neighbours. "
-                    "tree: a "
-                    "decision tree. bayes: naive Bayes. svm: a support vector machine.",
+                    "tree: a decision tree. bayes: naive Bayes. svm: a support vector machine.",
                     ("boosting", "nearest", "tree", "bayes", "svm"),
                 ),
                 flag("TIME_FEATURES", "Learn from the time", "Month, weekday, weekend, hour and minute.", True),

@@ -14,9 +14,10 @@ from ..core.areas.scores import Score
 from ..core.panel import Panel
 from ..core.periods import CYCLE
 from ..core.progress import Progress, part
+from ..core.ranking import highest
 from ..layers.areas import Areas
-from ..layers.results import Columns, Layer, Result
-from .shared import CHANGE_FORMATS, GREY, against, highest, names_of, score_columns, series_of, whole
+from ..layers.results import Columns, Layer, Result, whole
+from .shared import CHANGE_FORMATS, GREY, against, score_columns, series_of
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class ForecastView:
         scored = {name: score for name, score in scores.items() if score.forecasts}
         top = highest(future.forecast[:, 0])
         columns = {
-            noun.capitalize(): names_of(self.areas, top),
+            noun.capitalize(): self.areas.names_of(top),
             "Forecast": future.forecast[top, 0],
             "Lower": future.lower[top, 0],
             "Upper": future.upper[top, 0],
@@ -123,9 +124,8 @@ class ForecastView:
             tables.append(Table("Further ahead", by_step, formats=CHANGE_FORMATS | {"Inside the interval": percent}))
         notes = [
             f'The model is "{self.model}": {self.labels[self.model].lower()}. It was fixed before the test, and '
-            "each test "
-            f"forecast and its interval use earlier {self.unit}s only. Intervals are negative binomial, with a spread "
-            "fitted to the model's earlier errors; for counts near zero they cover more than 95%.",
+            f"each test forecast and its interval use earlier {self.unit}s only. Intervals are negative binomial, "
+            "with a spread fitted to the model's earlier errors; for counts near zero they cover more than 95%.",
             "A forecast assumes that things go on as they have. It knows nothing of planned events or operations.",
         ]
         if untested := [f'"{name}"' for name in scores if name not in scored]:
@@ -157,10 +157,9 @@ class ForecastView:
             return [*sentences, "The history is too short to test this model, so its accuracy is unknown."]
         sentences.append(
             f"Tested on {count(int((~np.isnan(test.made.forecast)).any(axis=0).sum()), self.unit)} that it had not "
-            "seen, its "
-            f"typical error for one {self.areas.noun} was {number(test.score.rmse.value)} incidents, "
-            f"{against(test.score.against_naive, f'repeating the {self.unit} before')}. "
-            f"{percent(test.coverage)} of the counts fell inside their 95% intervals."
+            f"seen, its typical error for one {self.areas.noun} was {number(test.score.rmse.value)} incidents, "
+            f"{against(test.score.against_naive, f'repeating the {self.unit} before')}. {percent(test.coverage)} of "
+            "the counts fell inside their 95% intervals."
         )
         rivals = {n: s for n, s in scored.items() if n != self.model and s.forecasts == test.score.forecasts}
         if rivals:

@@ -11,10 +11,11 @@ from ...ui.words import count, interval, number, p_value, percent
 from ..core.areas.rates import Exposure
 from ..core.areas.stepwise import RateForecast, Rates
 from ..core.errors import listed
+from ..core.ranking import highest
 from ..layers.areas import Areas
 from ..layers.results import Columns, Layer, Result
 from .regression_words import coefficient_table, errors_note, term_name, term_names
-from .shared import CHANGE_FORMATS, GREY, against, highest, names_of, score_columns
+from .shared import CHANGE_FORMATS, GREY, against, score_columns
 
 
 @dataclass(frozen=True)
@@ -100,13 +101,13 @@ class RateView:
         top, score = highest(future.forecast[:, 0])[0], found.scores[self.model]
         sentences = [
             f"The highest rate expected in {self.coming} is in {self.areas.names[top]}: "
-            f"{number(future.forecast[top, 0])} "
-            f"incidents {self.exposure.unit} (95% interval {interval(future.lower[top, 0], future.upper[top, 0])}), "
-            f"after {number(found.latest[top])} in {self.exposure.panel.periods[-1:].span}.",
+            f"{number(future.forecast[top, 0])} incidents {self.exposure.unit} (95% interval "
+            f"{interval(future.lower[top, 0], future.upper[top, 0])}), after {number(found.latest[top])} in "
+            f"{self.exposure.panel.periods[-1:].span}.",
             f"Tested on {count(len(found.tested), unit)} that it had not seen, the model's typical error was "
             f"{number(score.rmse.value)} {self.exposure.unit}, "
-            f"{against(score.against_naive, f'repeating the {unit} before')}. "
-            f"{percent(found.coverage)} of the rates fell inside their 95% intervals."
+            f"{against(score.against_naive, f'repeating the {unit} before')}. {percent(found.coverage)} of the rates "
+            "fell inside their 95% intervals."
             if score.forecasts
             else f"There are too few {unit}s to test the model, so it may be no better than repeating the last.",
             f"The model uses {listed(term_names(found.model, unit)[1:], 8)}.",
@@ -160,7 +161,7 @@ class RateView:
         found, unit, future = self.found, self.unit, self.found.future
         top = highest(future.forecast[:, 0])
         leaders = {
-            self.areas.noun.capitalize(): names_of(self.areas, top),
+            self.areas.noun.capitalize(): self.areas.names_of(top),
             "Forecast": future.forecast[top, 0],
             "Lower": future.lower[top, 0],
             "Upper": future.upper[top, 0],

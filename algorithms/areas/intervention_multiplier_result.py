@@ -12,11 +12,11 @@ from ...ui.words import count, interval, number, p_is, percent
 from ..core.areas.multiplier import Multipliers, Ranking
 from ..core.areas.rates import ranks
 from ..core.panel import spread
+from ..core.ranking import highest
 from ..core.significance import LEVEL
 from ..layers.areas import Areas
-from ..layers.results import Layer, Result
+from ..layers.results import Layer, Result, whole
 from .regression_words import coefficient_table, errors_note
-from .shared import highest, names_of, whole
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,7 @@ class MultiplierView:
             sentences[0] = (
                 f"One incident fewer in {periods[-1:].span} projects to {number(last['multiplier'])} to "
                 f"{number(first['multiplier'])} fewer city-wide in {periods.following().span}; on a grid the "
-                "multiplier "
-                "differs only along the edge, so give areas and their population to compare places."
+                "multiplier differs only along the edge, so give areas and their population to compare places."
             )
             sentences.insert(1, f"It is highest in {leader}.")
         if not np.isnan(first["p_top"]):
@@ -108,8 +107,7 @@ class MultiplierView:
             "This is a projection from a regression, and no intervention was observed. Most of the own part only says "
             f"that {areas.noun}s with more crime go on having more; a one-off reduction need not last.",
             f"The differences between {areas.noun}s come from their populations and who borders whom, not from how "
-            "much "
-            "crime they have.",
+            "much crime they have.",
             f"It looks one {unit} ahead. Where the neighbours' rate two {unit}s before has a negative coefficient, the "
             f"model takes back some or all of the neighbours' part in the {unit} after.",
             f"The formula and a simulated reduction in each {areas.noun} differ by "
@@ -117,7 +115,7 @@ class MultiplierView:
             errors_note(found.model, unit),
         ]
         ends = order if len(order) <= 14 else np.concatenate([order[:7], order[-7:]])
-        names = names_of(areas, ends)
+        names = areas.names_of(ends)
         estimates = Series("", self.values("multiplier", ends), self.values("lower", ends), self.values("upper", ends))
         parts = [
             Series("Own part", self.values("own", ends)),
@@ -158,5 +156,5 @@ class MultiplierView:
         }
         columns = {heading: self.values(name, which) for name, heading in headings.items()}
         return Table(
-            title, {self.areas.noun.capitalize(): names_of(self.areas, which), **columns}, formats={chance: percent}
+            title, {self.areas.noun.capitalize(): self.areas.names_of(which), **columns}, formats={chance: percent}
         )

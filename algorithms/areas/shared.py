@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from ...ui.charts import Series
-from ...ui.words import interval, number, percent
+from ...ui.words import percent, with_interval
 from ..core.areas.rates import Exposure
 from ..core.areas.scores import Score
 from ..core.panel import Panel
@@ -29,31 +29,13 @@ def read_exposure(run: Run, panel: Panel, areas: Areas) -> Exposure:
     return Exposure(panel, shapely.area(areas.shapes) / 1e6, "per km²")
 
 
-def whole(values: np.ndarray) -> np.ndarray:
-    """Whole numbers as an integer field, with NULL for NaN."""
-    return np.ma.masked_array(np.nan_to_num(values).astype(np.int64), np.isnan(values))
-
-
-def highest(values: np.ndarray, most: int = 10) -> np.ndarray:
-    return np.argsort(-values, kind="stable")[: min(most, int((~np.isnan(values)).sum()))]
-
-
-def names_of(areas: Areas, which: np.ndarray) -> list[str]:
-    return [areas.names[area] for area in which]
-
-
 def series_of(label: str, estimates: Sequence[Estimate], colour: str = "", x: np.ndarray | None = None) -> Series:
     values, lower, upper = np.array([(e.value, e.lower, e.upper) for e in estimates]).T
     return Series(label, values, lower, upper, colour, x=x)
 
 
-def with_interval(estimate: Estimate) -> str:
-    limits = "" if np.isnan(estimate.lower) else f" (95% interval {interval(estimate.lower, estimate.upper)})"
-    return number(estimate.value) + limits
-
-
 def share_with_interval(share: Estimate) -> str:
-    return f"{percent(share.value)} (95% interval {percent(share.lower)} to {percent(share.upper)})"
+    return with_interval(share.value, share.lower, share.upper, percent)
 
 
 def against(change: Estimate, other: str) -> str:

@@ -78,7 +78,7 @@ def _steepest(view: View) -> Chart:
     shown = shown[np.argsort(-delta.mean[shown], kind="stable")]
     return Forest(
         f"The {view.areas.noun}s furthest from the city's trend",
-        view.names(shown),
+        view.areas.names_of(shown),
         [Series("", *relative(delta[shown], view.step))],
         x_label=f"Change {view.pace}, against the city's",
         percent=True,

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ...ui.words import count, interval, number
+from ...ui.words import chance, count, interval, number, with_interval
 from ..core.bayes.study import Fits
 from ..core.errors import listed, quoted
-from .view import View, chance, relative, signed
+from .view import View, relative, signed
 
 
 def findings(view: View, models: Fits, priors: Fits) -> list[str]:
@@ -14,7 +14,7 @@ def findings(view: View, models: Fits, priors: Fits) -> list[str]:
 
 
 def _with_interval(change: np.ndarray, pace: str = "") -> str:
-    return f"{signed(change[0])}{f' {pace}' * bool(pace)} (95% interval {signed(change[1])} to {signed(change[2])})"
+    return with_interval(change[0], change[1], change[2], signed, pace)
 
 
 def _rising(view: View) -> str:
@@ -149,9 +149,9 @@ def notes(view: View, models: Fits) -> list[str]:
     terms += ["the seasons"] * bool(design.seasons.shape[1]) + ["the explanatory fields"] * bool(design.covariates)
     found = [
         f"Counts are {'negative binomial' if design.extra_noise else 'Poisson'}. Log risk is the sum of "
-        f"{listed(terms)}. "
-        f"The posterior is by integrated nested Laplace approximation, over {posterior.points} settings of the "
-        f"standard deviations, under the {view.study.settings.priors} priors. Intervals are credible intervals."
+        f"{listed(terms)}. The posterior is by integrated nested Laplace approximation, over {posterior.points} "
+        f"settings of the standard deviations, under the {view.study.settings.priors} priors. Intervals are credible "
+        "intervals."
     ]
     if posterior.swing_sd:
         found.append(
@@ -160,9 +160,8 @@ def notes(view: View, models: Fits) -> list[str]:
         )
     if posterior.independent_share < 1:
         found.append(
-            f"Busy and quiet spells last, so {1 / posterior.independent_share:.1f} {view.periods.unit}s say only "
-            "as much "
-            "as one independent count would. All intervals and chances allow for that."
+            f"Busy and quiet spells last, so {1 / posterior.independent_share:.1f} {view.periods.unit}s say only as "
+            "much as one independent count would. All intervals and chances allow for that."
         )
     if design.population is None:
         found.append(

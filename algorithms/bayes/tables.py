@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from ...ui.findings import Table
+from ...ui.words import chance
 from ..core.bayes.marginals import Summary
 from ..core.bayes.study import Fits
-from .view import View, chance, relative, signed
+from .view import View, relative, signed
 
 _MOST_ROWS = 25
 _SPREADS = {
@@ -34,7 +35,7 @@ def _limits(summary: Summary) -> dict[str, np.ndarray]:
 def _areas(view: View) -> Table:
     posterior, fitted, noun = view.posterior, view.study.mapped, view.areas.noun
     top = view.ranked[: int(np.clip(fitted.hot.sum(), 10, _MOST_ROWS))]
-    columns: dict[str, Any] = {noun.capitalize(): view.names(top)}
+    columns: dict[str, Any] = {noun.capitalize(): view.areas.names_of(top)}
     columns["Incidents"] = view.study.design.counts[top].sum(axis=1)
     if not view.has_trend:
         risks = (each[top, 0] for each in (posterior.risk, *posterior.log_risks.interval()))

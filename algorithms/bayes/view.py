@@ -17,10 +17,6 @@ def signed(share: float) -> str:
     return percent(share, 1 if abs(share) < 0.1 else 0, signed=True)
 
 
-def chance(share: float) -> str:
-    return "over 99.9%" if share > 0.999 else "under 0.1%" if share < 0.001 else percent(share, 1)
-
-
 def relative(effect: Summary, step: float | np.ndarray = 1.0) -> np.ndarray:
     """Effects on log risk as changes in risk over a `step`: rows for the estimate, the lower and the upper limit."""
     changes = step * np.array([effect.mean, effect.lower, effect.upper])
@@ -77,9 +73,6 @@ class View:
         key = np.where(fitted.hot, self.posterior.delta.mean, fitted.p_rising)
         order = np.lexsort((-(key if self.has_trend else self.posterior.risk[:, 0]), ~fitted.hot))
         return order[self.study.design.usable[order]]
-
-    def names(self, which: np.ndarray) -> list[str]:
-        return [self.areas.names[area] for area in which]
 
     def or_null(self, values: np.ndarray) -> np.ndarray:
         """With NaN in the areas that lack a population or an explanatory value."""

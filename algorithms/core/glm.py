@@ -99,7 +99,7 @@ def fit_glm(
         # One least-squares step from the data themselves: Newton's method crawls from zero.
         rough = (outcome + outcome.mean()) / 2 + 1e-9
         working = rough * (np.log(rough) - offset) + outcome - rough
-        coefficients = _inverse(model.information(weighted(rough)) + np.diag(penalty)) @ model.transposed_times(
+        coefficients = scaled_inverse(model.information(weighted(rough)) + np.diag(penalty)) @ model.transposed_times(
             weighted(working)
         )
     value, mean = evaluate(coefficients)
@@ -108,7 +108,7 @@ def fit_glm(
         progress(1 - 0.75**iteration)
         information = model.information(weighted(mean if family == "poisson" else mean * (1 - mean))) + np.diag(penalty)
         first_information = information if first_information is None else first_information
-        covariance = _inverse(information)
+        covariance = scaled_inverse(information)
         gradient = model.transposed_times(weighted(outcome - mean)) - penalty * (coefficients - centre)
         step = covariance @ gradient
         if gradient @ step < 1e-12:
@@ -135,7 +135,7 @@ def _scales(information: np.ndarray) -> np.ndarray:
     return np.outer(scale, scale)
 
 
-def _inverse(information: np.ndarray) -> np.ndarray:
+def scaled_inverse(information: np.ndarray) -> np.ndarray:
     scales = _scales(information)
     return np.linalg.pinv(information / scales, _SINGULAR, hermitian=True) / scales
 

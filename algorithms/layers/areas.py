@@ -51,9 +51,13 @@ class Areas:
         """Call before measuring `shapes`."""
         require_crs(self.crs, self.title)
 
+    def names_of(self, which: np.ndarray) -> list[str]:
+        """From a mask or from positions."""
+        return [self.names[index] for index in np.arange(len(self))[which]]
+
     def named(self, which: np.ndarray, most: int = 5) -> str:
-        """`Loop, Uptown and 3 more`, from a mask or from positions."""
-        return listed((self.names[index] for index in np.arange(len(self))[which]), most)
+        """`Loop, Uptown and 3 more`."""
+        return listed(self.names_of(which), most)
 
     def layer(self, title: str, columns: Columns, style: Style, *other_styles: Style) -> Layer:
         """A row for each area, with the input's own fields."""

@@ -110,9 +110,8 @@ def area_by_location(run: Run, points: Points, areas: Areas, account: Account) -
         box = [*points.xy[asked].min(axis=0), *points.xy[asked].max(axis=0)]
         raise UserError(
             f"0 of {asked.sum():,} incidents fall in any area. The incidents ({crs_name(points.crs)}) span "
-            f"{_extent(box)}; "
-            f"the areas ({crs_name(areas.crs)}) span {_extent(shapely.total_bounds(areas.own_shapes))}. "
-            "Check both CRSs, and that x and y are not swapped."
+            f"{_extent(box)}; the areas ({crs_name(areas.crs)}) span "
+            f"{_extent(shapely.total_bounds(areas.own_shapes))}. Check both CRSs, and that x and y are not swapped."
         )
     account.reject(area < 0, "outside every area")
     return area

@@ -37,8 +37,8 @@ def panel_of(run: Run, incidents: Incidents, *, unknown_counts: bool = False) ->
         area, period = np.argwhere(unknown)[0]
         raise UserError(
             f"The count of {areas.names[area]} in {periods.labels[period]} is blank (area-periods like it: "
-            f"{unknown.sum():,}), "
-            "and this tool cannot take an unknown count for zero. Fill it in, or leave the area or period out."
+            f"{unknown.sum():,}), and this tool cannot take an unknown count for zero. Fill it in, or leave the area "
+            "or period out."
         )
     if run.field("AREA_FIELD") and not run.field("COUNT_FIELD") and counts.size >= 12 and (counts == 1).all():
         raise UserError(

@@ -49,6 +49,11 @@ class Layer:
         return Map(title, [self.drawn(style)], borders, self.crs is None, caption=caption)
 
 
+def whole(values: np.ndarray) -> np.ndarray:
+    """Whole numbers as an integer field, with NULL for NaN."""
+    return np.ma.masked_array(np.nan_to_num(values).astype(np.int64), np.isnan(values))
+
+
 def _unmasked(values: np.ndarray | Sequence[Any]) -> np.ndarray:
     return np.ma.filled(values.astype(float), np.nan) if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
 

@@ -54,9 +54,8 @@ def _findings(joins: JoinCounts, areas: Areas, layer: Layer, table: Table) -> Fi
     else:
         verdict = "Incidents cluster" if joins.p_overall <= LEVEL + 1e-9 else "There is no clear clustering"
         sentences = [
-            f"{verdict}: {areas.noun}s with an incident adjoined each other more than chance allows in "
-            f"{clustered:,} of "
-            f"{count(joins.tested, periods.unit)} tested. Chance alone would flag about "
+            f"{verdict}: {areas.noun}s with an incident adjoined each other more than chance allows in {clustered:,} "
+            f"of {count(joins.tested, periods.unit)} tested. Chance alone would flag about "
             f"{number(LEVEL * joins.tested, 1)}.",
             f"Over the whole span, there were {number(times_chance)} times as many active pairs as chance gives.",
             "Clustering shows that risk is uneven, not that crime spreads. The spatial Markov tool tests that.",
@@ -79,8 +78,7 @@ def _findings(joins: JoinCounts, areas: Areas, layer: Layer, table: Table) -> Fi
         [
             wording.definition(joins.states, areas),
             f"The {areas.noun}s form {count(joins.links, 'pair')} of neighbours. The band is the mean and 1.96 "
-            "standard deviations. "
-            f"p is one-sided and simulated; a {periods.unit} is clustered at {percent(LEVEL)}.",
+            f"standard deviations. p is one-sided and simulated; a {periods.unit} is clustered at {percent(LEVEL)}.",
             wording.SOURCE,
         ],
         {

@@ -12,7 +12,7 @@ from ..core.markov.joint import JointChain
 from ..core.panel import spread
 from ..core.significance import LEVEL, share_interval
 from ..layers.areas import Areas
-from ..layers.results import Layer, Result
+from ..layers.results import Layer, Result, whole
 from . import wording
 
 _STATES = ("Both quiet", "Only neighbours", "Only the area", "Both active")
@@ -40,8 +40,8 @@ def _layer(chain: JointChain, areas: Areas) -> Layer:
     )
     unknown, last = np.isnan(usual), states.panel.periods.labels[-1]
     columns = {
-        "state": ("Usual joint state", np.ma.masked_array(np.nan_to_num(usual).astype(int), unknown)),
-        "last_state": (f"Joint state in {last}", np.ma.masked_array(np.nan_to_num(latest).astype(int), unknown)),
+        "state": ("Usual joint state", whole(usual)),
+        "last_state": (f"Joint state in {last}", whole(latest)),
         "share_both": ("Share of periods with both active", both),
         "p_both": ("The chain's chance of both active next period", chance),
     }
@@ -68,9 +68,8 @@ def _verdict(chain: JointChain, areas: Areas) -> list[str]:
         return [f"Whether {nouns} move with their neighbours could not be tested: {wording.why_untested(test)}."]
     degree = "more" if test.p <= LEVEL else "no more"
     sentences = [
-        f"{nouns.capitalize()} and their neighbours turn active and quiet together {degree} than each "
-        f"{areas.noun}'s own risk and the "
-        f"seasons explain ({p_is(test.p)}).",
+        f"{nouns.capitalize()} and their neighbours turn active and quiet together {degree} than each {areas.noun}'s "
+        f"own risk and the seasons explain ({p_is(test.p)}).",
         f"Within each {areas.noun}, the odds ratio of the link is {wording.beside_null(test)}.",
     ]
     clear = [f"{name} ({p_is(part.p)})" for name, part in zip(_PARTS, chain.parts) if part.p <= LEVEL / len(_PARTS)]

@@ -4,10 +4,11 @@ import numpy as np
 
 from ...ui.charts import Bars, Chart, Forest, Lines, Series
 from ...ui.findings import Findings, Table
-from ...ui.words import count, interval, number, p_is, percent
+from ...ui.words import chance, count, number, p_is, percent, with_interval
 from ..core.markov.conditional import ConditionalChains, Scores, forecast_scores
 from ..core.panel import spread
 from ..core.progress import Progress
+from ..core.ranking import highest
 from ..core.significance import LEVEL, ratio, share_interval
 from ..layers.areas import Areas
 from ..layers.results import Layer
@@ -42,10 +43,9 @@ def findings(chains: ConditionalChains, areas: Areas, layer: Layer, progress: Pr
         [
             wording.definition(states, areas),
             wording.null_note(states),
-            "The chance on the map is a logistic blend of the area's own history, the season and its neighbours. "
-            "The intervals of "
-            "the chains treat all moves as independent, which neighbouring areas' are not, so they are somewhat "
-            "narrow.",
+            "The chance on the map is a logistic blend of the area's own history, the season and its neighbours. The "
+            "intervals of the chains treat all moves as independent, which neighbouring areas' are not, so they are "
+            "somewhat narrow.",
             *["No population was given, so the test against the population at risk was not run."]
             * (states.panel.population is None),
             wording.SOURCE,
@@ -74,8 +74,7 @@ def _verdict(chains: ConditionalChains, areas: Areas) -> str:
     )
     return (
         f"{opening}: incidents follow those of the {unit} before in neighbouring {areas.noun}s {degree} often than "
-        "each "
-        f"{areas.noun}'s own risk and the seasons explain ({size}{p_is(test.p)})."
+        f"each {areas.noun}'s own risk and the seasons explain ({size}{p_is(test.p)})."
     )
 
 
@@ -89,10 +88,9 @@ def _comparison(chains: ConditionalChains, areas: Areas) -> list[str]:
         f"{wording.beside_null(chains.stable_risk)}."
     )
     return [
-        f"A quiet {areas.noun} had an incident the next {unit} {percent(after_active)} of the time if a neighbour "
-        "was active, and "
-        f"{percent(after_quiet)} if none was: an odds ratio of {number(odds.value)} (95% interval "
-        f"{interval(odds.lower, odds.upper)})." + within * (not np.isnan(chains.stable_risk.p))
+        f"A quiet {areas.noun} had an incident the next {unit} {percent(after_active)} of the time if a neighbour was "
+        f"active, and {percent(after_quiet)} if none was: an odds ratio of "
+        f"{with_interval(odds.value, odds.lower, odds.upper)}." + within * (not np.isnan(chains.stable_risk.p))
     ]
 
 
@@ -104,10 +102,9 @@ def _local(areas: Areas, flagged: np.ndarray, tested: int) -> str:
 
 def _skill(scores: Scores, unit: str) -> str:
     return (
-        f"On the last {count(len(scores.positions), unit)}, which it was not fitted to, the map's chance had an "
-        "error (Brier score) of "
-        f"{number(scores.blend.mean())}, against {number(scores.own_share.mean())} for each area's own past share and "
-        f"{number(scores.chain.mean())} for the chain alone. Lower is better."
+        f"On the last {count(len(scores.positions), unit)}, which it was not fitted to, the map's chance had an error "
+        f"(Brier score) of {number(scores.blend.mean())}, against {number(scores.own_share.mean())} for each area's "
+        f"own past share and {number(scores.chain.mean())} for the chain alone. Lower is better."
     )
 
 
@@ -136,8 +133,7 @@ def _charts(chains: ConditionalChains, layer: Layer, scores: Scores | None, test
     if tested:
         caption = (
             f"How many more {unit}s each area was active after its neighbours were than stable risk and seasons "
-            "explain. "
-            "Only outlined areas are beyond chance; read the rest as noise."
+            "explain. Only outlined areas are beyond chance; read the rest as noise."
         )
         charts.append(layer.map("Spillover from neighbours", caption, layer.other_styles[0]))
     odds = np.array([list(vars(chains.odds_ratio(*move)).values()) for move in _MOVES])
@@ -204,8 +200,6 @@ def _odds_table(chains: ConditionalChains) -> Table:
 
 def _likeliest(areas: Areas, layer: Layer) -> Table:
     p_next = np.asarray(layer.columns["p_next"][1])
-    top = np.argsort(-p_next, kind="stable")[: min(10, int(np.isfinite(p_next).sum()))]
-    columns = {areas.noun.capitalize(): [areas.names[area] for area in top], "Chance": p_next[top]}
-    return Table(
-        f"The likeliest {areas.noun}s", columns, formats={"Chance": lambda p: "over 99%" if p > 0.99 else percent(p)}
-    )
+    top = highest(p_next)
+    columns = {areas.noun.capitalize(): areas.names_of(top), "Chance": p_next[top]}
+    return Table(f"The likeliest {areas.noun}s", columns, formats={"Chance": chance})

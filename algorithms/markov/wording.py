@@ -28,11 +28,9 @@ def null_note(states: States) -> str:
     unit = states.panel.periods.unit
     return (
         f"The stable-risk test deals the dates again among the incidents, within blocks of about {BLOCK_PERIODS} "
-        f"{unit}s. "
-        f"That keeps each {unit}'s total and each area's total in each block. Its statistic is the Mantel-Haenszel "
-        "odds "
-        "ratio, taken within areas, and it is one-sided. The chi-square tests pool all areas, so uneven risk alone "
-        "makes them reject."
+        f"{unit}s. That keeps each {unit}'s total and each area's total in each block. Its statistic is the "
+        "Mantel-Haenszel odds ratio, taken within areas, and it is one-sided. The chi-square tests pool all areas, "
+        "so uneven risk alone makes them reject."
     )
 
 

@@ -6,6 +6,7 @@ from ...ui.charts import Lines, Series
 from ...ui.findings import Findings, Table
 from ...ui.styles import graduated
 from ...ui.words import count, percent
+from ..core.ranking import highest
 from ..layers.incidents import Incidents
 from ..layers.results import InputRows, Layer, Result
 
@@ -39,7 +40,7 @@ def _findings(incidents: Incidents, totals: np.ndarray, layer: Layer) -> Finding
     inside = incidents.period >= 0
     by_period = np.bincount(incidents.period[inside], incidents.counts[inside], len(periods)).astype(float)
     by_period[incidents.period[inside & incidents.blank]] = np.nan  # unknown, not low
-    top = np.argsort(-totals, kind="stable")[:10]
+    top = highest(totals)
     shares = totals[top] / max(total, 1)
     sentences = [
         f"{count(total, 'incident')} in {count(len(areas), areas.noun)}. The most are in {areas.names[top[0]]}: "
@@ -51,8 +52,7 @@ def _findings(incidents: Incidents, totals: np.ndarray, layer: Layer) -> Finding
         busiest, quietest = np.nanargmax(by_period), np.nanargmin(by_period)
         sentences.append(
             f"Of {count(len(periods), periods.unit)}, the busiest was {periods.labels[busiest]} "
-            f"({by_period[busiest]:,.0f}) "
-            f"and the quietest {periods.labels[quietest]} ({by_period[quietest]:,.0f})."
+            f"({by_period[busiest]:,.0f}) and the quietest {periods.labels[quietest]} ({by_period[quietest]:,.0f})."
         )
     if outside := int(incidents.counts[~inside].sum()):
         sentences.append(
@@ -60,7 +60,7 @@ def _findings(incidents: Incidents, totals: np.ndarray, layer: Layer) -> Finding
             f"{periods.unit} leave out."
         )
     over_time = Lines(f"Incidents by {periods.unit}", periods.starts, [Series("", by_period)], y_label="Incidents")
-    columns = {areas.noun.capitalize(): [areas.names[area] for area in top], "Incidents": totals[top], "Share": shares}
+    columns = {areas.noun.capitalize(): areas.names_of(top), "Incidents": totals[top], "Share": shares}
     return Findings(
         sentences,
         [

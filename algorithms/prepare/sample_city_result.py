@@ -146,9 +146,8 @@ def _findings(city: City) -> Findings:
     }
     return Findings(
         [
-            f"A simulated town of {count(len(names), 'district')}, with "
-            f"{count(len(city.crimes.start), 'incident')} from "
-            f"{day_label(crime.FIRST_DAY)} to {day_label(crime.LAST_DAY)} and "
+            f"A simulated town of {count(len(names), 'district')}, with {count(len(city.crimes.start), 'incident')} "
+            f"from {day_label(crime.FIRST_DAY)} to {day_label(crime.LAST_DAY)} and "
             f"{count(len(city.trips.day), 'trip')}. Nothing in it is real."
         ],
         [Map("The districts, and what is planted in them", [_districts(city).drawn()])],

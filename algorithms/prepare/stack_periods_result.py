@@ -9,7 +9,7 @@ from ...ui.words import count
 from ..core.errors import UserError, listed
 from ..core.stacking import Stacking
 from ..core.values import as_text, numbers, unique_ids
-from ..layers.results import Columns, Layer, Result
+from ..layers.results import Columns, Layer, Result, whole
 from ..layers.rows import Rows
 
 
@@ -57,8 +57,6 @@ def _stacked(rows: Rows, ids: np.ndarray, plan: Stacking) -> Columns:
             values[:, text] = numbers(joined, measure, whole=True).reshape(len(text), -1).T
         for at in columns.keys() - set(text):
             values[:, at] = numbers(rows.columns[columns[at]], columns[at])
-        known = np.nan_to_num(values)
-        whole = np.ma.masked_array(known.astype(np.int64), np.isnan(values))
         name = f"{measure}_value" if measure.lower() in ("area_id", "period", "fid", "geom") else measure
-        stacked[name] = (measure, (whole if (known == whole.data).all() else values).ravel())
+        stacked[name] = (measure, (values if (values % 1 > 0).any() else whole(values)).ravel())
     return stacked

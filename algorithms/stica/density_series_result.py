@@ -66,8 +66,7 @@ def _findings(run: Run, study: Study, setting: Setting, raster: Raster, noun: st
     summit = int(mean.argmax())
     sentences = [
         f"The density of {noun} was highest {during(timeline, labels[best])}, {places[best]}: "
-        f"{number(tops.density[best])} per km² "
-        f"(95% interval {interval(tops.lower[best], tops.upper[best])}), from "
+        f"{number(tops.density[best])} per km² (95% interval {interval(tops.lower[best], tops.upper[best])}), from "
         f"{count(tops.incidents[best], 'incident')} within {study.bandwidth:,g} m."
     ]
     numbers = {"highest_mean_density": float(mean[summit]), "bandwidth": study.bandwidth}

@@ -9,7 +9,7 @@ import shapely
 from ...ui.charts import Chart, Forest, Histogram, Lines, Multiples, Series
 from ...ui.findings import Findings, Table
 from ...ui.styles import Style, categories, diverging, graduated
-from ...ui.words import count, interval, number, p_value, percent
+from ...ui.words import count, interval, number, p_value, percent, with_interval
 from ..core.errors import listed
 from ..core.significance import LEVEL, Estimate, q_values
 from ..core.stica.regression import FEWEST_BLOCKS, Model, Regression, diagnose, variance_inflation
@@ -96,8 +96,7 @@ def _coefficients(regression: Regression, factors: list[Factor]) -> Layer:
 
 def _share(estimate: Estimate) -> str:
     """An adjusted R2 can fall below zero, which in words is none."""
-    value, lower, upper = (percent(np.maximum(share, 0)) for share in (estimate.value, estimate.lower, estimate.upper))
-    return value if np.isnan(estimate.lower) else f"{value} (95% interval {lower} to {upper})"
+    return with_interval(estimate.value, estimate.lower, estimate.upper, lambda share: percent(np.maximum(share, 0)))
 
 
 def _findings(regression: Regression, factors: list[Factor], setting: Setting) -> Findings:
@@ -192,9 +191,8 @@ def _held_out(regression: Regression) -> str:
     )  # fmt: skip
     return (
         f"With zones drawn from {periods[: regression.earlier].span} and tested on "
-        f"{periods[regression.earlier :].span}, "
-        f"zone means account for {percent(max(later.zone.value, 0))} and the cells' own factors for "
-        f"{percent(max(later.cell.value, 0))}: {verdict}."
+        f"{periods[regression.earlier :].span}, zone means account for {percent(max(later.zone.value, 0))} and the "
+        f"cells' own factors for {percent(max(later.cell.value, 0))}: {verdict}."
     )
 
 
@@ -297,9 +295,8 @@ def _notes(regression: Regression) -> list[str]:
         f"{count(regression.blocks, 'square block')} of {number(regression.block_metres)} m",
     )
     return [
-        f"The outcome is the quartic kernel density within {number(study.bandwidth)} m over the whole span, on "
-        "cells of "
-        f"{study.frame.cell_size:g} m. The models are fitted by least squares.",
+        f"The outcome is the quartic kernel density within {number(study.bandwidth)} m over the whole span, on cells "
+        f"of {study.frame.cell_size:g} m. The models are fitted by least squares.",
         f"Nearby cells share incidents, so errors are clustered in {blocks}, and R² has its interval from "
         "resampling those."
         if regression.blocks >= FEWEST_BLOCKS

@@ -129,8 +129,7 @@ def _findings(timing: Timing, peak: Week, by_kind: Week) -> Findings:
     )
     sentences = [
         f"{opening} {_hours(peak.first_hour[0])}, with {percent(peak.share[0])} of {count(total, 'incident')} (95% "
-        "interval "
-        f"{percent(peak.lower[0])} to {percent(peak.upper[0])}), where an even spread would give "
+        f"interval {percent(peak.lower[0])} to {percent(peak.upper[0])}), where an even spread would give "
         f"{percent(PEAK_HOURS / 24)}.",
         f"The busiest day is {WEEKDAYS[day]}, with {percent(day_share.value)} ({percent(day_share.lower)} to "
         f"{percent(day_share.upper)})."
@@ -142,9 +141,9 @@ def _findings(timing: Timing, peak: Week, by_kind: Week) -> Findings:
     heaped = heaps(spans)
     for heap in heaped:
         warning = (
-            f"Times heap at {'noon' if heap.hour else 'midnight'}: {count(heap.incidents, 'incident')} begin on "
-            "its stroke, "
-            f"against {number(round(heap.usual))} on that of the hours around. It may stand for an unknown time"
+            f"Times heap at {'noon' if heap.hour else 'midnight'}: {count(heap.incidents, 'incident')} begin on its "
+            f"stroke, against {number(round(heap.usual))} on that of the hours around. It may stand for an unknown "
+            "time"
         )
         if (heap.hour - peak.first_hour[0]) % 24 < PEAK_HOURS:
             sentences[0] += f" {warning}, which would overstate this peak."

@@ -226,10 +226,8 @@ def _findings(
     history = comparison.history
     length = count(len(history[0].after), comparison.recorded.unit) if history else ""
     swings = (
-        f"The usual swings were learnt from {len(history)} pairs of stretches of "
-        f"{length}, as far apart as the two periods. The overall test allows {number(overall.dispersion[0])} times "
-        "the Poisson "
-        "variance."
+        f"The usual swings were learnt from {len(history)} pairs of stretches of {length}, as far apart as the two "
+        f"periods. The overall test allows {number(overall.dispersion[0])} times the Poisson variance."
         if history
         else "The data are too short to show how much counts usually swing, so the test takes them as Poisson. "
         "It may flag too much."

@@ -74,9 +74,8 @@ def _findings(places: Places, found: Concentration, needed: Layer) -> Findings:
     )
     sentences = [
         f"Half of {count(found.incidents, 'incident')} are at {found.needed[1]:,} of the {among} "
-        f"({_share(shares[1])}). "
-        f"Chance alone would need {_share(found.chance_needed_share[1])}; overall, incidents are {verdict} "
-        f"({p_is(found.p)}).",
+        f"({_share(shares[1])}). Chance alone would need {_share(found.chance_needed_share[1])}; overall, incidents "
+        f"are {verdict} ({p_is(found.p)}).",
         f"A quarter are at {count(found.needed[0], places.noun)} ({_share(shares[0])}), and 80% at "
         f"{found.needed[2]:,} ({_share(shares[2])}).",
         f"The Gini coefficient is {gini.value:.2f} (95% interval {gini.lower:.2f} to {gini.upper:.2f}), against "
@@ -118,17 +117,16 @@ def _findings(places: Places, found: Concentration, needed: Layer) -> Findings:
         Table(f"The busiest {nouns}", busiest, formats={"Running share": _share}),
     ]
     notes = [
-        f"Chance throws the same number of incidents at equally likely {nouns}, {found.simulations:,} times. It "
-        "takes no "
-        f"account of their size or use. Intervals come from resampling the {nouns}.",
+        f"Chance throws the same number of incidents at equally likely {nouns}, {found.simulations:,} times. It takes "
+        f"no account of their size or use. Intervals come from resampling the {nouns}.",
         "The generalised Gini coefficient, which allows for places outnumbering incidents, is "
         f"{number(found.generalised_gini, 2)}."
         if places.complete
         else "Locations with no incident are unknown, so they are left out of both the data and chance. Give all "
         "addresses or street segments (PLACES) for figures that compare with published ones.",
         "Places with equal counts are ranked in no meaningful order, so which of them fall inside a share is "
-        "arbitrary. Incidents "
-        "that were snapped to block centres, or recorded at a police station or hospital, overstate concentration.",
+        "arbitrary. Incidents that were snapped to block centres, or recorded at a police station or hospital, "
+        "overstate concentration.",
     ]
     numbers = {
         "places": found.places,

@@ -161,8 +161,7 @@ def _sentences(found: _Evaluation) -> list[str]:
             ]
         ),
         f"Against {windows.before.span}, the treated area went from {found.before[TREATED]:,} to "
-        f"{found.after[TREATED]:,}, "
-        f"and the control from {found.before[CONTROL]:,} to {found.after[CONTROL]:,}.",
+        f"{found.after[TREATED]:,}, and the control from {found.before[CONTROL]:,} to {found.after[CONTROL]:,}.",
     ]
     if buffered:
         moved = {

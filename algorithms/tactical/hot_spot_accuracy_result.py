@@ -10,9 +10,9 @@ from ...ui.findings import Findings, Table
 from ...ui.styles import HOT, NEUTRAL, categories, graduated
 from ...ui.words import count, interval, number, percent
 from ..core.errors import listed
+from ..core.ranking import highest_first, ranks_of
 from ..core.significance import ratio
 from ..core.tactical.accuracy import flag
-from ..core.tactical.ranking import highest_first, ranks_of
 from ..layers.results import Columns, Layer, Result
 from .hot_spot_accuracy_inputs import Contest
 
@@ -75,10 +75,9 @@ def _findings(contest: Contest) -> Findings:
     close = [_NAMES[name].lower().replace("markov", "Markov") for name, lead in leads.items() if not lead.lower > 0]
     caveat = "" if best.pai.lower > 1 else ", which may be no better than chance"
     sentences = [
-        f"{_NAMES[winner]} did best: in {tested.span}, the {_share(best.coverage)} of the ground that it flagged "
-        "in advance "
-        f"held {_share(best.hit_rate.value)} of incidents, {number(best.pai.value, 2)} times its share (95% interval "
-        f"{interval(best.pai.lower, best.pai.upper, 2)}){caveat}.",
+        f"{_NAMES[winner]} did best: in {tested.span}, the {_share(best.coverage)} of the ground that it flagged in "
+        f"advance held {_share(best.hit_rate.value)} of incidents, {number(best.pai.value, 2)} times its share (95% "
+        f"interval {interval(best.pai.lower, best.pai.upper, 2)}){caveat}.",
         f"Its lead over {listed(close)} is within chance."
         if close
         else "Its lead over each of the others is beyond chance.",
@@ -124,12 +123,10 @@ def _findings(contest: Contest) -> Findings:
         Table("The lead of the best over each other method", margins, "The methods are compared period by period."),
     ]
     notes = [
-        "Hit rate is the share of incidents in the flagged ground. PAI is that over the share of ground flagged, "
-        "and PEI "
-        "is PAI over the best possible in hindsight. Each period is forecast from earlier ones alone.",
+        "Hit rate is the share of incidents in the flagged ground. PAI is that over the share of ground flagged, and "
+        "PEI is PAI over the best possible in hindsight. Each period is forecast from earlier ones alone.",
         f"The ground is that of all the {areas.noun}s, so PAI compares methods here, and not one city or cell size "
-        "with "
-        "another. The winner was picked on the test periods, which flatters its own figure a little.",
+        "with another. The winner was picked on the test periods, which flatters its own figure a little.",
     ]
     return Findings(
         sentences, charts[: 2 + (len(tested) > 1)], tables, notes, {"flagged": flagged, "areas": len(areas)}

@@ -12,6 +12,7 @@ from ...ui.findings import Findings, Table
 from ...ui.styles import DARK_HEAT, SERIES, Style, categories, graduated
 from ...ui.words import NO_VALUE, count, interval, number, p_value, percent
 from ..core.periods import day_label
+from ..core.ranking import highest
 from ..core.tactical.chains import ROLES, Chains, Zones, link_chains, risk_zones
 from ..core.tactical.knox import RAISED_RATIO, Knox
 from ..core.tactical.pairs import Events
@@ -162,16 +163,15 @@ def _sentences(study: _Study) -> list[str]:
         sentences.append(f"The risk is {'also ' * bool(reach)}raised in {count(further, 'other band')} of the table.")
     shares = np.bincount(study.chains.role, minlength=len(ROLES)) / len(study.events)
     sentences.append(
-        f"Linking incidents {_within(*study.near)}, {percent(shares[3], 1)} are repeats and "
-        f"{percent(shares[2], 1)} near "
-        f"repeats, in {count(study.chains.chain.max(), 'chain')}. Chance alone would link some of them."
+        f"Linking incidents {_within(*study.near)}, {percent(shares[3], 1)} are repeats and {percent(shares[2], 1)} "
+        f"near repeats, in {count(study.chains.chain.max(), 'chain')}. Chance alone would link some of them."
     )
     if len(zones.shapes):
         sentences.append(
             f"As of {day_label(np.datetime64(study.today, 'D'))}, the latest "
-            f"{count(zones.incidents.sum(), 'incident')} "
-            f"mark{'s' * int(zones.incidents.sum() == 1)} {count(len(zones.shapes), 'zone')} to watch, covering "
-            f"{number(shapely.area(zones.shapes).sum() / 1e6)} km2."
+            f"{count(zones.incidents.sum(), 'incident')} mark{'s' * int(zones.incidents.sum() == 1)} "
+            f"{count(len(zones.shapes), 'zone')} to watch, covering {number(shapely.area(zones.shapes).sum() / 1e6)} "
+            "km2."
         )
     return sentences
 
@@ -264,7 +264,7 @@ def _findings(study: _Study) -> Findings:
 def _longest_chains(study: _Study) -> Table:
     chain = study.chains.chain
     sizes = np.bincount(chain)[1:]
-    longest = 1 + np.argsort(-sizes, kind="stable")[:_ROWS_SHOWN]
+    longest = 1 + highest(sizes, _ROWS_SHOWN)
     days = [study.events.days[chain == key].astype("datetime64[D]") for key in longest]
     columns = {
         "Chain": longest,

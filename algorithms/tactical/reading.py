@@ -24,8 +24,7 @@ def read_categories(incidents: Incidents) -> Labels | None:
     if len(found.names) > _MOST_CATEGORIES:
         raise UserError(
             f"{run.label('CATEGORY_FIELD')} has {len(found.names):,} different values, over the limit of "
-            f"{_MOST_CATEGORIES:,}. "
-            "Choose a field such as the type of offence."
+            f"{_MOST_CATEGORIES:,}. Choose a field such as the type of offence."
         )
     blank = found.codes < 0
     return Labels(np.where(blank, len(found.names), found.codes), found.names + ["(blank)"] * bool(blank.any()))

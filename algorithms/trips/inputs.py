@@ -22,9 +22,8 @@ def trips() -> list[Parameter]:
         source(
             "TRIPS",
             "Trips",
-            "Lines from home to offence, a table with each end's zone key or coordinates, or offence points with "
-            "the home's. A pair of zones that is "
-            "not listed has no trips.",
+            "Lines from home to offence, a table with each end's zone key or coordinates, or offence points with the "
+            "home's. A pair of zones that is not listed has no trips.",
             TABLE,
             optional=False,
         ),

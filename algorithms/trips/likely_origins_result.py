@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 import shapely
 
+from ...ui import words
 from ...ui.charts import Lines, Map, Series, Shapes
 from ...ui.findings import Findings, Table
 from ...ui.styles import SERIES, categories, graduated
 from ...ui.words import count, number, percent
+from ..core.ranking import highest
 from ..core.significance import Estimate, share_interval
 from ..core.trips.origins import CREDIBLE, Origins, Validation, mean_interval
 from ..layers.results import Layer, Result
@@ -31,11 +33,6 @@ def present(run: Run, zones: Zones, offences: np.ndarray, origins: Origins) -> R
     return Result(view.findings, {"OUTPUT": view.layer}, numbers)
 
 
-def _chance(share: float) -> str:
-    """Never 0% or 100%, which would read as certainty."""
-    return "over 99%" if share > 0.99 else "under 0.1%" if share < 0.001 else percent(share, int(share < 0.1))
-
-
 def _with_interval(share: Estimate) -> str:
     return f"{percent(share.value, 1)} ({percent(share.lower, 1)} to {percent(share.upper, 1)})"
 
@@ -55,7 +52,7 @@ class _View:
     def order(self) -> np.ndarray:
         """The zones that have a result, the likeliest first."""
         probability = self.origins.probability
-        return np.argsort(-probability, kind="stable")[: np.isfinite(probability).sum()]
+        return highest(probability, len(probability))
 
     @property
     def whole(self) -> str:
@@ -96,11 +93,11 @@ class _View:
         searched = np.cumsum(zones.sizes[order]) / zones.sizes.sum()
         first = (
             f"For {'this offence' if size == 1 else f'these {size:,} linked offences'}, the likeliest home zone is "
-            f"{zones.areas.names[order[0]]}, with a chance of {_chance(chance[0])}."
+            f"{zones.areas.names[order[0]]}, with a chance of {words.chance(chance[0])}."
         )
         if needed > 1:
             first += (
-                f" The {needed:,} likeliest zones together have {_chance(running[needed - 1])}, in "
+                f" The {needed:,} likeliest zones together have {words.chance(running[needed - 1])}, in "
                 f"{percent(searched[needed - 1], 1)} of the {self.whole}."
             )
         if size > 1 and not self.run.given("DEPENDENCE") and not (test and test.shows_dependence):
@@ -122,7 +119,11 @@ class _View:
             f"Share of the {self.whole} so far": searched,
             "Linked offences": self.offences[order],
         }
-        formats = {"Chance": _chance, "With those above": _chance, list(columns)[4]: lambda share: percent(share, 1)}
+        formats = {
+            "Chance": words.chance,
+            "With those above": words.chance,
+            list(columns)[4]: lambda share: percent(share, 1),
+        }
         ranking = Table("The likeliest zones", {name: values[:10] for name, values in columns.items()}, formats=formats)
         if test is None:
             untested = "There are too few solved cases to test this ranking on held-out ones, so treat it with caution."
@@ -199,8 +200,7 @@ class _View:
         }
         caption = (
             f"With 95% intervals. The likeliest zones that together had at least {percent(CREDIBLE)} of the chance "
-            "held "
-            f"the home in {_with_interval(scores['covered'])} of cases. The cases had "
+            f"held the home in {_with_interval(scores['covered'])} of cases. The cases had "
             f"{count(round(test.offences.mean(), 1), 'offence')} on average."
         )
         return Table(f"The test on {count(len(test.offences), 'solved case')}", columns, caption)

@@ -8,6 +8,7 @@ from ...ui.charts import Lines, Map, Multiples, Series
 from ...ui.findings import Findings, Table
 from ...ui.styles import SERIES
 from ...ui.words import NO_VALUE, number, p_is, p_value, percent
+from ..core.ranking import highest
 from ..core.significance import LEVEL
 from ..core.trips.diagnostics import decay_curve
 from ..core.trips.ladder import HeldOut, Specification, held_out_deviance
@@ -207,7 +208,7 @@ class _View(ModelLayers):
     def _residuals(self) -> Table:
         pairs = self.pairs
         extreme = np.flatnonzero(pairs["extreme"])
-        top = extreme[np.argsort(-np.abs(pairs["residual"][extreme]), kind="stable")[:10]]
+        top = extreme[highest(np.abs(pairs["residual"][extreme]))]
         columns = {
             "From": self.zones.names(pairs["origin"][top]),
             "To": self.zones.names(pairs["destination"][top]),

@@ -10,6 +10,7 @@ from ...ui.charts import Bars, Map, Multiples, Series
 from ...ui.findings import Findings, Table
 from ...ui.styles import BLUES, graduated
 from ...ui.words import count, number, percent
+from ..core.ranking import highest
 from ..core.trips.arcs import strongest
 from ..core.trips.flows import Trips, distance_bands, quantiles, rank_correlation, within_by_radius
 from ..layers.results import Layer, Result
@@ -154,10 +155,8 @@ class _View:
             people = pairs["offenders"][top] if "offenders" in pairs else 0
             first += (
                 f". The largest flow{f' (one of {ties:,} that tie)' * (ties > 1)} is from "
-                f"{names[pairs['origin'][top]]} "
-                f"to {names[pairs['destination'][top]]}: {count(pairs['trips'][top], 'trip')}"
-                + f" by {count(people, 'known offender')}"
-                * bool(people)
+                f"{names[pairs['origin'][top]]} to {names[pairs['destination'][top]]}: "
+                f"{count(pairs['trips'][top], 'trip')}" + f" by {count(people, 'known offender')}" * bool(people)
             )
         sender, receiver = totals["departures"].argmax(), totals["arrivals"].argmax()
         return [
@@ -198,7 +197,7 @@ class _View:
         sizes = {"Trips": pairs["trips"][top]}
         if "offenders" in pairs:
             sizes["Known offenders"] = pairs["offenders"][top]
-        busiest = np.argsort(-np.maximum(totals["departures"], totals["arrivals"]), kind="stable")[:_TOP]
+        busiest = highest(np.maximum(totals["departures"], totals["arrivals"]), _TOP)
         by_zone = {name.capitalize(): values[busiest] for name, values in totals.items()}
         samples = self.distances.values()
         shares = {"Lower quartile": 0.25, "Median": 0.5, "Upper quartile": 0.75, "90% are within": 0.9}

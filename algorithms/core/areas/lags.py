@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from ..glm import scaled_inverse
 from ..panel import Panel
 from ..progress import Progress, part, silent
 
@@ -67,7 +68,7 @@ def standardised(panel: Panel, history: int, progress: Progress = silent) -> Coe
     total, size = products.sum(axis=0), len(products)
     if size < 3 or total[0, 0] < 2 * len(total):
         return None
-    weights, bread = _solve(total), _inverse(total[:-1, :-1])
+    weights, bread = _solve(total), scaled_inverse(total[:-1, :-1])
     influence = (products[:, :-1, -1] - products[:, :-1, :-1] @ weights) @ bread
     error = np.sqrt((influence**2).sum(axis=0) * size / (size - 1))[1:]
     variance = np.diag(total) - total[0] ** 2 / total[0, 0]
@@ -124,13 +125,8 @@ class _Rows:
         return np.vstack([np.ones(lags.shape[1]), lags, *self._census[known]])
 
 
-def _inverse(products: np.ndarray) -> np.ndarray:
-    scale = np.sqrt(np.maximum(np.diag(products), 1e-150))
-    return np.linalg.pinv(products / np.outer(scale, scale), 1e-12, hermitian=True) / np.outer(scale, scale)
-
-
 def _solve(products: np.ndarray) -> np.ndarray:
-    return _inverse(products[:-1, :-1]) @ products[:-1, -1]
+    return scaled_inverse(products[:-1, :-1]) @ products[:-1, -1]
 
 
 def _correct(weights: np.ndarray, products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

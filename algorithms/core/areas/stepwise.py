@@ -71,8 +71,8 @@ def forecast_rates(
     if model not in fits:
         raise UserError(
             f"There is too little to fit the model on. It needs {'three' if model == 'fixed' else 'two'} "
-            f"{periods.unit}s "
-            "running with no gap, and several areas whose rates differ. Give a longer span of data, or more areas."
+            f"{periods.unit}s running with no gap, and several areas whose rates differ. Give a longer span of data, "
+            "or more areas."
         )
     origins = periods.steps[1:][-test_periods:]
     names = ("stepwise", "fixed", "naive", "observed", "lower", "upper")

@@ -13,8 +13,8 @@ from ..markov.next_period import chances_from
 from ..panel import Panel
 from ..places import centres, containing_polygon
 from ..progress import Progress, part, silent
+from ..ranking import highest_first
 from ..significance import LEVEL, Estimate, ratio, share_interval
-from .ranking import highest_first
 
 _MOST_FRAME_CELLS, _CELLS_PER_BANDWIDTH = 2_000_000, 4
 

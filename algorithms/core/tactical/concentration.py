@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..progress import Progress, silent
+from ..ranking import highest_first, ranks_of
 from ..significance import Estimate, simulated_p
-from .ranking import highest_first, ranks_of
 
 SHARES = np.array([0.25, 0.5, 0.8])
 CURVE = np.concatenate([[0], np.geomspace(1e-4, 0.02, 30, endpoint=False), np.linspace(0.02, 1, 99)])
