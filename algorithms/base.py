@@ -141,6 +141,7 @@ class Algorithm(QgsProcessingAlgorithm):
         delivery, report, self._delivery, self._report = self._delivery, self._report, None, None
         if delivery is not None:
             delivery.finish(context, show=self._from_toolbox)
+            delivery.run.release()
         if self._from_toolbox and report is not None:
             from ..ui.dialog import open_dialog
 

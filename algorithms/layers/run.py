@@ -56,9 +56,19 @@ class Run:
         self.subject = ""  # the data and their span, for the report's heading
         self.account: Account | None = None
         self._done = 0.0
+        self._inner: list[Run] = []
+        if within:
+            within._inner.append(self)
         whole = bar or self._advance
         self.reading, self.progress, self.writing = part(whole, 0, 0.25), part(whole, 0.25, 0.75), part(whole, 0.75, 1)
         whole(0)
+
+    def release(self) -> None:
+        """Let go of the layers and arrays now. Left to the garbage collector, files would stay open and locked."""
+        self.shared.cache.clear()
+        self.context, self.parameters = None, {}
+        for inner in self._inner:
+            inner.release()
 
     def _advance(self, done: float) -> None:
         if self.feedback.isCanceled():

@@ -1,5 +1,6 @@
 """Outputs: styled, whole or absent, and never in place of an input."""
 
+import gc
 import hashlib
 import sys
 from pathlib import Path
@@ -122,6 +123,15 @@ def test_a_joined_table_is_an_input(inputs, tmp_path):
     join.setTargetFieldName("key")
     inputs["AREAS"].addJoin(join)
     assert "overwrite the input" in refusal("countincidents", **inputs, TABLE=tmp_path / "people.csv")
+
+
+def test_no_file_stays_open_after_a_run(inputs, tmp_path):
+    gc.disable()
+    try:
+        run("spatialmarkov", **inputs, OUTPUT=tmp_path / "out.gpkg")
+        assert [path.name for path in tmp_path.iterdir()] == ["out.gpkg"]  # an open one has -wal and -shm files
+    finally:
+        gc.enable()
 
 
 def test_the_users_own_style_file_is_kept(inputs, tmp_path):

@@ -32,7 +32,7 @@ def main_output(name, folder):
         QgsApplication.processingRegistry().algorithmById(f"crimedynamics:{name}").destinationParameterDefinitions()
     )
     parameter = min(outputs, key=lambda output: bool(output.flags() & output.Flag.FlagOptional))
-    return {parameter.name(): folder / f"out.{'tif' if parameter.type() == 'rasterDestination' else 'gpkg'}"}
+    return {parameter.name(): folder / f"{name}.{'tif' if parameter.type() == 'rasterDestination' else 'gpkg'}"}
 
 
 def main():
@@ -58,5 +58,3 @@ def main():
             cells = [f"{time:.1f} s | {peak:,.0f} MB" for time, peak in commands] + [" | "] * (2 - len(commands))
             cells += [f"{time:.2f} s" for time in calls] + [""] * (3 - len(calls))
             print(f"| `{name}` | {size} | {' | '.join(cells)} |", flush=True)
-            for written in output.values():
-                written.unlink(missing_ok=True)
