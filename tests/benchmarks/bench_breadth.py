@@ -5,8 +5,9 @@ import shutil
 
 import processing
 from measure import WORK, command, seconds
-from qgis.core import QgsApplication, QgsFeatureRequest
+from qgis.core import QgsApplication, QgsFeatureRequest, QgsVectorLayer
 
+from support.layers import saved
 from support.running import open_layer, run, sample_city
 from support.usual import ALGORITHMS, MODELS, usual_inputs
 
@@ -49,6 +50,11 @@ def main():
         memory = {key: open_layer(city[key]).materialize(QgsFeatureRequest()) for key in csv}
         for name in ONLY or [*ALGORITHMS, *MODELS]:
             inputs = usual_inputs(name, city) | ({"SIZE": size} if name == "samplecity" else {})
+            inputs = {
+                key: saved(value, folder / f"{name}_{key}.gpkg") if isinstance(value, QgsVectorLayer) else value
+                for key, value in inputs.items()
+                if key not in ("CELL_SIZE", "RESAMPLES")  # the tests' shortcuts; users get the defaults
+            }
             sources = [inputs]
             if name in ALGORITHMS and (varied := [key for key in csv if inputs.get(key) == city[key]]):
                 sources += [inputs | {key: kind[key] for key in varied} for kind in (csv, memory)]
