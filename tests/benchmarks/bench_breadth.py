@@ -29,11 +29,14 @@ def as_csv(source, path):
 
 
 def main_output(name, folder):
+    """An algorithm's first output, or all those that a model requires."""
     outputs = (
         QgsApplication.processingRegistry().algorithmById(f"crimedynamics:{name}").destinationParameterDefinitions()
     )
-    parameter = min(outputs, key=lambda output: bool(output.flags() & output.Flag.FlagOptional))
-    return {parameter.name(): folder / f"{name}.{'tif' if parameter.type() == 'rasterDestination' else 'gpkg'}"}
+    chosen = [output for output in outputs if not output.flags() & output.Flag.FlagOptional] or outputs[:1]
+    return {
+        o.name(): folder / f"{name}-{o.name()}.{'tif' if o.type() == 'rasterDestination' else 'gpkg'}" for o in chosen
+    }
 
 
 def main():
