@@ -1,6 +1,7 @@
 """The areas of a run, from a polygon layer or a grid, and the layers made of them."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +10,7 @@ import shapely
 from qgis.core import QgsCoordinateReferenceSystem
 
 from ...ui.styles import Style
+from ...ui.words import count
 from ..core import limits
 from ..core.errors import UserError, listed
 from ..core.grid import Grid
@@ -36,6 +38,7 @@ class Areas:
     noun: str = "area"  # or "cell"
     keyed: bool = True  # False where `ids` are only feature ids
     rim: np.ndarray | None = None  # of a grid: the cells that may lie partly outside the town
+    holders: np.ndarray | None = None  # of a grid inside areas: `in Loop` for each cell
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -56,8 +59,12 @@ class Areas:
         return [self.names[index] for index in np.arange(len(self))[which]]
 
     def named(self, which: np.ndarray, most: int = 5) -> str:
-        """`Loop, Uptown and 3 more`."""
-        return listed(self.names_of(which), most)
+        """`Loop, Uptown and 3 more`; or for cells inside areas, `19 cells in Loop`."""
+        names = self.names_of(which)
+        if self.holders is None or len(names) <= 2:
+            return listed(names, most)
+        sizes = Counter(self.holders[which].tolist()).most_common()
+        return listed((f"{count(size, self.noun)} {holder}" for holder, size in sizes), most)
 
     def layer(self, title: str, columns: Columns, style: Style, *other_styles: Style) -> Layer:
         """A row for each area, with the input's own fields."""
@@ -84,11 +91,13 @@ def grid_areas(grid: Grid, crs: QgsCoordinateReferenceSystem, within: Areas | No
     cells = grid.cells
     ids = np.arange(1, len(cells) + 1)
     names = [f"cell {key}" for key in ids.tolist()]
+    holders = None
     if within is not None:
         x, y = centres(cells).T
-        holders = containing_polygon(x, y, within.shapes).tolist()
-        names = [name if area < 0 else f"{name} in {within.names[area]}" for name, area in zip(names, holders)]
-    return Areas("grid", ids, names, cells, cells, crs, {}, noun="cell", rim=grid.rim)
+        places = np.array([*(f"in {name}" for name in within.names), "at the edge"], object)
+        holders = places[containing_polygon(x, y, within.shapes)]
+        names = [f"{name} {holder}" for name, holder in zip(names, holders)]
+    return Areas("grid", ids, names, cells, cells, crs, {}, noun="cell", rim=grid.rim, holders=holders)
 
 
 Coordinates = tuple[str, str, QgsCoordinateReferenceSystem]

@@ -3,7 +3,6 @@
 Plain files are streamed through GDAL, which is many times faster than asking QGIS for each feature.
 """
 
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -14,6 +13,7 @@ from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
     QgsFeature,
+    QgsFeatureIterator,
     QgsFeatureRequest,
     QgsField,
     QgsProcessingFeatureSource,
@@ -30,7 +30,7 @@ from .run import Run
 
 Geometry = Literal["points", "shapes"] | None
 Batch = tuple[np.ndarray, list[np.ndarray], Sequence[bytes | None]]  # feature ids, columns, WKB
-_BATCH_ROWS = 32_768
+_STREAMED_ROWS, _ITERATED_ROWS = 32_768, 2048  # in a batch
 TEXT_BYTES = 255  # no date, key or category is longer, and one runaway cell would widen the whole column
 _JULIAN_EPOCH = 2_440_588
 _STREAMED_TYPES = (ogr.OFTInteger, ogr.OFTInteger64, ogr.OFTReal, ogr.OFTString, ogr.OFTDate, ogr.OFTDateTime)
@@ -82,7 +82,7 @@ def read_rows(run: Run, name: str, fields: Iterable[str] = (), geometry: Geometr
     return rows
 
 
-def features(source: QgsProcessingFeatureSource, request: QgsFeatureRequest) -> Iterator[QgsFeature]:
+def features(source: QgsProcessingFeatureSource, request: QgsFeatureRequest) -> QgsFeatureIterator:
     # Invalid polygons are repaired later, not refused here.
     return source.getFeatures(request, Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks)
 
@@ -97,10 +97,21 @@ def request_for(source: QgsProcessingFeatureSource, fields: Iterable[str], geome
 def _iterated(source: QgsProcessingFeatureSource, fields: list[str], geometry: bool) -> Iterator[Batch]:
     positions = [source.fields().indexOf(name) for name in fields]
     iterator = features(source, request_for(source, fields, geometry))
-    while batch := list(itertools.islice(iterator, _BATCH_ROWS)):
-        columns = [_column([feature.attribute(at) for feature in batch], source.fields().at(at)) for at in positions]
-        shapes = [feature.geometry().asWkb().data() or None for feature in batch] if geometry else []
-        yield np.array([feature.id() for feature in batch]), columns, shapes
+    feature = QgsFeature()
+    while True:
+        ids: list[int] = []
+        values: list[object] = []
+        shapes: list[bytes | None] = []
+        # One feature is filled again and again: making and keeping one for each row takes twice as long.
+        while len(ids) < _ITERATED_ROWS and iterator.nextFeature(feature):
+            ids.append(feature.id())
+            values += map(feature.attribute, positions)
+            if geometry:
+                shapes.append(feature.geometry().asWkb().data() or None)
+        if not ids:
+            return
+        columns = [_column(values[k :: len(positions)], source.fields().at(at)) for k, at in enumerate(positions)]
+        yield np.array(ids), columns, shapes
 
 
 def _column(values: list[object], field: QgsField) -> np.ndarray:
@@ -171,7 +182,7 @@ def _batches(dataset: gdal.Dataset, table: ogr.Layer, fields: list[str], geometr
     """`dataset` is held only to keep `table` open."""
     with gdal.ExceptionMgr(useExceptions=True):
         try:
-            for batch in table.GetArrowStreamAsNumPy(["TIMEZONE=unknown", f"MAX_FEATURES_IN_BATCH={_BATCH_ROWS}"]):
+            for batch in table.GetArrowStreamAsNumPy(["TIMEZONE=unknown", f"MAX_FEATURES_IN_BATCH={_STREAMED_ROWS}"]):
                 shapes = batch[table.GetGeometryColumn() or "wkb_geometry"].tolist() if geometry else []
                 yield (
                     np.array(batch[table.GetFIDColumn() or "OGC_FID"]),

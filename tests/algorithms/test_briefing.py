@@ -38,7 +38,7 @@ def test_the_first_page_names_what_was_planted(full, city):
         "Offenders' trips",
     ]
     assert name["rising"] in page["Rising areas"]
-    assert name["flare"] in page["Hot spots"]
+    assert f"cells in {name['flare']}" in page["Hot spots"]
     assert "Jan 2025" in page["Forecast"]
 
 
