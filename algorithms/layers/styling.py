@@ -86,8 +86,9 @@ def _style_raster(target: QgsRasterLayer, output: Raster) -> None:
         )
         timing = target.temporalProperties()
         timing.setMode(Qgis.RasterTemporalMode.FixedRangePerBand)
+        # Open at the start too, or QGIS 3.40 shows the next period's band in a frame that ends where it begins.
         timing.setFixedRangePerBand(
-            {band: QgsDateTimeRange(*span, True, False) for band, span in enumerate(zip(starts, stops), 1)}
+            {band: QgsDateTimeRange(*span, False, False) for band, span in enumerate(zip(starts, stops), 1)}
         )
         timing.setIsActive(True)
     _save_beside(target)
