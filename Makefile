@@ -28,7 +28,7 @@ reference: environment
 	cd tests && ../$(WITHIN) python -m support.reference
 
 qgis: demo
-	$(WITHIN) qgis --noversioncheck --project build/demo/briefing.qgz build/demo/incidents.gpkg build/demo/districts.gpkg
+	$(WITHIN) qgis --noversioncheck build/demo/districts.gpkg build/demo/incidents.gpkg
 
 # The checkout under the name that QGIS needs, enabled in the project's own profile.
 plugin: environment
