@@ -118,12 +118,7 @@ class Algorithm(QgsProcessingAlgorithm):
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> dict[str, Any]:
         try:
-            from .layers.delivery import Delivery
-
-            run = Run(self, parameters, context, feedback or QgsProcessingFeedback())
-            self._delivery = Delivery(run)
-            self._report = self._delivery.deliver(self.analyse(run), show=self._from_toolbox)
-            return self._delivery.results
+            return self._process(Run(self, parameters, context, feedback or QgsProcessingFeedback()))
         except UserError as error:
             message = str(error)
         except MemoryError:
@@ -137,6 +132,18 @@ class Algorithm(QgsProcessingAlgorithm):
         # Raised outside the handlers, or QGIS would show the user a traceback.
         raise QgsProcessingException(message)
 
+    def _process(self, run: Run) -> dict[str, Any]:
+        from .layers.delivery import Delivery
+
+        try:
+            delivery = Delivery(run)
+            self._report = delivery.deliver(self.analyse(run), show=self._from_toolbox)
+        except BaseException:
+            run.release()
+            raise
+        self._delivery = delivery
+        return delivery.results
+
     def postProcessAlgorithm(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> dict[str, Any]:
         delivery, report, self._delivery, self._report = self._delivery, self._report, None, None
         if delivery is not None:
@@ -146,7 +153,7 @@ class Algorithm(QgsProcessingAlgorithm):
             from ..ui.dialog import open_dialog
 
             open_dialog(report)
-        return {}
+        return {} if delivery is None else delivery.results
 
     def _started_by_dialog(self, context: QgsProcessingContext) -> bool:
         """Whether this algorithm's own dialog started the run. A model or a batch has another context or algorithm."""

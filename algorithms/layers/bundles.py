@@ -15,7 +15,7 @@ from qgis.core import (
 )
 
 from ..core.errors import UserError
-from .destinations import tables_of
+from .destinations import has_content
 from .results import Bundle
 from .run import Run
 from .styling import apply_style
@@ -26,7 +26,7 @@ def open_table(
 ) -> QgsFeatureSink:
     options = QgsVectorFileWriter.SaveVectorOptions()
     options.driverName, options.layerName, options.fileEncoding = "GPKG", table, "UTF-8"
-    if tables_of(path):
+    if has_content(path):
         options.actionOnExistingFile = QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
     writer = QgsVectorFileWriter.create(str(path), fields, kind, crs, run.context.transformContext(), options)
     if writer.hasError() != QgsVectorFileWriter.WriterError.NoError:

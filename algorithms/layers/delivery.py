@@ -22,11 +22,12 @@ from ...ui.statistics import plain, to_json
 from ..core.errors import UserError
 from ..core.progress import Progress, part
 from .bundles import add_bundle, make_project, open_table
-from .destinations import plan_destinations, remove_output, tables_of
+from .destinations import plan_destinations, tables_of
 from .reporting import make_report
 from .results import Bundle, Layer, Raster, Result
 from .run import Run
 from .styling import apply_style
+from .undo import Undo
 from .writing import without_aliases, write_layer, write_raster
 
 _ON_TOP = {Qgis.GeometryType.Line: 100, Qgis.GeometryType.Point: 200}
@@ -40,7 +41,7 @@ class Delivery:
         self.results: dict[str, Any] = {}
         self._written: dict[str, Layer | Raster] = {}
         self._bundle: tuple[Bundle, Path] | None = None
-        self._begun: list[tuple[Path, str]] = []
+        self._undo = Undo()
 
     def deliver(self, result: Result, *, show: bool) -> Report | None:
         """Returns the report, if one was made. `show` asks for it even when no file does."""
@@ -69,8 +70,10 @@ class Delivery:
             run.writing(1)
         except BaseException as error:
             traceback.clear_frames(error.__traceback__)  # lets go of the open file
-            self._take_back()
+            for sentence in self._undo.take_back():
+                run.feedback.reportError(sentence)
             raise
+        self._undo.forget()
         for sentence in report.findings.sentences if report else ():
             run.feedback.pushInfo(sentence)
         self.results |= plain(result.numbers)
@@ -100,17 +103,12 @@ class Delivery:
                 if details.name in [p.description() for p in self.run.algorithm.destinationParameterDefinitions()]:
                     details.name, details.forceName = output.title, True
 
-    def _take_back(self) -> None:
-        for path, table in reversed(self._begun):
-            remove_output(path, table)
-
     def _write_bundle(self, name: str, bundle: Bundle, progress: Progress) -> None:
         run = self.run
         path = Path(run.algorithm.parameterAsFileOutput(self.values, name, run.context)).resolve()
         layers = {table: layer for group in bundle.groups.values() for table, layer in group.items()}
-        existed = bool(tables_of(path))
         for index, (table, layer) in enumerate(layers.items()):
-            self._begun.append((path, table if existed else ""))
+            self._undo.protect(path, table)
             stage = part(progress, index / len(layers), (index + 1) / len(layers))
             write_layer(layer, run.shared.crs, partial(open_table, run, path, table), stage)
         self.results[name], self._bundle = str(path), (bundle, path)
@@ -122,19 +120,16 @@ class Delivery:
         if open_project is None or "PROJECT" in self.results:
             project = make_project(bundle, path, title, self.run.shared.crs)  # which also stores the styles
             if "PROJECT" in self.results and not project.write(self.results["PROJECT"]):
-                self._take_back()
-                raise QgsProcessingException(f"{self.run.label('PROJECT')} could not be written: {project.error()}")
+                # QGIS has already counted the run a success, so its other outputs stay.
+                self.run.feedback.reportError(f"{self.run.label('PROJECT')} could not be written: {project.error()}")
+                self.results["PROJECT"] = None
         if open_project is not None:
             add_bundle(bundle, path, open_project, open_project.layerTreeRoot().insertGroup(0, title))
 
-    def _begin(self, name: str) -> None:
-        destination = self.destinations[name]
-        if destination.path is not None:
-            self._begun.append((destination.path, destination.table if tables_of(destination.path) else ""))
-
     def _write(self, name: str, output: Layer | Raster, progress: Progress) -> None:
         run, destination = self.run, self.destinations[name]
-        self._begin(name)
+        if destination.path is not None:
+            self._undo.protect(destination.path, destination.table)
         if isinstance(output, Raster):
             self.results[name] = run.algorithm.parameterAsOutputLayer(self.values, name, run.context)
             write_raster(output, run.shared.crs, self.results[name], progress)
@@ -165,16 +160,13 @@ class Delivery:
                 cause = str(error)
             else:
                 return sink
-        if destination.path is not None:
-            self._begun.pop()  # what is there is not ours
         raise UserError(f"{run.label(name)} could not be created: {cause}")
 
     def _write_text(self, name: str, text: str) -> None:
         path = Path(self.run.algorithm.parameterAsFileOutput(self.values, name, self.run.context))
+        self._undo.protect(path)
         try:
-            with path.open("w", encoding="utf-8") as file:
-                self._begun.append((path, ""))
-                file.write(text)
+            path.write_text(text, encoding="utf-8")
         except OSError as error:
             raise UserError(f"{self.run.label(name)} could not be written: {error}") from None
         self.results[name] = str(path)

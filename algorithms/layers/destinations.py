@@ -1,6 +1,5 @@
 """Where outputs go: never onto an input, and never over a GeoPackage's other tables."""
 
-import contextlib
 import itertools
 import os
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 from osgeo import gdal
 from qgis.core import (
     QgsDataSourceUri,
+    QgsFileUtils,
     QgsMapLayer,
     QgsProcessing,
     QgsProcessingOutputLayerDefinition,
@@ -34,10 +34,19 @@ class Destination:
     table: str = ""  # set where the file is a GeoPackage that holds, or will hold, other tables
 
 
+def has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def files_of(path: Path) -> list[Path]:
+    """Those that exist of a file and its companions, such as a shapefile's .dbf."""
+    return [file for file in (path, *map(Path, QgsFileUtils.sidecarFilesForPath(str(path)))) if file.is_file()]
+
+
 def tables_of(path: Path) -> list[str]:
     """The data tables of a GeoPackage; none if it is not one."""
     with gdal.ExceptionMgr(useExceptions=False):
-        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR) if path.is_file() and path.stat().st_size else None
+        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR) if has_content(path) else None
         names = [dataset.GetLayer(index).GetName() for index in range(dataset.GetLayerCount())] if dataset else []
     return [name for name in names if name != "layer_styles"]
 
@@ -67,18 +76,13 @@ def plan_destinations(run: Run) -> dict[str, Destination]:
         if path is None:
             planned[name] = Destination(value)
             continue
-        for file, layer in inputs:
-            if (
-                path.exists()
-                and file.exists()
-                and path.samefile(file)
-                and (not table or table.lower() == layer.lower())
-            ):
-                raise UserError(f'{run.label(name)} would overwrite the input "{path.name}". Choose another file.')
+        for (file, layer), replaced in itertools.product(inputs, files_of(path)):
+            if file.exists() and replaced.samefile(file) and (not table or table.lower() == layer.lower()):
+                raise UserError(f'{run.label(name)} would overwrite the input "{replaced.name}". Choose another file.')
         earlier = [other.table.lower() for other in planned.values() if other.path == path]
         is_sink = isinstance(run.algorithm.parameterDefinition(name), QgsProcessingParameterFeatureSink)
         shared = sum(other == path for other, _ in asked.values()) > 1
-        if is_sink and path.suffix.lower() == ".gpkg" and (table or shared or (path.is_file() and path.stat().st_size)):
+        if is_sink and path.suffix.lower() == ".gpkg" and (table or shared or has_content(path)):
             table = table or (f"{path.stem}_{name.lower()}" if earlier else path.stem)
             value = _redirected(value, table_uri(path, table))
         if earlier and (not table or table.lower() in earlier or "" in earlier):
@@ -89,6 +93,8 @@ def plan_destinations(run: Run) -> dict[str, Destination]:
             raise UserError(f"The folder for {run.label(name)} cannot be made: {error}") from None
         if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
             raise UserError(f'{run.label(name)} cannot be written: "{path.name}" is a folder, or is read-only.')
+        if path.suffix.lower() == ".gpkg" and has_content(path):
+            _check_package(run, name, path)
         planned[name] = Destination(value, path, table)
     return planned
 
@@ -99,15 +105,16 @@ def _unused_beside(project: Path) -> Path:
     return next(path for path in names if not path.exists())
 
 
-def remove_output(path: Path, table: str) -> None:
-    """Take back what a failed or cancelled run began to write."""
-    with gdal.ExceptionMgr(useExceptions=True), contextlib.suppress(RuntimeError, OSError):
-        if table:
-            gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE).ExecuteSQL(f"DELLAYER:{table}")
-        elif path.suffix.lower() == ".shp":
-            gdal.GetDriverByName("ESRI Shapefile").Delete(str(path))
-        else:
-            path.unlink()
+def _check_package(run: Run, name: str, path: Path) -> None:
+    """QGIS would replace a file that it cannot open, and with it all its tables."""
+    with gdal.ExceptionMgr(useExceptions=True):
+        try:
+            gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE, ["GPKG"])
+        except RuntimeError:
+            raise UserError(
+                f'{run.label(name)} cannot be written: "{path.name}" is locked by another program, or is not a '
+                "GeoPackage. Close it there, or choose another file."
+            ) from None
 
 
 def _redirected(value: object, uri: str) -> object:

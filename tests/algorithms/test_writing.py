@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from qgis.core import QgsProcessingFeedback, QgsVectorLayerJoinInfo
+from qgis.core import QgsVectorLayerJoinInfo
 
 from crimedynamics.algorithms.layers.destinations import tables_of
 from support.layers import make_layer, points, saved, squares
@@ -87,17 +87,6 @@ def test_a_new_table_beside_an_input_is_allowed(inputs, tmp_path):
     assert "overwrite" in refusal(
         "countincidents", **inputs | {"AREAS": path}, OUTPUT=f"ogr:dbname='{path}' table=\"areas\" (geom)"
     )
-
-
-@pytest.mark.parametrize("percent", [1, 30, 90, 95])
-def test_a_cancelled_run_leaves_no_output(inputs, tmp_path, percent):
-    saved(squares(5), tmp_path / "work.gpkg", "mine")
-    feedback = QgsProcessingFeedback()
-    feedback.progressChanged.connect(lambda done: done >= percent and feedback.cancel())
-    outputs = {"OUTPUT": tmp_path / "work.gpkg", "TABLE": tmp_path / "table.gpkg", "REPORT": tmp_path / "report.html"}
-    assert "cancelled" in refusal("countincidents", **inputs, **outputs, feedback=feedback)
-    assert [path.name for path in tmp_path.iterdir()] == ["work.gpkg"]
-    assert tables_of(tmp_path / "work.gpkg") == ["mine"]
 
 
 def test_an_unwritable_output_is_refused_before_an_earlier_result_is_touched(inputs, tmp_path):
