@@ -16,7 +16,8 @@ _MOST_LINKS = 20_000_000
 
 def from_pairs(first: np.ndarray, second: np.ndarray, size: int) -> sparse.csr_matrix:
     apart = first != second
-    matrix = sparse.csr_matrix((np.ones(apart.sum()), (first[apart], second[apart])), shape=(size, size))
+    # Built directly, a CSR matrix keeps a repeated pair twice in scipy 1.13.0.
+    matrix = sparse.coo_matrix((np.ones(apart.sum()), (first[apart], second[apart])), shape=(size, size)).tocsr()
     matrix.data[:] = 1
     return matrix
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from crimedynamics.algorithms.core.errors import UserError
 from crimedynamics.algorithms.core.grid import make_grid
-from crimedynamics.algorithms.core.neighbours import contiguity, degrees
+from crimedynamics.algorithms.core.neighbours import contiguity, degrees, from_lists
 from crimedynamics.algorithms.core.places import containing_polygon, far_points
 from crimedynamics.algorithms.core.sample.city import make_city
 from support.layers import square_shapes
@@ -83,3 +83,9 @@ def test_contiguity_equals_libpysals(rule):
 def test_imperfect_borders(other, queen, rook):
     shapes = np.array([shapely.box(0, 0, 100, 100), other])
     assert (contiguity(shapes, "queen")[0, 1], contiguity(shapes, "rook")[0, 1]) == (queen, rook)
+
+
+def test_a_neighbour_listed_twice_is_one_link():
+    links = from_lists({0: [1, 1, 0], 1: [0]}, 2)
+    assert links.toarray().tolist() == [[0, 1], [1, 0]]
+    assert degrees(links).tolist() == [1, 1]

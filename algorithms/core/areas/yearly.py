@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 from statsmodels.regression.linear_model import OLS
 
+from ..collinearity import independent_columns
 from ..neighbours import degrees
 from ..significance import ratio
 from .rates import Exposure
@@ -106,9 +107,8 @@ class History:
         for term in terms:
             rows = self.design((*kept, term), targets).reshape(-1, len(kept) + 2)
             rows = rows[~np.isnan(rows).any(axis=1)]
-            if len(rows) >= rows.shape[1] + 2:
-                rows = rows / np.maximum(np.linalg.norm(rows, axis=0), 1e-150)
-                kept += (term,) * int(np.linalg.eigvalsh(rows.T @ rows)[0] > 1e-10)
+            if len(rows) >= rows.shape[1] + 2 and independent_columns(rows).all():
+                kept += (term,)
         return kept
 
     def fit(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..collinearity import independent_columns
 from ..errors import UserError
 from ..glm import fit_glm
 from ..panel import Panel
@@ -172,22 +173,15 @@ def _season_terms(periods: Periods) -> np.ndarray:
 
 
 def _inestimable(covariates: dict[str, np.ndarray], time: np.ndarray, known: np.ndarray) -> dict[str, str]:
-    refused: dict[str, str] = {}
     if not covariates:
-        return refused
-    basis: list[np.ndarray] = []
-    for name, values in [(None, np.broadcast_to(time, known.shape)), *covariates.items()]:
-        column = values[known]
-        if np.ptp(column) <= 1e-12 * np.abs(column).max():
-            reason = "it is the same everywhere"
-        else:
-            column = (column - column.mean()) / column.std() / np.sqrt(len(column))
-            for other in basis:
-                column -= (column @ other) * other
-            if (left := float(np.linalg.norm(column))) > 1e-3:
-                basis.append(column / left)
-                continue
-            reason = "it repeats the trend or the fields before it"
-        if name is not None:
-            refused[name] = reason
-    return refused
+        return {}
+    columns = np.array([values[known] for values in (np.broadcast_to(time, known.shape), *covariates.values())], float)
+    varies = np.ptp(columns, axis=1) > 1e-12 * np.abs(columns).max(axis=1)
+    columns -= columns.mean(axis=1, keepdims=True)
+    columns[~varies] = 0
+    kept = independent_columns(columns.T, 1e-6)
+    return {
+        name: "it repeats the trend or the fields before it" if varies[index] else "it is the same everywhere"
+        for index, name in enumerate(covariates, 1)
+        if not kept[index]
+    }

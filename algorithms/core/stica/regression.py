@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..collinearity import independent_columns
 from ..errors import UserError
 from ..progress import Progress, part, silent
 from ..significance import LEVEL, Estimate
@@ -172,20 +173,6 @@ def fit(outcome: np.ndarray, factors: np.ndarray, block: np.ndarray | None = Non
     half = stdtrit(freedom, 1 - LEVEL / 2) * se
     p = 2 * stdtr(freedom, -np.abs(estimate / se))
     return Model(estimate, se, estimate - half, estimate + half, p, result.fittedvalues, result.resid)
-
-
-def independent_columns(design: np.ndarray) -> np.ndarray:
-    """Which columns are no combination of those before them."""
-    kept = np.zeros(design.shape[1], bool)
-    basis: list[np.ndarray] = []
-    for index, column in enumerate(design.T):
-        rest = column.copy()
-        for direction in basis:
-            rest -= (rest @ direction) * direction
-        if np.linalg.norm(rest) > 1e-6 * np.linalg.norm(column):
-            kept[index] = True
-            basis.append(rest / np.linalg.norm(rest))
-    return kept
 
 
 def compare(outcome: np.ndarray, factors: np.ndarray, labels: np.ndarray, block: np.ndarray, seed: int) -> Comparison:
