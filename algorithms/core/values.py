@@ -18,6 +18,7 @@ BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", ".", "..", 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _DECIMAL_POINT = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _DECIMAL_COMMA = re.compile(r"[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?(?<=\d)(e[+-]?\d+)?", re.IGNORECASE)
+_TENS_OR_HUNDREDS = re.compile(r"[+-]?[1-9]\d\d?")
 _GROUPING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(\D|$))")
 
 
@@ -135,9 +136,17 @@ def numbers(column: np.ndarray, field: str, *, whole: bool = False, lenient: boo
             read = _written_numbers(column, field, whole, lenient)
         else:
             read = np.where(column == b"", b"nan", column).astype(float)
+            if not whole and _may_be_thousands(read):
+                read = _written_numbers(column, field, whole, lenient)
     except ValueError:
         read = _written_numbers(column, field, whole, lenient)
     return np.where(np.isfinite(read), read, np.nan)
+
+
+def _may_be_thousands(read: np.ndarray) -> bool:
+    """A quick test that spares most columns the slow reading."""
+    sizes = np.abs(read[np.isfinite(read)])
+    return bool(sizes.max(initial=0) < 1000 and (sizes % 1 == 0).any() and (sizes.round(3) == sizes).all())
 
 
 def _written_numbers(column: np.ndarray, field: str, whole: bool, lenient: bool) -> np.ndarray:
@@ -167,6 +176,8 @@ def _written_numbers(column: np.ndarray, field: str, whole: bool, lenient: bool)
             f'The field "{field}" mixes decimal points ("{point_only[0]}") and decimal commas ("{comma_only[0]}"). '
             "Write all its numbers one way."
         )
+    # Decimals seldom have always three places or none: "987" beside "1.234" looks like a count.
+    whole = whole or any(_TENS_OR_HUNDREDS.fullmatch(text) for text in texts)
     doubtful = [text for text in shown(point_fits & comma_fits & (by_point != by_comma)) if whole or "," in text]
     if doubtful and not point_only and not comma_only:
         raise UserError(

@@ -117,7 +117,7 @@ def neighbours() -> list[Parameter]:
         ),
         helped(
             weights,
-            "A GAL or GWT file whose ids are the areas' keys. It replaces the choice above, and needs libpysal.",
+            "A GAL or GWT file in UTF-8, whose ids are the areas' keys. It replaces the choice above.",
         ),
     )
 

@@ -1,7 +1,6 @@
 """The panel of counts by area and period, with neighbours, population and census values."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +16,7 @@ from ..core.panel import Attribute, Panel
 from ..core.periods import day_label
 from ..core.progress import part
 from ..core.values import match_keys, numbers
+from ..core.weights_files import gal_lists, gwt_lists
 from .areas import Areas
 from .incidents import Incidents, read_incidents
 from .locations import area_by_key
@@ -90,17 +90,15 @@ def _link(run: Run, areas: Areas, rule: str) -> sparse.csr_matrix:
 
 
 def _from_file(path: Path, areas: Areas) -> sparse.csr_matrix:
-    from libpysal import io
-
-    if path.suffix.lower() not in (".gal", ".gwt"):
+    read = {".gal": gal_lists, ".gwt": gwt_lists}.get(path.suffix.lower())
+    if read is None:
         raise UserError(f'The weights file "{path.name}" must be a GAL or GWT file.')
     try:
-        with closing(io.open(str(path), "r", path.suffix.lower()[1:])) as file:
-            lists = file.read().neighbors
-    except (OSError, ValueError, KeyError, IndexError, AttributeError, StopIteration) as error:
-        raise UserError(f'The weights file "{path.name}" could not be read: {error}') from None
+        lists = read(path.read_text(encoding="utf-8-sig", errors="replace"))
+    except (OSError, ValueError) as error:
+        raise UserError(f'The weights file "{path.name}" could not be read: {error}.') from None
     ids = list({key: None for area, others in lists.items() for key in (area, *others)})
-    positions, unmatched = match_keys(np.array([str(key).encode() for key in ids], "S"), areas.keys)
+    positions, unmatched = match_keys(np.array([key.encode() for key in ids], "S"), areas.keys)
     if unmatched:
         raise UserError(
             f'The weights file "{path.name}" has ids that match no area: {quoted(unmatched)}. '

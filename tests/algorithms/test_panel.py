@@ -1,5 +1,7 @@
 """Periods, neighbours and census values, as every area method gets them."""
 
+from contextlib import closing
+
 import numpy as np
 import pytest
 
@@ -107,22 +109,48 @@ def test_neighbour_rules(options, of_centre):
 
 
 @pytest.mark.parametrize(
-    ("name", "text"), [("w.gal", "0 3 x key\n3 1\n1\n1 1\n3\n2 0\n\n"), ("w.gwt", "0 3 x key\n1 3 200\n3 1 200\n")]
+    ("name", "text"),
+    [
+        ("w.gal", "0 3 x key\n3 1\n1\n1 1\n3\n2 0\n\n"),
+        ("w.gal", "\ufeff3\r\n2 0\r\n3 1\r\n1\r\n1 1\r\n3"),
+        ("w.gwt", "0 3 x key\n1 3 200\n3 1 200\n"),
+        ("W.GWT", '0 3 "Zürich wards" key\n1\t3\t200\n  \n3 1 200\n3 1 200\n\n\n'),
+    ],
 )
-@pytest.mark.filterwarnings("ignore")
 def test_weights_files(tmp_path, name, text):
-    (tmp_path / name).write_text(text)
+    (tmp_path / name).write_bytes(text.encode())
     panel, *_ = read(**count_inputs(np.ones((3, 2), int), 3), WEIGHTS_FILE=str(tmp_path / name))
     assert panel.neighbours.toarray().tolist() == [[0, 0, 1], [0, 0, 0], [1, 0, 0]]
 
 
+@pytest.mark.parametrize("name", ["w.gal", "w.gwt"])
+def test_weights_files_that_libpysal_wrote(tmp_path, name):
+    from libpysal import io, weights
+
+    grid = weights.lat2W(3, 4, rook=False)
+    grid.remap_ids(list(range(1, 13)))
+    with closing(io.open(str(tmp_path / name), "w")) as file:
+        file.write(grid)
+    panel, *_ = read(**count_inputs(np.ones((12, 2), int), 12), WEIGHTS_FILE=str(tmp_path / name))
+    assert (panel.neighbours.toarray() == grid.full()[0]).all()
+
+
 @pytest.mark.parametrize(
-    ("text", "cause"), [("2\n0 1\n1\n1 1\n0\n", 'match no area: "0"'), ("nonsense", "could not be read")]
+    ("name", "text", "cause"),
+    [
+        ("w.gal", "2\n0 1\n1\n1 1\n0\n", 'match no area: "0"'),
+        ("w.gal", "", "lists no area"),
+        ("w.gal", "3\n1 1\n2\n2 2\n1", "line 4 announces 2"),
+        ("w.gal", "3\n1 1\n2\n2 1\n1", "lists 2"),
+        ("w.gal", "3\n1 2 3\n", "line 2 should"),
+        ("w.gwt", "1 3 200\n3 1 200\n", "should be a header"),
+        ("w.gwt", "0 3 x key\n1 3\n", "line 2 should"),
+    ],
 )
-def test_a_faulty_weights_file_is_named(tmp_path, text, cause):
-    (tmp_path / "w.gal").write_text(text)
+def test_a_faulty_weights_file_is_named(tmp_path, name, text, cause):
+    (tmp_path / name).write_text(text)
     with pytest.raises(UserError, match=cause):
-        read(**count_inputs(np.ones((3, 2), int), 3), WEIGHTS_FILE=str(tmp_path / "w.gal"))
+        read(**count_inputs(np.ones((3, 2), int), 3), WEIGHTS_FILE=str(tmp_path / name))
 
 
 def test_a_null_or_zero_population_is_named_and_never_zero():

@@ -63,6 +63,17 @@ def test_doubtful_numbers_stop_the_run(written, cause):
         numbers(text(*written), "field")
 
 
+@pytest.mark.parametrize("written", [["987", "1.234"], ["45.000", "", "60", "0"], ["-120", "n/a", "-2.500"]])
+def test_a_point_among_whole_numbers_may_be_a_thousands_separator(written):
+    with pytest.raises(UserError, match="thousands"):
+        numbers(text(*written), "income")
+
+
+@pytest.mark.parametrize("written", [["987", "1.234", "2.5"], ["12", "1.234", "0.125"], ["1.234", "25.000", "0", "1"]])
+def test_three_decimals_are_read_where_nothing_suggests_thousands(written):
+    assert numbers(text(*written), "rate").tolist() == list(map(float, written))
+
+
 def test_a_point_in_a_count_may_be_a_thousands_separator():
     with pytest.raises(UserError, match="thousands"):
         numbers(text("987", "1.234"), "population", whole=True)
