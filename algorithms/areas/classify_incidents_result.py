@@ -10,7 +10,17 @@ from ...ui.charts import Bars, Chart, Lines, Map, Matrix, Multiples, Series, Sha
 from ...ui.findings import Findings, Table
 from ...ui.styles import BLUES, SERIES, Style, categories, shades
 from ...ui.words import count, percent
-from ..core.areas.classify import Labeller, Task, Trial, calibration, commonest, judge, train, try_classifier
+from ..core.areas.classify import (
+    MOST_TRAINING,
+    Labeller,
+    Task,
+    Trial,
+    calibration,
+    commonest,
+    judge,
+    train,
+    try_classifier,
+)
 from ..core.errors import quoted
 from ..core.periods import day_label
 from ..core.progress import Progress, part
@@ -134,7 +144,7 @@ class ClassifierView:
             sentences.append(f"The layer gives the likeliest category to {count(blanks, 'incident')} with none.")
         sizes = np.bincount(task.category[task.training], minlength=len(task.names))
         notes = [
-            f"It learnt from {count(len(task.training), 'incident')}, and was tested on those from "
+            f"It learnt from {count(min(len(task.training), MOST_TRAINING), 'incident')}, and was tested on those from "
             f"{day_label(self.incidents.times[task.test].min())} on. The classifier was chosen before the test. "
             "Intervals are Wilson's, and treat incidents as independent.",
             "In the layer, labels of training incidents look better than they are. Incidents with no category are "

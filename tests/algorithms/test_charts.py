@@ -1,6 +1,7 @@
 """Styles and drawing, on awkward values."""
 
 import io
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -93,3 +94,17 @@ def test_numbers_in_words():
         "7",
         "\N{EN DASH}",
     ]
+
+
+@pytest.mark.parametrize("panels", [1, 2])
+@pytest.mark.parametrize("size", [2, 3, 5, 8])
+@pytest.mark.parametrize("case", [str.upper, str.capitalize])
+def test_a_matrixs_column_names_never_run_into_each_other(panels, size, case):
+    words = ["theft", "battery", "criminal damage", "motor vehicle theft", "homicide", "narcotics", "arson", "robbery"]
+    names = [case(word) for word in words[:size]]
+    matrix = charts.Matrix("Confusion", names, names, np.eye(size), "Share", y_label="Recorded")
+    figure = draw(charts.Multiples("Classifiers", [matrix] * panels, columns=2))
+    figure.draw_without_rendering()
+    labels = figure.axes[0].get_xticklabels()
+    boxes = [label.get_window_extent() for label in labels]
+    assert labels[0].get_rotation() or all(left.x1 < right.x0 for left, right in pairwise(boxes))

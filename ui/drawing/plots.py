@@ -13,6 +13,7 @@ from ..charts import Bars, Boxes, Forest, Histogram, Lines, Matrix, Plot, Series
 from ..styles import COLD_TO_HOT, INK, MISSING, NEUTRAL, SERIES
 from .text import SIZE, Entries, literal
 
+_COLOUR_BAR_WIDTH = 6  # letters, beyond the usual margin
 NAME_WIDTH = 38
 _RULE: dict[str, Any] = {"color": "#666666", "linewidth": 0.9, "zorder": 1.5}
 _LOOKS: dict[str, dict[str, Any]] = {
@@ -174,8 +175,9 @@ def matrix(axes: Axes, chart: Matrix) -> Entries:
     bar.ax.tick_params(labelsize=SIZE - 1)
     _number_axis(bar.ax.yaxis, chart.percent)
     _frame(axes, chart, None)
-    _name_ticks(axes, chart.columns)
     _name_rows(axes, chart.rows)
+    rows = [line for label in axes.get_yticklabels() for line in label.get_text().splitlines()]
+    _name_ticks(axes, chart.columns, max(map(_width, rows), default=0) + _COLOUR_BAR_WIDTH)
     return []
 
 
@@ -216,10 +218,16 @@ def _number_axis(axis: Axis, percent: bool, log: bool = False, *, whole: bool = 
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{round(scale * value, 12) + 0:,.10g}{sign}"))
 
 
-def _name_ticks(axes: Axes, names: Sequence[str]) -> None:
-    """Names along the bottom: wrapped while that fits, then slanted, then thinned."""
-    room = 95 * _share_of_width(axes)
-    each = int(room / max(len(names), 1))
+def _width(text: str) -> float:
+    """In lower-case letters. Exports often write their categories in capitals."""
+    return len(text) + 0.2 * sum(map(str.isupper, text[1:]))
+
+
+def _name_ticks(axes: Axes, names: Sequence[str], taken: float = 0) -> None:
+    """Names along the bottom: wrapped while that fits, then slanted, then thinned. `taken` is room beside the axes."""
+    room = max(95 * _share_of_width(axes) - taken, 10)
+    stretch = max((_width(name) / len(name) for name in names if name), default=1)
+    each = int(room / max(len(names), 1) / stretch)
     if all(
         (len(word) < each and len(name) < 3 * each - 4) or len(name) < each for name in names for word in name.split()
     ):
