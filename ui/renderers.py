@@ -1,5 +1,7 @@
 """Styles as QGIS renderers."""
 
+from dataclasses import replace
+
 from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
@@ -29,6 +31,7 @@ from .styles import INK, MISSING, Class, Style
 
 def vector_renderer(style: Style, layer: QgsVectorLayer) -> QgsFeatureRenderer:
     """The plainest renderer that can show the style, as that is the easiest for users to change."""
+    style = style if style.categorical else _widened(style)
     symbols = [_symbol(entry, style, layer) for entry in style.classes]
     if style.missing or style.outline or style.only:
         return _rules(style, symbols, layer)
@@ -40,6 +43,19 @@ def vector_renderer(style: Style, layer: QgsVectorLayer) -> QgsFeatureRenderer:
     return QgsGraduatedSymbolRenderer(
         style.field, [QgsRendererRange(c.lower, c.upper, symbol, c.label) for c, symbol in pairs]
     )
+
+
+def _widened(style: Style) -> Style:
+    """Shapefiles and text formats round their numbers, which can put the lowest and the highest outside every class."""
+
+    def slack(limit: float) -> float:
+        return 1e-9 * max(abs(limit), 1) if limit % 1 else 0
+
+    classes = list(style.classes)
+    if classes:
+        classes[0] = replace(classes[0], lower=classes[0].lower - slack(classes[0].lower))
+        classes[-1] = replace(classes[-1], upper=classes[-1].upper + slack(classes[-1].upper))
+    return replace(style, classes=tuple(classes))
 
 
 def _rules(style: Style, symbols: list[QgsSymbol], layer: QgsVectorLayer) -> QgsRuleBasedRenderer:
@@ -57,8 +73,9 @@ def _rules(style: Style, symbols: list[QgsSymbol], layer: QgsVectorLayer) -> Qgs
             add(symbol, f"{column} {'>' if index else '>='} {entry.lower} AND {column} <= {entry.upper}", entry.label)
     if style.missing:
         add(_symbol(Class("", MISSING), style, layer), f"{column} IS NULL", style.missing)
-    if outline := style.outline:
-        border = QgsFillSymbol.createSimple({"style": "no", "outline_color": INK, "outline_width": "0.7"})
+    for outline, dashed in style.outlines:
+        line = {"outline_width": "0.4", "outline_style": "dash"} if dashed else {"outline_width": "0.7"}
+        border = QgsFillSymbol.createSimple({"style": "no", "outline_color": INK} | line)
         border.symbolLayer(0).setRenderingPass(1)
         add(
             border,

@@ -42,6 +42,10 @@ class Outline:
     field: str
     lower: float = 1
     upper: float = 1
+    weaker: "Outline | None" = None  # a looser mark, drawn dashed
+
+    def with_fields(self, stored: Mapping[str, str]) -> "Outline":
+        return replace(self, field=stored[self.field], weaker=self.weaker and self.weaker.with_fields(stored))
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,12 @@ class Style:
     def categorical(self) -> bool:
         return any(entry.value is not None for entry in self.classes)
 
+    @property
+    def outlines(self) -> list[tuple[Outline, bool]]:
+        """Each with whether it is dashed."""
+        marks = (self.outline, self.outline and self.outline.weaker)
+        return [(outline, dashed) for outline, dashed in zip(marks, (False, True)) if outline]
+
     def class_of(self, values: np.ndarray) -> np.ndarray:
         """Each value's position in `classes`, or -1."""
         found = np.full(np.shape(values), -1)
@@ -70,7 +80,7 @@ class Style:
 
     def with_fields(self, stored: Mapping[str, str]) -> "Style":
         """The same style for a file that stores the fields under other names."""
-        outline = self.outline and replace(self.outline, field=stored[self.outline.field])
+        outline = self.outline and self.outline.with_fields(stored)
         return replace(
             self, field=stored[self.field], outline=outline, only=self.only and (stored[self.only[0]], self.only[1])
         )

@@ -9,7 +9,7 @@ class BayesianTrend(Algorithm):
     summary = """Which areas are rising faster than the city, and how sure is that?
 
     Fits one trend for the city and one for each area. Areas with few incidents borrow strength from the rest, so
-    that chance does not make hot spots. The model allows for population, neighbours, seasons and the explanatory
+    that chance seldom makes hot spots. The model allows for population, neighbours, seasons and the explanatory
     fields that you give, and says how each field goes with risk.
 
     Two periods are enough, however far apart. With one, it maps smoothed risk."""

@@ -28,6 +28,7 @@ def present(study: Study, areas: Areas, periods: Periods, sensitivity: bool) -> 
             {
                 "areas": study.design.usable.sum(),
                 "hot_spots": fitted.hot.sum(),
+                "firm_hot_spots": fitted.firm.sum(),
                 "hot_spots_still_falling": study.mapped.hot_but_falling,
                 "cold_spots": fitted.cold.sum(),
                 "expected_false_hot_spots": fitted.expected_false,
@@ -67,6 +68,7 @@ def _areas(view: View) -> Layer:
         "upper": ("Delta: upper 95% limit", trend(delta.upper)),
         "p_rising": ("Chance of rising faster than the city", fitted.p_rising),
         "hot_spot": ("Hot spot (1: that chance is over 95%)", np.ma.masked_array(fitted.hot.astype(int), no_trend)),
+        "q": ("Chance of not rising faster, adjusted for false discoveries", fitted.q),
         "own_trend": (f"The area's own trend (log risk {unit})", trend(own.mean)),
         "own_lower": ("Own trend: lower 95% limit", trend(own.lower)),
         "own_upper": ("Own trend: upper 95% limit", trend(own.upper)),

@@ -23,7 +23,7 @@ def charts(view: View, layer: Layer, models: Fits) -> list[Chart]:
         layer.map(
             f"Rising and falling {view.areas.noun}s",
             "Red trends lie above the city's and blue ones below it, whichever way the city is going. Hot spots "
-            "are outlined.",
+            "are outlined, and firm ones with a solid line.",
         ),
         *_trajectories(view),
         _steepest(view),
@@ -155,6 +155,7 @@ def _without_covariates(view: View, layer: Layer, models: Fits) -> list[Chart]:
     if pure is None or pure is view.study.mapped:
         return []
     delta = view.or_null(pure.posterior.delta.mean)
-    shapes = Shapes(view.areas.shapes, {"delta": delta, "hot_spot": pure.hot * 1}, map_styles.delta(view, delta))
+    columns = {"delta": delta, "hot_spot": pure.hot * 1, "q": pure.q}
+    shapes = Shapes(view.areas.shapes, columns, map_styles.delta(view, delta))
     caption = "The pure model. A hot spot here that the first map lacks may be one whose explanatory fields changed."
     return [Map("Trends without the explanatory fields", [shapes], None, layer.crs is None, caption=caption)]

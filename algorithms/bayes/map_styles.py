@@ -5,9 +5,16 @@ import numpy as np
 from ...ui.styles import Outline, Style, diverging
 from ...ui.words import percent
 from ..core.bayes.study import SURE
+from ..core.significance import LEVEL
 from .view import View, signed
 
-_HOT = Outline("Hot spot: over 95% sure (false discovery rate under 5%)", "hot_spot")
+_HOT = Outline(
+    "Firm hot spot (false discovery rate under 5%)",
+    "q",
+    0,
+    LEVEL,
+    weaker=Outline("Hot spot: over 95% sure, taken alone", "hot_spot"),
+)
 _SMALLEST_CLASS = 0.005  # a narrower one would paint differences of no consequence in strong colours
 
 

@@ -9,7 +9,9 @@ from .view import View, relative, signed
 
 
 def findings(view: View, models: Fits, priors: Fits) -> list[str]:
-    opening = [_rising(view), _overall(view), *_certainty(view)] if view.has_trend else _one_period(view)
+    opening = (
+        [_rising(view) + _firmness(view), _overall(view), *_certainty(view)] if view.has_trend else _one_period(view)
+    )
     return [*opening, *_covariates(view), *_models(view, models), *_priors(view, priors)]
 
 
@@ -45,6 +47,18 @@ def _rising(view: View) -> str:
     return sentence + f" The trend is upward in {hot - still:,} of them." * (0 < still < hot)
 
 
+def _firmness(view: View) -> str:
+    fitted = view.study.mapped
+    firm, hot = view.ranked[fitted.firm[view.ranked]], fitted.hot.sum()
+    if len(firm) == hot:
+        return ""
+    opening = f" Allowing for the number of {view.areas.noun}s looked at,"
+    if not len(firm):
+        return f"{opening} {'it' if hot == 1 else 'any of them'} may be chance."
+    which = view.areas.named(firm) if len(firm) <= 3 else f"{len(firm):,}"
+    return f"{opening} only {which} {'is' if len(firm) == 1 else 'are'} firm; the rest may be chance."
+
+
 def _city_falls(view: View) -> bool:
     return bool(view.posterior.fixed.upper[1] < 0)
 
@@ -74,7 +88,8 @@ def _certainty(view: View) -> list[str]:
     fitted, found = view.study.mapped, []
     if (hot := fitted.hot.sum()) > 1:
         false = "fewer than 0.1" if fitted.expected_false < 0.1 else f"{fitted.expected_false:,.1f}"
-        found.append(f"By the model, {false} of the {hot:,} hot spots can be expected to be false alarms.")
+        more = f"; more, if most {view.areas.noun}s share one trend" * bool(fitted.firm.sum() < hot)
+        found.append(f"By the model, {false} of the {hot:,} hot spots can be expected to be false alarms{more}.")
     if fitted.cold.any():
         cold = np.flatnonzero(fitted.cold)
         names = view.areas.named(cold[np.argsort(view.posterior.delta.mean[cold], kind="stable")], 4)

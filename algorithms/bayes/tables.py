@@ -45,7 +45,7 @@ def _areas(view: View) -> Table:
     changes["Own trend"] = relative(posterior.own_trend[top], view.step)[0]
     return Table(
         f"The {noun}s most likely to be rising faster than the city",
-        columns | changes | {"Chance": fitted.p_rising[top], "Hot spot": fitted.hot[top]},
+        columns | changes | {"Chance": fitted.p_rising[top], "Hot spot": fitted.hot[top], "Firm": fitted.firm[top]},
         f"Changes {view.pace}. The layer has every {noun}.",
         dict.fromkeys(changes, signed) | {"Chance": chance},
     )

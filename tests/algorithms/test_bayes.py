@@ -30,6 +30,7 @@ def test_the_sample_citys_rising_district_is_found(city):
     assert areas["delta"].idxmax() == planted.rising
     assert rising["hot_spot"] == 1
     assert areas["hot_spot"].sum() == outcome["HOT_SPOTS"] <= 3
+    assert np.flatnonzero(areas["q"] < 0.05).tolist() == [planted.rising]
     assert rising["own_trend"] == pytest.approx(np.log1p(YEARLY_RISE), abs=0.06)
     assert areas["p_rising"][planted.operation] < 0.05
     assert rising["name"] in outcome.statistics["findings"]["sentences"][0]

@@ -6,11 +6,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from qgis.core import QgsVectorLayerJoinInfo
+from qgis.core import QgsRenderContext, QgsVectorLayerJoinInfo
+from qgis.PyQt.QtCore import Qt
 
 from crimedynamics.algorithms.layers.destinations import tables_of
 from support.layers import make_layer, points, saved, squares
 from support.running import frame, open_layer, qgis_process, refusal, run
+from support.usual import usual_inputs
 
 
 @pytest.fixture
@@ -27,6 +29,23 @@ def test_a_file_opens_styled_also_after_a_second_run(inputs, tmp_path, suffix):
     layer = open_layer(path)
     assert [entry.label() for entry in layer.renderer().ranges()] == ["0 incidents", "1 incident", "2 incidents"]
     assert layer.attributeAlias(layer.fields().indexOf("total")) == "Incidents"
+
+
+@pytest.mark.parametrize("suffix", ["shp", "geojson", "tab", "gml"])
+@pytest.mark.parametrize("algorithm", ["forecastcounts", "areahotspots", "interventionmultiplier", "bayesiantrend"])
+def test_every_area_is_painted_in_a_format_that_rounds_its_numbers(small_city, tmp_path, algorithm, suffix):
+    path = tmp_path / f"map.{suffix}"
+    layer = open_layer(run(algorithm, **usual_inputs(algorithm, small_city), OUTPUT=path)["OUTPUT"])
+    renderer, context = layer.renderer(), QgsRenderContext()
+    assert renderer.type() != "singleSymbol"
+    renderer.startRender(context, layer.fields())
+    filled = []
+    for feature in layer.getFeatures():
+        context.expressionContext().setFeature(feature)
+        symbols = renderer.symbolsForFeature(feature, context)
+        filled.append(any(symbol.symbolLayer(0).brushStyle() != Qt.BrushStyle.NoBrush for symbol in symbols))
+    renderer.stopRender(context)
+    assert filled == [True] * 24
 
 
 def test_temporary_layers_get_aliases_without_warnings(inputs):

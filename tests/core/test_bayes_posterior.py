@@ -124,6 +124,17 @@ def test_one_shared_trend_gives_next_to_no_hot_spots(periods, truths):
     assert sum(Study(panel, Settings()).mapped.hot.sum() for panel in panels) <= 1
 
 
+def test_a_few_steep_areas_make_hot_spots_of_level_ones_but_not_firm_ones():
+    steep, hot, firm = np.arange(400) < 10, 0, 0
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        means = 200 * rng.lognormal(0, 0.5, (400, 1)) * np.exp(np.outer(0.25 * steep, np.arange(5) - 2))
+        fitted = Study(Panel(rng.poisson(means), years(*range(2015, 2020)), lattice(20)), Settings()).mapped
+        assert fitted.firm[steep].sum() >= 9
+        hot, firm = hot + fitted.hot[~steep].sum(), firm + fitted.firm[~steep].sum()
+    assert firm <= 1 < 8 < hot
+
+
 def test_noise_that_lasts_does_not_pass_for_trends():
     hot, covered = 0, []
     for seed in range(8):

@@ -99,11 +99,12 @@ def _shapes(axes: Axes, layer: Shapes, order: int, pixel: float) -> Entries:
             )
             handle = Line2D([], [], color=entry.colour, markersize=size, **marker)
         entries.append((handle, entry.label))
-    if outline := style.outline:
+    for outline, dashed in style.outlines:
         values = layer.columns[outline.field]
         marked = layer.shapes[drawn & (values >= outline.lower) & (values <= outline.upper)]
-        _polygons(axes, marked, pixel, facecolor="none", edgecolor=INK, linewidth=1.3, zorder=55)
-        entries.append((Patch(facecolor="none", edgecolor=INK, linewidth=1.3), outline.label))
+        line: dict[str, Any] = {"linewidth": 0.9, "linestyle": "--"} if dashed else {"linewidth": 1.3}
+        _polygons(axes, marked, pixel, facecolor="none", edgecolor=INK, zorder=55, **line)
+        entries.append((Patch(facecolor="none", edgecolor=INK, **line), outline.label))
     return entries
 
 

@@ -3,6 +3,8 @@
 The pure model has no covariates and the full model all. The final model drops those whose 95% interval in the full
 model includes zero. A hot spot is an area whose delta is above zero with a chance over 0.95. The expected number of
 false ones is the sum of their chances of not being so (Newton and others, 2004), which is under 5% of them.
+That holds if the deltas are normal. A few steep areas among level ones widen the prior, and level ones then pass too,
+so a firm hot spot must also pass Benjamini and Hochberg's rule on 1 - P(delta > 0). Shrinkage makes that cautious.
 """
 
 from dataclasses import dataclass
@@ -11,7 +13,7 @@ import numpy as np
 
 from ..panel import Panel
 from ..progress import Progress, part, silent
-from ..significance import LEVEL
+from ..significance import LEVEL, q_values
 from .design import Design, Settings, make_design
 from .field import Field, make_field
 from .model import NotConverged
@@ -43,6 +45,14 @@ class Fitted:
     @property
     def hot(self) -> np.ndarray:
         return self.p_rising > SURE
+
+    @property
+    def q(self) -> np.ndarray:
+        return q_values(1 - self.p_rising)
+
+    @property
+    def firm(self) -> np.ndarray:
+        return self.q < LEVEL
 
     @property
     def cold(self) -> np.ndarray:
