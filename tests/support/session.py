@@ -1,12 +1,15 @@
 """A headless QGIS with the plugin loaded."""
 
 import atexit
+import contextlib
 import functools
+import gc
 import importlib.util
 import os
 import shutil
 import sys
 import tempfile
+import types
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -27,6 +30,14 @@ def scratch_folder():
     return folder
 
 
+def _close_leaked_layers():
+    """QGIS never frees a failed algorithm's traceback. Layers in those frames would crash if closed after QGIS."""
+    for frame in [held for held in gc.get_objects() if type(held) is types.FrameType]:
+        with contextlib.suppress(RuntimeError):  # it is still running
+            frame.clear()
+    gc.collect()
+
+
 @functools.cache
 def start_qgis():
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -36,6 +47,7 @@ def start_qgis():
     application = QgsApplication([], True)
     application.initQgis()
     atexit.register(application.exitQgis)
+    atexit.register(_close_leaked_layers)
     from processing.core.Processing import Processing
 
     Processing.initialize()
