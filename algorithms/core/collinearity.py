@@ -2,20 +2,16 @@
 
 import numpy as np
 
-LEAST_SHARE = 1e-10
 
-
-def independent_columns(design: np.ndarray, least_share: float = LEAST_SHARE) -> np.ndarray:
-    """Which columns have more than this share of their sum of squares left, after those kept before them."""
-    products = np.matmul(design.T, design, dtype=float)
-    return independent_terms(products, least_share * products.diagonal())
-
-
-def independent_terms(products: np.ndarray, least: np.ndarray) -> np.ndarray:
-    """The same from the terms' cross-products, and the least sum of squares that each must have left."""
-    rest, kept = products.copy(), np.zeros(len(products), bool)
-    for index in range(len(products)):
-        if rest[index, index] > least[index]:
+def independent_columns(design: np.ndarray, tolerance: float = 1e-6) -> np.ndarray:
+    """Which columns have more than `tolerance` of their length left, after those kept before them."""
+    kept = np.zeros(design.shape[1], bool)
+    basis: list[np.ndarray] = []
+    for index, column in enumerate(design.T):
+        rest = column.astype(float)
+        for direction in basis:
+            rest -= (rest @ direction) * direction
+        if np.linalg.norm(rest) > tolerance * np.linalg.norm(column):
             kept[index] = True
-            rest -= np.outer(rest[index], rest[index] / rest[index, index])
+            basis.append(rest / np.linalg.norm(rest))
     return kept

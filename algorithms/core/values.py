@@ -145,7 +145,7 @@ def numbers(column: np.ndarray, field: str, *, whole: bool = False, lenient: boo
 
 def _may_be_thousands(read: np.ndarray) -> bool:
     """A quick test that spares most columns the slow reading."""
-    sizes = np.abs(read[np.isfinite(read)])
+    sizes = np.abs(read[~np.isnan(read)])
     return bool(sizes.max(initial=0) < 1000 and (sizes % 1 == 0).any() and (sizes.round(3) == sizes).all())
 
 

@@ -106,7 +106,7 @@ def _unused_beside(project: Path) -> Path:
 
 
 def _check_package(run: Run, name: str, path: Path) -> None:
-    """QGIS would replace a file that it cannot open, and with it all its tables."""
+    """Writing would fail too, but only after the analysis."""
     with gdal.ExceptionMgr(useExceptions=True):
         try:
             gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE, ["GPKG"])

@@ -24,8 +24,9 @@ class _File:
             shutil.copy2(file, self.copies)
 
     def restore(self) -> None:
-        untouched = filecmp.cmpfiles(self.path.parent, self.copies, [file.name for file in files_of(self.path)])[0]
-        for file in files_of(self.path):
+        files = files_of(self.path)
+        untouched = filecmp.cmpfiles(self.path.parent, self.copies, [file.name for file in files])[0]
+        for file in files:
             if file.name not in untouched:
                 file.unlink()
         for copy in self.copies.iterdir():

@@ -139,6 +139,7 @@ def test_weights_files_that_libpysal_wrote(tmp_path, name):
     ("name", "text", "cause"),
     [
         ("w.gal", "2\n0 1\n1\n1 1\n0\n", 'match no area: "0"'),
+        ("w.gal", "nonsense", "could not be read"),
         ("w.gal", "", "lists no area"),
         ("w.gal", "3\n1 1\n2\n2 2\n1", "line 4 announces 2"),
         ("w.gal", "3\n1 1\n2\n2 1\n1", "lists 2"),

@@ -13,21 +13,20 @@ from qgis.core import QgsProcessingFeedback, QgsProject, QgsRasterLayer
 
 from crimedynamics.algorithms.layers.destinations import tables_of
 from crimedynamics.algorithms.layers.run import Run
-from support.layers import points, saved, squares
+from support.layers import saved, squares, three_incidents
 from support.running import frame, open_layer, refusal, run
 from support.usual import usual_inputs
 
 
 @pytest.fixture
 def inputs():
-    incidents = points([50, 50, 150], [50, 60, 50], date=["2020-01-10", "2020-02-10", "2020-01-20"])
-    return {"INCIDENTS": incidents, "DATE_FIELD": "date", "AREAS": squares(3), "AREA_ID": "key"}
+    return three_incidents()
 
 
-def cancel(algorithm, at=100, **parameters):
-    """At 100%, the run is cancelled once all its layers are written."""
+def cancel(algorithm, at=99.5, **parameters):
+    """By default, the run is cancelled once all its layers are written."""
     feedback = QgsProcessingFeedback()
-    feedback.progressChanged.connect(lambda done: done >= min(at, 99.5) and feedback.cancel())
+    feedback.progressChanged.connect(lambda done: done >= at and feedback.cancel())
     assert "cancelled" in refusal(algorithm, **parameters, feedback=feedback)
     return feedback.textLog()
 

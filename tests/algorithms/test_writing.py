@@ -10,15 +10,14 @@ from qgis.core import QgsRenderContext, QgsVectorLayerJoinInfo
 from qgis.PyQt.QtCore import Qt
 
 from crimedynamics.algorithms.layers.destinations import tables_of
-from support.layers import make_layer, points, saved, squares
+from support.layers import make_layer, saved, squares, three_incidents
 from support.running import frame, open_layer, qgis_process, refusal, run
 from support.usual import usual_inputs
 
 
 @pytest.fixture
 def inputs():
-    incidents = points([50, 50, 150], [50, 60, 50], date=["2020-01-10", "2020-02-10", "2020-01-20"])
-    return {"INCIDENTS": incidents, "DATE_FIELD": "date", "AREAS": squares(3), "AREA_ID": "key"}
+    return three_incidents()
 
 
 @pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson"])

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -21,3 +22,8 @@ def test_a_northing_that_varies_by_a_kilometre_is_no_constant():
         True,
         False,
     ]
+
+
+@pytest.mark.parametrize(("spread", "kept"), [(5e-6, True), (1e-7, False)])
+def test_a_column_must_vary_by_a_millionth_of_its_size(spread, kept):
+    assert independent_columns(np.column_stack([np.ones(500), 1 + spread * np.linspace(-1, 1, 500)]))[1] == kept

@@ -72,6 +72,11 @@ def squares(across, up=1, size=100, **columns):
     return make_layer(square_shapes(across, up, size), **({"key": range(1, across * up + 1)} | columns))
 
 
+def three_incidents():
+    incidents = points([50, 50, 150], [50, 60, 50], date=["2020-01-10", "2020-02-10", "2020-01-20"])
+    return {"INCIDENTS": incidents, "DATE_FIELD": "date", "AREAS": squares(3), "AREA_ID": "key"}
+
+
 def count_inputs(counts, across, first="2015-01", size=100, **area_columns):
     """Parameters that feed an areas x months array of counts to an algorithm, on a grid of squares."""
     areas, months = np.shape(counts)

@@ -107,7 +107,7 @@ class History:
         for term in terms:
             rows = self.design((*kept, term), targets).reshape(-1, len(kept) + 2)
             rows = rows[~np.isnan(rows).any(axis=1)]
-            if len(rows) >= rows.shape[1] + 2 and independent_columns(rows).all():
+            if len(rows) >= rows.shape[1] + 2 and independent_columns(rows, 1e-5).all():
                 kept += (term,)
         return kept
 

@@ -179,7 +179,7 @@ def _inestimable(covariates: dict[str, np.ndarray], time: np.ndarray, known: np.
     varies = np.ptp(columns, axis=1) > 1e-12 * np.abs(columns).max(axis=1)
     columns -= columns.mean(axis=1, keepdims=True)
     columns[~varies] = 0
-    kept = independent_columns(columns.T, 1e-6)
+    kept = independent_columns(columns.T, 1e-3)
     return {
         name: "it repeats the trend or the fields before it" if varies[index] else "it is the same everywhere"
         for index, name in enumerate(covariates, 1)

@@ -8,6 +8,7 @@ so a firm hot spot must also pass Benjamini and Hochberg's rule on 1 - P(delta >
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class Fitted:
     def hot(self) -> np.ndarray:
         return self.p_rising > SURE
 
-    @property
+    @cached_property
     def q(self) -> np.ndarray:
         return q_values(1 - self.p_rising)
 

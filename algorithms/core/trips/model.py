@@ -12,7 +12,6 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from ..collinearity import LEAST_SHARE, independent_terms
 from ..glm import fit_glm
 from ..progress import Progress, silent
 from ..significance import Estimate, ratio
@@ -207,7 +206,11 @@ def _independent(
     design = PairDesign.of(terms, trips.zones)
     whole = design.information(weights)
     even = whole if constraint == "none" else _constrained(design, trips, constraint, tick).information(weights)
-    kept = np.flatnonzero(independent_terms(even, LEAST_SHARE * whole.diagonal()))
+    rest, kept = even.copy(), []
+    for index in range(len(terms)):
+        if rest[index, index] > 1e-10 * whole[index, index]:
+            kept.append(index)
+            rest -= np.outer(rest[index], rest[index] / rest[index, index])
     variance = np.diag(np.linalg.inv(even[np.ix_(kept, kept)])) * weights.sum() / trips.total
     return [terms[index] for index in kept], variance
 
