@@ -11,6 +11,8 @@ dependencies:
   - pandas
   - shapely>=2
   - matplotlib-base
+  - openpyxl
+  - pyarrow
   - statsmodels
   - libpysal
   - scikit-learn

@@ -11,9 +11,9 @@ import shapely
 from ...ui.styles import Style
 from ...ui.words import count
 from ..core.errors import UserError, listed, no_crs
-from ..core.naming import Gazetteer, PlaceNames
-from ..core.periods import Periods
-from ..core.places import adjoining, merged
+from ..core.space.naming import Gazetteer, PlaceNames
+from ..core.space.places import adjoining, merged
+from ..core.time.periods import Periods
 from .results import Columns, Layer
 from .rows import CrsHandle, InputRows
 

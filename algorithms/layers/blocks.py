@@ -6,7 +6,7 @@ from typing import Literal
 from qgis.core import QgsProcessingParameterExpression, QgsProcessingParameterFile
 
 from ..core import limits
-from ..core.periods import UNITS
+from ..core.time.periods import UNITS
 from .parameters import (
     LINES,
     POLYGONS,

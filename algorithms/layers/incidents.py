@@ -9,15 +9,15 @@ import numpy as np
 import shapely
 
 from ...ui.styles import Style
-from ..core.account import Account
-from ..core.coverage import Coverage
 from ..core.errors import UserError
-from ..core.lapses import Lapses
-from ..core.naming import Gazetteer
-from ..core.panel import tally
-from ..core.periods import Periods
-from ..core.values import Labels, labels
-from ..core.windows import stretched
+from ..core.records.account import Account
+from ..core.records.coverage import Coverage
+from ..core.records.lapses import Lapses
+from ..core.records.panel import tally
+from ..core.records.values import Labels, labels
+from ..core.space.naming import Gazetteer
+from ..core.time.periods import Periods
+from ..core.time.windows import stretched
 from .areas import Areas
 from .results import Columns, Layer
 from .rows import Rows
@@ -38,7 +38,7 @@ class Calendar:
 
 
 @dataclass(frozen=True, eq=False)
-class Incidents:
+class IncidentRows:
     """The rows that are used. Each array has an entry for each of them, in the layer's order."""
 
     table: Rows  # all the rows, used or not
@@ -53,7 +53,7 @@ class Incidents:
     known_areas: Areas | None = None
     table_xy: Callable[..., np.ndarray] | None = None
     known_gazetteer: Gazetteer | None = None
-    before_placing: "Incidents | None" = None
+    before_placing: "IncidentRows | None" = None
     lapses: Lapses | None = None
     unlocated: np.ndarray | None = None  # of `citywide`: True for those with no usable location or key
 
@@ -92,7 +92,7 @@ class Incidents:
         return _known(self.table_xy, "locations")()[self.rows]
 
     @property
-    def citywide(self) -> "Incidents":
+    def citywide(self) -> "IncidentRows":
         """These, and those that were left out only for their place. Totals must come from them."""
         return self.before_placing or self
 
@@ -146,7 +146,7 @@ class Incidents:
         """By time, then place: sort by this before drawing random numbers, so that row order cannot matter."""
         return np.lexsort((self.counts, self.xy[:, 1], self.xy[:, 0], self.times))
 
-    def take(self, which: np.ndarray) -> "Incidents":
+    def take(self, which: np.ndarray) -> "IncidentRows":
         """Some of them, by a mask or by positions. The account does not change."""
         if which.dtype == bool and which.all():
             return self
@@ -154,7 +154,7 @@ class Incidents:
         taken: dict[str, Any] = {name: picked(getattr(self, name), which) for name in arrays}
         return replace(self, **taken)
 
-    def without(self, which: np.ndarray, reason: str) -> "Incidents":
+    def without(self, which: np.ndarray, reason: str) -> "IncidentRows":
         """The rest, after a mask of them is entered in the account of rows."""
         rows = np.zeros(len(self.table), bool)
         rows[self.rows[which]] = True

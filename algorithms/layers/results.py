@@ -8,7 +8,7 @@ import numpy as np
 
 from ...ui.charts import Map, Pins, Shapes, Surface
 from ...ui.styles import Style
-from ..core.periods import Periods
+from ..core.time.periods import Periods
 from .rows import CrsHandle, InputRows
 
 if TYPE_CHECKING:  # it needs shapely, which loading the plugin must not

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..core.values import Coded, Labels, labels
+from ..core.records.values import Coded, Labels, labels
 
 # QGIS's own objects. Data carry them from the readers to the writers, and nothing between looks inside.
 CrsHandle: TypeAlias = Any

@@ -15,17 +15,17 @@ from qgis.core import (
     QgsProcessingParameters,
 )
 
-from ..core.account import Account
 from ..core.choices import checked
 from ..core.errors import UserError, listed, quoted
-from ..core.headers import header_advice
 from ..core.progress import Progress, part
+from ..core.records.account import Account
+from ..core.records.headers import header_advice
 from .blocks import shared_names
 from .parameters import is_blank, label_of, with_named_choices
 from .sources import Picture, Source, Sources
 
 if TYPE_CHECKING:
-    from ..core.naming import Gazetteer
+    from ..core.space.naming import Gazetteer
 
 T = TypeVar("T")
 

@@ -115,7 +115,7 @@ def test_the_map_of_a_large_layer_counts_every_incident_in_its_own_cell(monkeypa
     times = np.datetime64("2024-01-01T00:00:00") + rng.integers(0, 10**7, 2000).astype("timedelta64[s]")
     inputs = {"INCIDENTS": make_layer(shapes, date=times), "DATE_FIELD": "date", "CELL_SIZE": 300}
     whole = run("aoristic", "OUTPUT", **inputs).frame()
-    monkeypatch.setattr("crimedynamics.algorithms.core.grid._BLOCK", 100)
+    monkeypatch.setattr("crimedynamics.algorithms.core.space.grid._BLOCK", 100)
     result = run("aoristic", "OUTPUT", **inputs)
     assert result.frame().equals(whole)
     assert (whole.total.sum(), "The map leaves out 40 rows" in result.log) == (1960, True)

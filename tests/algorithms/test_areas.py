@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from crimedynamics.algorithms.core.areas import (
+from crimedynamics.algorithms.core.methods.areas import (
     area_typology,
     classify_incidents,
     forecast_rates,

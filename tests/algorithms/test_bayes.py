@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 import shapely
 
-from crimedynamics.algorithms.core.periods import Periods
-from crimedynamics.algorithms.core.prepare.sample.crime import DEPRIVATION_EFFECT, YEARLY_RISE
-from crimedynamics.algorithms.core.prepare.sample_city import make_city
+from crimedynamics.algorithms.core.methods.prepare.sample.crime import DEPRIVATION_EFFECT, YEARLY_RISE
+from crimedynamics.algorithms.core.methods.prepare.sample_city import make_city
+from crimedynamics.algorithms.core.time.periods import Periods
 from support.bayes_cities import lattice, simulate
 from support.layers import count_inputs, make_layer, points, squares
 from support.running import refusal, run

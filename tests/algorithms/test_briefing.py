@@ -188,7 +188,7 @@ def test_counts_joined_by_key_give_the_parts_that_need_no_points(areas):
 
 def test_a_missing_package_leaves_out_only_its_parts(small_city, monkeypatch):
     inputs = in_districts(small_city) | {"PARTS": ["compstat", "spread"]}
-    monkeypatch.setitem(sys.modules, "crimedynamics.algorithms.core.markov.spatial_markov", None)
+    monkeypatch.setitem(sys.modules, "crimedynamics.algorithms.core.methods.markov.spatial_markov", None)
     with pytest.raises(Exception, match="spatial_markov"):  # a fault of our own is not hidden
         run("briefing", **inputs)
 

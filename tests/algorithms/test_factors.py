@@ -4,11 +4,11 @@ import shapely
 from qgis.core import QgsProcessingContext, QgsProcessingFeedback
 
 from crimedynamics.algorithms.base import Algorithm, Run
-from crimedynamics.algorithms.core.bayes.covariates import measured_covariates
-from crimedynamics.algorithms.core.density import RasterGrid
 from crimedynamics.algorithms.core.errors import UserError
-from crimedynamics.algorithms.core.panel import Panel
-from crimedynamics.algorithms.core.periods import Periods
+from crimedynamics.algorithms.core.methods.bayes.covariates import measured_covariates
+from crimedynamics.algorithms.core.records.panel import Panel
+from crimedynamics.algorithms.core.space.density import RasterGrid
+from crimedynamics.algorithms.core.time.periods import Periods
 from crimedynamics.algorithms.layers.parameters import several_layers
 from crimedynamics.algorithms.layers.reading.factors import read_factors, read_kinds
 from crimedynamics.algorithms.layers.sources import open_sources

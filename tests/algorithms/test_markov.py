@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crimedynamics.algorithms.core.markov.next_period import chance_next
+from crimedynamics.algorithms.core.methods.markov.next_period import chance_next
 from crimedynamics.algorithms.layers.reading.panels import read_panel
 from support.layers import count_inputs, make_layer, points
 from support.markov_cities import simulate_counts

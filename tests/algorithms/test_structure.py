@@ -46,7 +46,7 @@ def presenters(folder):
 def test_every_tool_has_the_same_files_and_one_entry_to_the_core(tool):
     assert entries(tool) - {"read"} == {"__init__", "algorithm", "layers", "report"}
     assert entries(tool.parent) <= {"__init__", "shared", *(other.name for other in TOOLS)}
-    assert tool.name in entries(Path("algorithms/core") / tool.parent.name)
+    assert tool.name in entries(Path("algorithms/core/methods") / tool.parent.name)
 
 
 @pytest.mark.parametrize("folder", SHARED, ids=str)

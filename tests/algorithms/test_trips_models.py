@@ -6,7 +6,7 @@ import pytest
 import shapely
 import statsmodels.api as sm
 
-from crimedynamics.algorithms.core.prepare.sample.crime import DEPRIVATION_EFFECT, DISTANCE_DECAY
+from crimedynamics.algorithms.core.methods.prepare.sample.crime import DEPRIVATION_EFFECT, DISTANCE_DECAY
 from support.layers import make_layer, points
 from support.running import refusal, run
 from support.shapes import UTM

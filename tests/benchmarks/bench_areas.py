@@ -6,7 +6,7 @@ import warnings
 import measure
 import numpy as np
 
-from crimedynamics.algorithms.core.areas.forecast_counts import forecast_counts
+from crimedynamics.algorithms.core.methods.areas.forecast_counts import forecast_counts
 from support.areas import NINE, chicago, grid_panel, seasonal_counts
 
 

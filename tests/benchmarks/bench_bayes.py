@@ -10,9 +10,9 @@ import measure
 import numpy as np
 from scipy import sparse
 
-from crimedynamics.algorithms.core.bayes.bayesian_trend import TrendStudy
-from crimedynamics.algorithms.core.bayes.design import Settings
-from crimedynamics.algorithms.core.periods import Periods
+from crimedynamics.algorithms.core.methods.bayes.bayesian_trend import TrendStudy
+from crimedynamics.algorithms.core.methods.bayes.design import Settings
+from crimedynamics.algorithms.core.time.periods import Periods
 from support.bayes_cities import PAPER, irregular, lattice, simulate
 from support.session import ROOT
 

@@ -3,10 +3,10 @@
 import measure
 import numpy as np
 
-from crimedynamics.algorithms.core.hotspots.emerging_hot_spots import emerging_hot_spots
-from crimedynamics.algorithms.core.neighbours import contiguity
-from crimedynamics.algorithms.core.panel import Panel
-from crimedynamics.algorithms.core.periods import Periods
+from crimedynamics.algorithms.core.methods.hotspots.emerging_hot_spots import emerging_hot_spots
+from crimedynamics.algorithms.core.records.panel import Panel
+from crimedynamics.algorithms.core.space.neighbours import contiguity
+from crimedynamics.algorithms.core.time.periods import Periods
 from support.shapes import square_shapes
 
 ESDA = """

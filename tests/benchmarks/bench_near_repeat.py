@@ -3,8 +3,8 @@
 import measure
 import numpy as np
 
-from crimedynamics.algorithms.core.patrol.knox import knox_table
-from crimedynamics.algorithms.core.patrol.pairs import Events
+from crimedynamics.algorithms.core.methods.patrol.knox import knox_table
+from crimedynamics.algorithms.core.methods.patrol.pairs import Events
 
 POINTPATS = """
 from pointpats import Knox

@@ -7,7 +7,7 @@ import processing
 from qgis.core import QgsVectorLayer
 from sklearn.cluster import KMeans
 
-from crimedynamics.algorithms.core.stica.medians import Cells
+from crimedynamics.algorithms.core.methods.stica.medians import Cells
 from support.running import run
 from support.stica import noise, planted, read_raster, study_of
 

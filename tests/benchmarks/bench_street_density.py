@@ -3,7 +3,7 @@
 import measure
 import numpy as np
 
-from crimedynamics.algorithms.core.hotspots.street_density import Settings, street_density
+from crimedynamics.algorithms.core.methods.hotspots.street_density import Settings, street_density
 from support.cities import city, shapes
 
 SPNETWORK_SECONDS = 127  # version 0.4.3.8 on the same input, on one core of a busy machine

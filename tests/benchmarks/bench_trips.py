@@ -4,8 +4,8 @@ import measure
 import numpy as np
 import shapely
 
-from crimedynamics.algorithms.core.trips.design import Term
-from crimedynamics.algorithms.core.trips.model import fit_model
+from crimedynamics.algorithms.core.methods.trips.design import Term
+from crimedynamics.algorithms.core.methods.trips.model import fit_model
 from support.layers import make_layer, points, saved
 from support.shapes import SOUTH, WEST
 from support.trips import from_matrix, make_world

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crimedynamics.algorithms.core.change.alerts import ALL, AlertSettings, DayScan, find_alerts
-from crimedynamics.algorithms.core.change.scan import likelihood
-from crimedynamics.algorithms.core.change.scan.replicates import permuted
 from crimedynamics.algorithms.core.errors import UserError
+from crimedynamics.algorithms.core.methods.change.alerts import ALL, AlertSettings, DayScan, find_alerts
+from crimedynamics.algorithms.core.methods.change.scan import likelihood
+from crimedynamics.algorithms.core.methods.change.scan.replicates import permuted
 from crimedynamics.algorithms.core.progress import silent
 from support.sprees import NOW, alerts, catches, joined, records, spree, town
 

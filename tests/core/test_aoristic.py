@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crimedynamics.algorithms.core.clock_times import clock_seconds
-from crimedynamics.algorithms.core.hotspots import aoristic
+from crimedynamics.algorithms.core.methods.hotspots import aoristic
+from crimedynamics.algorithms.core.records.clock_times import clock_seconds
 
 
 @given(

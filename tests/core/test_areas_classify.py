@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
-from crimedynamics.algorithms.core.areas.classifiers import CLASSIFIERS
-from crimedynamics.algorithms.core.areas.classify_incidents import Settings, classify_incidents
-from crimedynamics.algorithms.core.areas.features import make_features
-from crimedynamics.algorithms.core.values import labels
+from crimedynamics.algorithms.core.methods.areas.classifiers import CLASSIFIERS
+from crimedynamics.algorithms.core.methods.areas.classify_incidents import Settings, classify_incidents
+from crimedynamics.algorithms.core.methods.areas.features import make_features
+from crimedynamics.algorithms.core.records.values import labels
 from support.areas import chicago_classified
 
 RNG = np.random.default_rng(0)

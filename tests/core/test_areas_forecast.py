@@ -11,15 +11,15 @@ from scipy import stats
 from statsmodels.regression.linear_model import OLS
 from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
-from crimedynamics.algorithms.core.areas import shares
-from crimedynamics.algorithms.core.areas.baselines import seasonal_naive, smoothing
-from crimedynamics.algorithms.core.areas.corrections import combined
-from crimedynamics.algorithms.core.areas.forecast_counts import forecast_counts
-from crimedynamics.algorithms.core.areas.intervals import count_interval
-from crimedynamics.algorithms.core.areas.lags import error_weights, lag_forecasts, standardised
-from crimedynamics.algorithms.core.areas.scores import coverage, score
 from crimedynamics.algorithms.core.errors import UserError
-from crimedynamics.algorithms.core.panel import Attribute
+from crimedynamics.algorithms.core.methods.areas import shares
+from crimedynamics.algorithms.core.methods.areas.baselines import seasonal_naive, smoothing
+from crimedynamics.algorithms.core.methods.areas.corrections import combined
+from crimedynamics.algorithms.core.methods.areas.forecast_counts import forecast_counts
+from crimedynamics.algorithms.core.methods.areas.intervals import count_interval
+from crimedynamics.algorithms.core.methods.areas.lags import error_weights, lag_forecasts, standardised
+from crimedynamics.algorithms.core.methods.areas.scores import coverage, score
+from crimedynamics.algorithms.core.records.panel import Attribute
 from support.areas import NINE, chicago, grid_panel, seasonal_counts
 
 COUNTS, MEANS = seasonal_counts(36, 60)

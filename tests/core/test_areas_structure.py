@@ -10,19 +10,19 @@ from scipy.sparse.csgraph import shortest_path
 from sklearn.metrics import adjusted_rand_score
 from statsmodels.regression.linear_model import OLS
 
-from crimedynamics.algorithms.core.areas.area_hot_spots import area_hot_spots, clusters, concentration
-from crimedynamics.algorithms.core.areas.area_typology import area_typology
-from crimedynamics.algorithms.core.areas.forecast_rates import forecast_rates
-from crimedynamics.algorithms.core.areas.intervention_multiplier import intervention_multiplier
-from crimedynamics.algorithms.core.areas.local_level import local_level
-from crimedynamics.algorithms.core.areas.network import diameter
-from crimedynamics.algorithms.core.areas.rates import ranks
-from crimedynamics.algorithms.core.areas.stepwise import choose
-from crimedynamics.algorithms.core.areas.yearly import PAPER_TERMS, History, Term
-from crimedynamics.algorithms.core.neighbours import from_pairs, mutual
-from crimedynamics.algorithms.core.panel import Attribute, Panel
-from crimedynamics.algorithms.core.periods import Periods
-from crimedynamics.algorithms.core.significance import poisson_limits
+from crimedynamics.algorithms.core.methods.areas.area_hot_spots import area_hot_spots, clusters, concentration
+from crimedynamics.algorithms.core.methods.areas.area_typology import area_typology
+from crimedynamics.algorithms.core.methods.areas.forecast_rates import forecast_rates
+from crimedynamics.algorithms.core.methods.areas.intervention_multiplier import intervention_multiplier
+from crimedynamics.algorithms.core.methods.areas.local_level import local_level
+from crimedynamics.algorithms.core.methods.areas.network import diameter
+from crimedynamics.algorithms.core.methods.areas.rates import ranks
+from crimedynamics.algorithms.core.methods.areas.stepwise import choose
+from crimedynamics.algorithms.core.methods.areas.yearly import PAPER_TERMS, History, Term
+from crimedynamics.algorithms.core.records.panel import Attribute, Panel
+from crimedynamics.algorithms.core.space.neighbours import from_pairs, mutual
+from crimedynamics.algorithms.core.stats.significance import poisson_limits
+from crimedynamics.algorithms.core.time.periods import Periods
 from support.areas import SEVEN, chicago, grid_panel, lattice, per_person, shuffled
 
 LINKS = st.lists(st.tuples(st.integers(0, 19), st.integers(0, 19)), min_size=1, max_size=40)

@@ -6,18 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg, sparse, stats
 
-from crimedynamics.algorithms.core import neighbours
-from crimedynamics.algorithms.core.bayes import likelihood, takahashi
-from crimedynamics.algorithms.core.bayes.curvature import Curvature
-from crimedynamics.algorithms.core.bayes.design import Settings, make_design
-from crimedynamics.algorithms.core.bayes.factor import Factor, Pattern
-from crimedynamics.algorithms.core.bayes.field import make_field
-from crimedynamics.algorithms.core.bayes.marginals import Mixture
-from crimedynamics.algorithms.core.bayes.model import Spreads
-from crimedynamics.algorithms.core.bayes.priors import named_priors
 from crimedynamics.algorithms.core.errors import UserError
-from crimedynamics.algorithms.core.panel import Attribute, Panel
-from crimedynamics.algorithms.core.periods import Periods
+from crimedynamics.algorithms.core.methods.bayes import likelihood, takahashi
+from crimedynamics.algorithms.core.methods.bayes.curvature import Curvature
+from crimedynamics.algorithms.core.methods.bayes.design import Settings, make_design
+from crimedynamics.algorithms.core.methods.bayes.factor import Factor, Pattern
+from crimedynamics.algorithms.core.methods.bayes.field import make_field
+from crimedynamics.algorithms.core.methods.bayes.marginals import Mixture
+from crimedynamics.algorithms.core.methods.bayes.model import Spreads
+from crimedynamics.algorithms.core.methods.bayes.priors import named_priors
+from crimedynamics.algorithms.core.records.panel import Attribute, Panel
+from crimedynamics.algorithms.core.space import neighbours
+from crimedynamics.algorithms.core.time.periods import Periods
 from support.bayes_cities import irregular, lattice
 
 seeds = st.integers(0, 2**32 - 1)

@@ -11,19 +11,19 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.signal import lfilter
 
-from crimedynamics.algorithms.core import neighbours
-from crimedynamics.algorithms.core.bayes import design as designs
-from crimedynamics.algorithms.core.bayes import posterior as posteriors
-from crimedynamics.algorithms.core.bayes.bayesian_trend import TrendStudy
-from crimedynamics.algorithms.core.bayes.design import Settings, make_design
-from crimedynamics.algorithms.core.bayes.field import make_field
-from crimedynamics.algorithms.core.bayes.laplace import Laplace
-from crimedynamics.algorithms.core.bayes.model import NotConverged, Spreads
-from crimedynamics.algorithms.core.bayes.posterior import fit
-from crimedynamics.algorithms.core.bayes.priors import Gamma, Priors, named_priors
 from crimedynamics.algorithms.core.errors import UserError
-from crimedynamics.algorithms.core.panel import Attribute, Panel
-from crimedynamics.algorithms.core.periods import Periods
+from crimedynamics.algorithms.core.methods.bayes import design as designs
+from crimedynamics.algorithms.core.methods.bayes import posterior as posteriors
+from crimedynamics.algorithms.core.methods.bayes.bayesian_trend import TrendStudy
+from crimedynamics.algorithms.core.methods.bayes.design import Settings, make_design
+from crimedynamics.algorithms.core.methods.bayes.field import make_field
+from crimedynamics.algorithms.core.methods.bayes.laplace import Laplace
+from crimedynamics.algorithms.core.methods.bayes.model import NotConverged, Spreads
+from crimedynamics.algorithms.core.methods.bayes.posterior import fit
+from crimedynamics.algorithms.core.methods.bayes.priors import Gamma, Priors, named_priors
+from crimedynamics.algorithms.core.records.panel import Attribute, Panel
+from crimedynamics.algorithms.core.space import neighbours
+from crimedynamics.algorithms.core.time.periods import Periods
 from support import bayes_mcmc
 from support.bayes_cities import PAPER, irregular, lattice, simulate, years
 

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from crimedynamics.algorithms.core.change.change import rate_test
-from crimedynamics.algorithms.core.change.compare_periods import Comparison, movers
-from crimedynamics.algorithms.core.change.compstat import compstat
 from crimedynamics.algorithms.core.errors import UserError
-from crimedynamics.algorithms.core.windows import preset_windows
+from crimedynamics.algorithms.core.methods.change.change import rate_test
+from crimedynamics.algorithms.core.methods.change.compare_periods import Comparison, movers
+from crimedynamics.algorithms.core.methods.change.compstat import compstat
+from crimedynamics.algorithms.core.time.windows import preset_windows
 from support.ledgers import latest, ledger_of, recorded
 from support.shapes import square_shapes
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crimedynamics.algorithms.core.collinearity import independent_columns
+from crimedynamics.algorithms.core.stats.collinearity import independent_columns
 
 
 @given(st.integers(0, 999), st.integers(1, 8))

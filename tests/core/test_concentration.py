@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crimedynamics.algorithms.core.hotspots.concentration import concentration
+from crimedynamics.algorithms.core.methods.hotspots.concentration import concentration
 
 
 @given(st.lists(st.integers(0, 30), min_size=1, max_size=30).filter(any))

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from crimedynamics.algorithms.core.coverage import judge_coverage
-from crimedynamics.algorithms.core.dates import days_present
+from crimedynamics.algorithms.core.records.coverage import judge_coverage
+from crimedynamics.algorithms.core.records.dates import days_present
 
 day = np.datetime64
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crimedynamics.algorithms.core.dates import read_dates, stray_dates
 from crimedynamics.algorithms.core.errors import UserError
-from crimedynamics.algorithms.core.periods import UNITS, Periods, period_numbers
+from crimedynamics.algorithms.core.records.dates import read_dates, stray_dates
+from crimedynamics.algorithms.core.time.periods import UNITS, Periods, period_numbers
 
 
 def read(*texts, **options):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
 
-from crimedynamics.algorithms.core.hotspots.emerging_hot_spots import (
+from crimedynamics.algorithms.core.methods.hotspots.emerging_hot_spots import (
     cell_size,
     emerging_hot_spots,
     gi_star,
@@ -16,9 +16,9 @@ from crimedynamics.algorithms.core.hotspots.emerging_hot_spots import (
     mann_kendall,
     patterns,
 )
-from crimedynamics.algorithms.core.neighbours import contiguity
-from crimedynamics.algorithms.core.panel import Panel
-from crimedynamics.algorithms.core.periods import Periods
+from crimedynamics.algorithms.core.records.panel import Panel
+from crimedynamics.algorithms.core.space.neighbours import contiguity
+from crimedynamics.algorithms.core.time.periods import Periods
 from support.shapes import square_shapes
 
 HISTORIES = {

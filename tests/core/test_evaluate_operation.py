@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import nnls
 
-from crimedynamics.algorithms.core.change.change import Tally
-from crimedynamics.algorithms.core.patrol import operation
-from crimedynamics.algorithms.core.patrol.synthetic import matching_weights, synthetic_control
+from crimedynamics.algorithms.core.methods.change.change import Tally
+from crimedynamics.algorithms.core.methods.patrol import operation
+from crimedynamics.algorithms.core.methods.patrol.synthetic import matching_weights, synthetic_control
 from support.ledgers import recorded
 from support.operations import SIDE, evaluate
 

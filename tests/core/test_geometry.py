@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crimedynamics.algorithms.core.errors import UserError
-from crimedynamics.algorithms.core.grid import make_grid
-from crimedynamics.algorithms.core.neighbours import contiguity, degrees, from_lists
-from crimedynamics.algorithms.core.places import containing_polygon, far_points
-from crimedynamics.algorithms.core.prepare.sample_city import make_city
+from crimedynamics.algorithms.core.methods.prepare.sample_city import make_city
+from crimedynamics.algorithms.core.space.grid import make_grid
+from crimedynamics.algorithms.core.space.neighbours import contiguity, degrees, from_lists
+from crimedynamics.algorithms.core.space.places import containing_polygon, far_points
 from support.shapes import square_shapes
 
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from crimedynamics.algorithms.core.glm import fit_glm, mean_of, poisson_deviance
-from crimedynamics.algorithms.core.significance import q_values, share_interval, simulated_p
+from crimedynamics.algorithms.core.stats.glm import fit_glm, mean_of, poisson_deviance
+from crimedynamics.algorithms.core.stats.significance import q_values, share_interval, simulated_p
 
 
 def example(family, seed=0):

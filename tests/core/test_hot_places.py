@@ -6,10 +6,10 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crimedynamics.algorithms.core.hotspots.hot_places import Cases, choose_spans, hot_places
-from crimedynamics.algorithms.core.hotspots.patches import square_patches
-from crimedynamics.algorithms.core.naming import Gazetteer
-from crimedynamics.algorithms.core.periods import Periods
+from crimedynamics.algorithms.core.methods.hotspots.hot_places import Cases, choose_spans, hot_places
+from crimedynamics.algorithms.core.methods.hotspots.patches import square_patches
+from crimedynamics.algorithms.core.space.naming import Gazetteer
+from crimedynamics.algorithms.core.time.periods import Periods
 from crimedynamics.algorithms.hotspots.hot_places import layers, report
 
 YEAR = Periods("day", 19_000 + np.arange(392))  # 364 days, and the 28 after

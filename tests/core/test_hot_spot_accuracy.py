@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from crimedynamics.algorithms.core.backtest import Folds
-from crimedynamics.algorithms.core.neighbours import contiguity
-from crimedynamics.algorithms.core.panel import Panel
-from crimedynamics.algorithms.core.patrol import hot_spot_accuracy as methods
-from crimedynamics.algorithms.core.patrol.mixture import mixture_shares
-from crimedynamics.algorithms.core.periods import Periods
+from crimedynamics.algorithms.core.methods.patrol import hot_spot_accuracy as methods
+from crimedynamics.algorithms.core.methods.patrol.mixture import mixture_shares
 from crimedynamics.algorithms.core.progress import silent
+from crimedynamics.algorithms.core.records.panel import Panel
+from crimedynamics.algorithms.core.space.neighbours import contiguity
+from crimedynamics.algorithms.core.time.backtest import Folds
+from crimedynamics.algorithms.core.time.periods import Periods
 from support.shapes import SOUTH, WEST, square_shapes
 
 CELLS = square_shapes(20, 20)

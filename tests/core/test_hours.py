@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crimedynamics.algorithms.core.hours import Background, busiest_times
+from crimedynamics.algorithms.core.time.hours import Background, busiest_times
 
 MONDAY = np.datetime64("2024-01-01T00:00:00")
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from crimedynamics.algorithms.core.lapses import Lapses
+from crimedynamics.algorithms.core.records.lapses import Lapses
 
 DAYS = np.arange("2021-01-01", "2023-01-01", dtype="datetime64[D]")
 

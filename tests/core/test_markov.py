@@ -7,19 +7,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from crimedynamics.algorithms.core.markov import population_null, shuffling
-from crimedynamics.algorithms.core.markov.bits import bit_counts
-from crimedynamics.algorithms.core.markov.chains import Chain, homogeneity, independence, odds_ratio, steady_state
-from crimedynamics.algorithms.core.markov.fading import observed_fading
-from crimedynamics.algorithms.core.markov.join_counts import join_counts
-from crimedynamics.algorithms.core.markov.joint_markov import joint_markov
-from crimedynamics.algorithms.core.markov.next_period import chance_next, chances_from
-from crimedynamics.algorithms.core.markov.spatial_markov import spatial_markov
-from crimedynamics.algorithms.core.markov.spillover import _exact_tail
-from crimedynamics.algorithms.core.markov.states import states_of
-from crimedynamics.algorithms.core.panel import Attribute
-from crimedynamics.algorithms.core.periods import Periods
+from crimedynamics.algorithms.core.methods.markov import population_null, shuffling
+from crimedynamics.algorithms.core.methods.markov.bits import bit_counts
+from crimedynamics.algorithms.core.methods.markov.chains import (
+    Chain,
+    homogeneity,
+    independence,
+    odds_ratio,
+    steady_state,
+)
+from crimedynamics.algorithms.core.methods.markov.fading import observed_fading
+from crimedynamics.algorithms.core.methods.markov.join_counts import join_counts
+from crimedynamics.algorithms.core.methods.markov.joint_markov import joint_markov
+from crimedynamics.algorithms.core.methods.markov.next_period import chance_next, chances_from
+from crimedynamics.algorithms.core.methods.markov.spatial_markov import spatial_markov
+from crimedynamics.algorithms.core.methods.markov.spillover import _exact_tail
+from crimedynamics.algorithms.core.methods.markov.states import states_of
 from crimedynamics.algorithms.core.progress import silent
+from crimedynamics.algorithms.core.records.panel import Attribute
+from crimedynamics.algorithms.core.time.periods import Periods
 from support.markov_cities import grid_panel, simulate_counts
 
 random = np.random.default_rng

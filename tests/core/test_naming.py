@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import shapely
 
-from crimedynamics.algorithms.core.addresses import Address, parse_address
-from crimedynamics.algorithms.core.grid import make_grid
-from crimedynamics.algorithms.core.naming import Gazetteer, Named, Points, area_names
-from crimedynamics.algorithms.core.values import Coded, labels
+from crimedynamics.algorithms.core.records.addresses import Address, parse_address
+from crimedynamics.algorithms.core.records.values import Coded, labels
+from crimedynamics.algorithms.core.space.grid import make_grid
+from crimedynamics.algorithms.core.space.naming import Gazetteer, Named, Points, area_names
 
 BLOCK = shapely.box(-100, -100, 100, 100)
 

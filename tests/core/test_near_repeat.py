@@ -9,9 +9,9 @@ from scipy import sparse, stats
 from scipy.spatial.distance import cdist
 
 from crimedynamics.algorithms.core.errors import UserError
-from crimedynamics.algorithms.core.patrol import knox, knox_null, near_repeat, pairs
-from crimedynamics.algorithms.core.patrol.chains import ROLES, link_chains
-from crimedynamics.algorithms.core.patrol.watch_zones import watch_zones
+from crimedynamics.algorithms.core.methods.patrol import knox, knox_null, near_repeat, pairs
+from crimedynamics.algorithms.core.methods.patrol.chains import ROLES, link_chains
+from crimedynamics.algorithms.core.methods.patrol.watch_zones import watch_zones
 from support.spread_trials import drifting, in_order, near_repeats, with_followers
 
 METRES, DAYS = np.array([50.0, 100.0]), np.array([7, 14])

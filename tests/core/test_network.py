@@ -6,9 +6,9 @@ import shapely
 from shapely import LineString, MultiLineString
 
 from crimedynamics.algorithms.core.errors import UserError
-from crimedynamics.algorithms.core.network.network import build_network
-from crimedynamics.algorithms.core.network.noding import TOUCH_METRES
-from crimedynamics.algorithms.core.network.snapping import snap
+from crimedynamics.algorithms.core.space.network.network import build_network
+from crimedynamics.algorithms.core.space.network.noding import TOUCH_METRES
+from crimedynamics.algorithms.core.space.network.snapping import snap
 from support.streets import street_grid
 
 EAST, NORTH = [(-100, 0), (100, 0)], [(0, -100), (0, 100)]

@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crimedynamics.algorithms.core.errors import UserError
-from crimedynamics.algorithms.core.patrol.forecast import Smoother
-from crimedynamics.algorithms.core.patrol.patrol_plan import City, Settings, patrol_plan
-from crimedynamics.algorithms.core.patrol.planner import LAST_YEAR, THREE_YEARS
-from crimedynamics.algorithms.core.patrol.steps import Steps
-from crimedynamics.algorithms.core.periods import Periods, period_numbers
-from crimedynamics.algorithms.core.stica.factors import FactorLayer
+from crimedynamics.algorithms.core.methods.patrol.forecast import Smoother
+from crimedynamics.algorithms.core.methods.patrol.patrol_plan import City, Settings, patrol_plan
+from crimedynamics.algorithms.core.methods.patrol.planner import LAST_YEAR, THREE_YEARS
+from crimedynamics.algorithms.core.methods.patrol.steps import Steps
+from crimedynamics.algorithms.core.methods.stica.factors import FactorLayer
+from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 from support.cities import city
 from support.patrol import dated, inside, offences, planned
 from support.shapes import SOUTH, WEST

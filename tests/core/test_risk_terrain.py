@@ -9,11 +9,11 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crimedynamics.algorithms.core.patrol.exposure import nearest
-from crimedynamics.algorithms.core.patrol.risk_terrain import TERRAIN, risk_terrain
-from crimedynamics.algorithms.core.patrol.terrain_ground import Settings, forms_of, lay_ground
-from crimedynamics.algorithms.core.patrol.terrain_model import Candidate, Sample, fit_terrain
-from crimedynamics.algorithms.core.stica.factors import FactorLayer
+from crimedynamics.algorithms.core.methods.patrol.exposure import nearest
+from crimedynamics.algorithms.core.methods.patrol.risk_terrain import TERRAIN, risk_terrain
+from crimedynamics.algorithms.core.methods.patrol.terrain_ground import Settings, forms_of, lay_ground
+from crimedynamics.algorithms.core.methods.patrol.terrain_model import Candidate, Sample, fit_terrain
+from crimedynamics.algorithms.core.methods.stica.factors import FactorLayer
 from support.cities import CRS, city, shapes
 from support.patrol import along, dated, offences, with_factor
 from support.shapes import SOUTH, WEST

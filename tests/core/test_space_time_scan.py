@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from crimedynamics.algorithms.core.change.scan import models
-from crimedynamics.algorithms.core.change.scan.circles import growing_circles, lattice_circles
-from crimedynamics.algorithms.core.change.scan.search import Search, Windows
-from crimedynamics.algorithms.core.change.space_time_scan import Cases, ScanSettings, space_time_scan
 from crimedynamics.algorithms.core.errors import UserError
-from crimedynamics.algorithms.core.periods import Periods
+from crimedynamics.algorithms.core.methods.change.scan import models
+from crimedynamics.algorithms.core.methods.change.scan.circles import growing_circles, lattice_circles
+from crimedynamics.algorithms.core.methods.change.scan.search import Search, Windows
+from crimedynamics.algorithms.core.methods.change.space_time_scan import Cases, ScanSettings, space_time_scan
 from crimedynamics.algorithms.core.progress import silent
+from crimedynamics.algorithms.core.time.periods import Periods
 
 DESIGNS = [
     *itertools.product(("permutation", "poisson", "bernoulli"), ("retrospective", "prospective")),

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crimedynamics.algorithms.core.density import RasterGrid, choose_bandwidth, kernel_density, south_to_north
 from crimedynamics.algorithms.core.errors import UserError
+from crimedynamics.algorithms.core.space.density import RasterGrid, choose_bandwidth, kernel_density, south_to_north
 
 
 def test_one_incident_peaks_at_the_papers_figure_and_integrates_to_one():

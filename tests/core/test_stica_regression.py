@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.regression.linear_model import OLS
 
-from crimedynamics.algorithms.core.density import RasterGrid, kernel_density
-from crimedynamics.algorithms.core.stica import factors
-from crimedynamics.algorithms.core.stica import stica_regression as regression
-from crimedynamics.algorithms.core.stica.zones import Method
+from crimedynamics.algorithms.core.methods.stica import factors
+from crimedynamics.algorithms.core.methods.stica import stica_regression as regression
+from crimedynamics.algorithms.core.methods.stica.zones import Method
+from crimedynamics.algorithms.core.space.density import RasterGrid, kernel_density
 from support.stica import SIDE, noise, planted, study_of
 
 

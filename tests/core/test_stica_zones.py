@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.signal import lfilter
 
-from crimedynamics.algorithms.core.density import RasterGrid
 from crimedynamics.algorithms.core.errors import UserError
-from crimedynamics.algorithms.core.periods import Periods
-from crimedynamics.algorithms.core.stica import layout, lineage, outside, peaks, resampling
-from crimedynamics.algorithms.core.stica.medians import Cells, Curves, descend, spss_start
-from crimedynamics.algorithms.core.stica.stica import stica
-from crimedynamics.algorithms.core.stica.study import AreaStudy, Timeline
-from crimedynamics.algorithms.core.stica.zones import Method, Zoning, find_zones, read_cluster_counts
+from crimedynamics.algorithms.core.methods.stica import layout, lineage, outside, peaks, resampling
+from crimedynamics.algorithms.core.methods.stica.medians import Cells, Curves, descend, spss_start
+from crimedynamics.algorithms.core.methods.stica.stica import stica
+from crimedynamics.algorithms.core.methods.stica.study import AreaStudy, Timeline
+from crimedynamics.algorithms.core.methods.stica.zones import Method, Zoning, find_zones, read_cluster_counts
+from crimedynamics.algorithms.core.space.density import RasterGrid
+from crimedynamics.algorithms.core.time.periods import Periods
 from support.stica import noise, papers_total_distance, plain_spss_start, planted, study_of
 
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 import shapely
 
-from crimedynamics.algorithms.core.hotspots.street_density import Settings, street_density
-from crimedynamics.algorithms.core.network.kernels import network_density
-from crimedynamics.algorithms.core.network.network import build_network
-from crimedynamics.algorithms.core.network.snapping import snap
+from crimedynamics.algorithms.core.methods.hotspots.street_density import Settings, street_density
+from crimedynamics.algorithms.core.space.network.kernels import network_density
+from crimedynamics.algorithms.core.space.network.network import build_network
+from crimedynamics.algorithms.core.space.network.snapping import snap
 from support.cities import city, shapes
 from support.streets import by_every_route, street_grid
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from crimedynamics.algorithms.core.tails import count_tails
+from crimedynamics.algorithms.core.stats.tails import count_tails
 
 
 @pytest.mark.parametrize("law", [stats.poisson(0.4), stats.poisson(900), stats.nbinom(2.5, 0.3), stats.binom(12, 0.25)])

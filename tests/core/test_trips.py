@@ -6,15 +6,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
-from crimedynamics.algorithms.core.autocorrelation import moran_test
 from crimedynamics.algorithms.core.errors import UserError
-from crimedynamics.algorithms.core.trips.arcs import arcs, strongest
-from crimedynamics.algorithms.core.trips.design import CONSTRAINTS, NotEstimable, PairDesign, Term
-from crimedynamics.algorithms.core.trips.flows import quantiles, rank_correlation
-from crimedynamics.algorithms.core.trips.ladder import Specification, fit_ladder, folds, held_out_deviance, refits
-from crimedynamics.algorithms.core.trips.model import fit_model
-from crimedynamics.algorithms.core.trips.spatial_interaction import deviance_residuals, spatial_interaction
-from crimedynamics.algorithms.core.trips.spillovers import distance_weights, spillover_terms
+from crimedynamics.algorithms.core.methods.trips.arcs import arcs, strongest
+from crimedynamics.algorithms.core.methods.trips.design import CONSTRAINTS, NotEstimable, PairDesign, Term
+from crimedynamics.algorithms.core.methods.trips.flows import quantiles, rank_correlation
+from crimedynamics.algorithms.core.methods.trips.ladder import (
+    Specification,
+    fit_ladder,
+    folds,
+    held_out_deviance,
+    refits,
+)
+from crimedynamics.algorithms.core.methods.trips.model import fit_model
+from crimedynamics.algorithms.core.methods.trips.spatial_interaction import deviance_residuals, spatial_interaction
+from crimedynamics.algorithms.core.methods.trips.spillovers import distance_weights, spillover_terms
+from crimedynamics.algorithms.core.stats.autocorrelation import moran_test
 from support.trips import TRUTH, anonymous, from_matrix, make_world
 
 seeds = st.integers(0, 10_000)

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from crimedynamics.algorithms.core.trips.design import CONSTRAINTS
-from crimedynamics.algorithms.core.trips.likely_origins import likely_origins
+from crimedynamics.algorithms.core.methods.trips.design import CONSTRAINTS
+from crimedynamics.algorithms.core.methods.trips.likely_origins import likely_origins
 from support.trips import TRUTH, make_world
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crimedynamics.algorithms.core.errors import UserError
-from crimedynamics.algorithms.core.values import labels, match_keys, numbers, unique_ids
+from crimedynamics.algorithms.core.records.values import labels, match_keys, numbers, unique_ids
 
 
 def text(*values):

@@ -9,13 +9,13 @@ import shapely
 from osgeo import gdal
 from scipy import stats
 
-from crimedynamics.algorithms.core.areas.classify_incidents import Settings, classify_incidents
-from crimedynamics.algorithms.core.areas.features import make_features
-from crimedynamics.algorithms.core.areas.rates import Exposure
-from crimedynamics.algorithms.core.neighbours import contiguity
-from crimedynamics.algorithms.core.panel import Attribute, Panel, tally
-from crimedynamics.algorithms.core.periods import Periods, period_numbers
-from crimedynamics.algorithms.core.values import labels
+from crimedynamics.algorithms.core.methods.areas.classify_incidents import Settings, classify_incidents
+from crimedynamics.algorithms.core.methods.areas.features import make_features
+from crimedynamics.algorithms.core.methods.areas.rates import Exposure
+from crimedynamics.algorithms.core.records.panel import Attribute, Panel, tally
+from crimedynamics.algorithms.core.records.values import labels
+from crimedynamics.algorithms.core.space.neighbours import contiguity
+from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 
 from .cities import city
 from .shapes import square_shapes

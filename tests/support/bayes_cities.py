@@ -7,10 +7,10 @@ import pandas as pd
 from scipy import sparse
 from scipy.spatial import Delaunay
 
-from crimedynamics.algorithms.core import neighbours
-from crimedynamics.algorithms.core.bayes.design import Settings
-from crimedynamics.algorithms.core.panel import Attribute, Panel
-from crimedynamics.algorithms.core.periods import Periods
+from crimedynamics.algorithms.core.methods.bayes.design import Settings
+from crimedynamics.algorithms.core.records.panel import Attribute, Panel
+from crimedynamics.algorithms.core.space import neighbours
+from crimedynamics.algorithms.core.time.periods import Periods
 
 from .cities import shapes
 

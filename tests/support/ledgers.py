@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from crimedynamics.algorithms.core.change.compare_periods import Comparison
-from crimedynamics.algorithms.core.change.ledger import Ledger
-from crimedynamics.algorithms.core.periods import Periods, period_numbers
-from crimedynamics.algorithms.core.windows import preset_windows
+from crimedynamics.algorithms.core.methods.change.compare_periods import Comparison
+from crimedynamics.algorithms.core.methods.change.ledger import Ledger
+from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
+from crimedynamics.algorithms.core.time.windows import preset_windows
 
 
 def recorded(first, last, unit="day"):

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
-from crimedynamics.algorithms.core.neighbours import contiguity
-from crimedynamics.algorithms.core.panel import Panel
-from crimedynamics.algorithms.core.periods import Periods
+from crimedynamics.algorithms.core.records.panel import Panel
+from crimedynamics.algorithms.core.space.neighbours import contiguity
+from crimedynamics.algorithms.core.time.periods import Periods
 
 from .shapes import square_shapes
 

@@ -3,9 +3,15 @@
 import numpy as np
 import shapely
 
-from crimedynamics.algorithms.core.patrol.evaluate_operation import evaluate_operation
-from crimedynamics.algorithms.core.patrol.operation import TREATED, Operation, make_zones, operation_windows, zone_of
-from crimedynamics.algorithms.core.periods import Periods
+from crimedynamics.algorithms.core.methods.patrol.evaluate_operation import evaluate_operation
+from crimedynamics.algorithms.core.methods.patrol.operation import (
+    TREATED,
+    Operation,
+    make_zones,
+    operation_windows,
+    zone_of,
+)
+from crimedynamics.algorithms.core.time.periods import Periods
 
 SIDE = 800
 

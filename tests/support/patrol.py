@@ -5,9 +5,9 @@ import pandas as pd
 import shapely
 from scipy.spatial import cKDTree
 
-from crimedynamics.algorithms.core.patrol.patrol_plan import City, Settings, patrol_plan
-from crimedynamics.algorithms.core.patrol.planner import POLICE_LED, Offences
-from crimedynamics.algorithms.core.periods import Periods, period_numbers
+from crimedynamics.algorithms.core.methods.patrol.patrol_plan import City, Settings, patrol_plan
+from crimedynamics.algorithms.core.methods.patrol.planner import POLICE_LED, Offences
+from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 
 from .shapes import SOUTH, WEST
 

@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from crimedynamics.algorithms.core.grid import choose_cell_size, make_grid
-from crimedynamics.algorithms.core.neighbours import contiguity
-from crimedynamics.algorithms.core.panel import Panel, tally
-from crimedynamics.algorithms.core.patrol.near_repeat import Settings, near_repeat
-from crimedynamics.algorithms.core.patrol.pairs import Events
-from crimedynamics.algorithms.core.periods import Periods, period_numbers
+from crimedynamics.algorithms.core.methods.patrol.near_repeat import Settings, near_repeat
+from crimedynamics.algorithms.core.methods.patrol.pairs import Events
+from crimedynamics.algorithms.core.records.panel import Panel, tally
+from crimedynamics.algorithms.core.space.grid import choose_cell_size, make_grid
+from crimedynamics.algorithms.core.space.neighbours import contiguity
+from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 
 from .cities import city
 

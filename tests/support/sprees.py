@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from crimedynamics.algorithms.core.change.alerts import AlertSettings, Records, find_alerts
-from crimedynamics.algorithms.core.periods import Periods, period_numbers
+from crimedynamics.algorithms.core.methods.change.alerts import AlertSettings, Records, find_alerts
+from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 
 NOW = pd.Timestamp("2023-12-17")
 

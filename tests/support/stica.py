@@ -3,9 +3,9 @@
 import numpy as np
 from osgeo import gdal, osr
 
-from crimedynamics.algorithms.core.density import RasterGrid
-from crimedynamics.algorithms.core.periods import Periods, period_numbers
-from crimedynamics.algorithms.core.stica.study import Timeline, make_study
+from crimedynamics.algorithms.core.methods.stica.study import Timeline, make_study
+from crimedynamics.algorithms.core.space.density import RasterGrid
+from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 
 from .shapes import SOUTH, WEST
 

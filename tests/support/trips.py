@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from crimedynamics.algorithms.core.trips.design import Term
-from crimedynamics.algorithms.core.trips.flows import Trips, distances_km, within_by_radius
-from crimedynamics.algorithms.core.trips.ladder import Specification
-from crimedynamics.algorithms.core.trips.model import fit_model
+from crimedynamics.algorithms.core.methods.trips.design import Term
+from crimedynamics.algorithms.core.methods.trips.flows import Trips, distances_km, within_by_radius
+from crimedynamics.algorithms.core.methods.trips.ladder import Specification
+from crimedynamics.algorithms.core.methods.trips.model import fit_model
 
 from .cities import data_folder
 

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from crimedynamics.algorithms.core.change.alerts import AlertSettings, DayScan, critical_score
+from crimedynamics.algorithms.core.methods.change.alerts import AlertSettings, DayScan, critical_score
 from crimedynamics.algorithms.core.progress import silent
 from support.cities import city, with_shuffled_dates
 from support.sprees import alerts, catches, joined, records, spree

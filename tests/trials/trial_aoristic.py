@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from crimedynamics.algorithms.core.hotspots.aoristic import Spans, aoristic
-from crimedynamics.algorithms.core.hours import DAY, HOUR
+from crimedynamics.algorithms.core.methods.hotspots.aoristic import Spans, aoristic
+from crimedynamics.algorithms.core.time.hours import DAY, HOUR
 from support.cities import city
 
 

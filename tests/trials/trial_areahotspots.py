@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crimedynamics.algorithms.core.areas.area_hot_spots import area_hot_spots
+from crimedynamics.algorithms.core.methods.areas.area_hot_spots import area_hot_spots
 from support.areas import SEVEN, chicago, city_grid, during, evened, per_person
 from support.cities import data_folder
 

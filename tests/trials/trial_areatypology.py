@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crimedynamics.algorithms.core.areas.area_typology import area_typology
+from crimedynamics.algorithms.core.methods.areas.area_typology import area_typology
 from support.areas import SEVEN, chicago, city_grid, during, evened, per_person
 from support.cities import data_folder
 

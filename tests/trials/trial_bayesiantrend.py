@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from crimedynamics.algorithms.core.bayes.bayesian_trend import TrendStudy
-from crimedynamics.algorithms.core.bayes.design import Settings
-from crimedynamics.algorithms.core.neighbours import contiguity
-from crimedynamics.algorithms.core.panel import Panel, tally
-from crimedynamics.algorithms.core.periods import Periods, period_numbers
-from crimedynamics.algorithms.core.places import containing_polygon
+from crimedynamics.algorithms.core.methods.bayes.bayesian_trend import TrendStudy
+from crimedynamics.algorithms.core.methods.bayes.design import Settings
+from crimedynamics.algorithms.core.records.panel import Panel, tally
+from crimedynamics.algorithms.core.space.neighbours import contiguity
+from crimedynamics.algorithms.core.space.places import containing_polygon
+from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 from support.bayes_cities import chicago
 from support.cities import CRS, city, data_folder, shapes
 

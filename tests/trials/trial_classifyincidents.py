@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from crimedynamics.algorithms.core.areas.classify_incidents import Settings, classify_incidents
-from crimedynamics.algorithms.core.areas.features import make_features
-from crimedynamics.algorithms.core.values import labels
+from crimedynamics.algorithms.core.methods.areas.classify_incidents import Settings, classify_incidents
+from crimedynamics.algorithms.core.methods.areas.features import make_features
+from crimedynamics.algorithms.core.records.values import labels
 from support.cities import city
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crimedynamics.algorithms.core.change.change import rate_test
+from crimedynamics.algorithms.core.methods.change.change import rate_test
 from support.cities import city, with_shuffled_dates
 from support.ledgers import daily_counts, latest, ledger_of
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crimedynamics.algorithms.core.change.compstat import compstat
+from crimedynamics.algorithms.core.methods.change.compstat import compstat
 from support.cities import city, with_shuffled_dates
 from support.ledgers import daily_counts, ledger_of
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from crimedynamics.algorithms.core.hotspots.concentration import concentration
-from crimedynamics.algorithms.core.places import distinct_points
+from crimedynamics.algorithms.core.methods.hotspots.concentration import concentration
+from crimedynamics.algorithms.core.space.places import distinct_points
 from support.cities import city
 
 

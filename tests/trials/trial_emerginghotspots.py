@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from crimedynamics.algorithms.core.grid import make_grid
-from crimedynamics.algorithms.core.hotspots.emerging_hot_spots import cell_size, emerging_hot_spots
-from crimedynamics.algorithms.core.neighbours import contiguity
-from crimedynamics.algorithms.core.panel import Panel, tally
-from crimedynamics.algorithms.core.periods import Periods, period_numbers
+from crimedynamics.algorithms.core.methods.hotspots.emerging_hot_spots import cell_size, emerging_hot_spots
+from crimedynamics.algorithms.core.records.panel import Panel, tally
+from crimedynamics.algorithms.core.space.grid import make_grid
+from crimedynamics.algorithms.core.space.neighbours import contiguity
+from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 from support.cities import city
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crimedynamics.algorithms.core.areas.forecast_counts import forecast_counts
+from crimedynamics.algorithms.core.methods.areas.forecast_counts import forecast_counts
 from support.areas import SEVEN, chicago, city_grid
 from support.cities import data_folder
 

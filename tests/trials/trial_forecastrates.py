@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crimedynamics.algorithms.core.areas.forecast_rates import forecast_rates
+from crimedynamics.algorithms.core.methods.areas.forecast_rates import forecast_rates
 from support.areas import SEVEN, chicago, chicago_offences, city_grid, during, per_person
 from support.cities import data_folder
 

@@ -3,11 +3,11 @@
 import numpy as np
 import shapely
 
-from crimedynamics.algorithms.core.hotspots.hot_places import Cases, choose_spans, hot_places
-from crimedynamics.algorithms.core.hotspots.patches import square_patches, street_patches
-from crimedynamics.algorithms.core.network.network import build_network
-from crimedynamics.algorithms.core.network.snapping import snap
-from crimedynamics.algorithms.core.periods import Periods, period_numbers
+from crimedynamics.algorithms.core.methods.hotspots.hot_places import Cases, choose_spans, hot_places
+from crimedynamics.algorithms.core.methods.hotspots.patches import square_patches, street_patches
+from crimedynamics.algorithms.core.space.network.network import build_network
+from crimedynamics.algorithms.core.space.network.snapping import snap
+from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 from support.cities import city, shapes
 
 SIZE = 150

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from crimedynamics.algorithms.core.grid import choose_cell_size, make_grid
-from crimedynamics.algorithms.core.neighbours import contiguity
-from crimedynamics.algorithms.core.panel import Panel, tally
-from crimedynamics.algorithms.core.patrol.hot_spot_accuracy import Located, Settings, hot_spot_accuracy
-from crimedynamics.algorithms.core.periods import Periods, period_numbers
+from crimedynamics.algorithms.core.methods.patrol.hot_spot_accuracy import Located, Settings, hot_spot_accuracy
+from crimedynamics.algorithms.core.records.panel import Panel, tally
+from crimedynamics.algorithms.core.space.grid import choose_cell_size, make_grid
+from crimedynamics.algorithms.core.space.neighbours import contiguity
+from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 from support.cities import city
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crimedynamics.algorithms.core.areas.intervention_multiplier import intervention_multiplier
+from crimedynamics.algorithms.core.methods.areas.intervention_multiplier import intervention_multiplier
 from support.areas import SEVEN, chicago, city_grid, during, per_person, shuffled
 from support.cities import data_folder
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crimedynamics.algorithms.core.markov.join_counts import join_counts
+from crimedynamics.algorithms.core.methods.markov.join_counts import join_counts
 from support.spread_trials import CASES, incidents, monthly_panel
 
 

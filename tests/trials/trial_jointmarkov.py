@@ -1,6 +1,6 @@
 import numpy as np
 
-from crimedynamics.algorithms.core.markov.joint_markov import joint_markov
+from crimedynamics.algorithms.core.methods.markov.joint_markov import joint_markov
 from support.spread_trials import markov_trials, monthly_panel, share_of_runs, shuffled
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crimedynamics.algorithms.core.trips.likely_origins import likely_origins
+from crimedynamics.algorithms.core.methods.trips.likely_origins import likely_origins
 from support.trips import offender_sizes, the_hague
 
 RUNS = 100

@@ -1,6 +1,6 @@
 import numpy as np
 
-from crimedynamics.algorithms.core.patrol.watch_zones import watch_zones
+from crimedynamics.algorithms.core.methods.patrol.watch_zones import watch_zones
 from support.spread_trials import CASES, drifting, incidents, near_repeats, share_of_runs, shuffled, with_followers
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from crimedynamics.algorithms.core.patrol.planner import DENSITY, LAST_YEAR, THREE_YEARS
+from crimedynamics.algorithms.core.methods.patrol.planner import DENSITY, LAST_YEAR, THREE_YEARS
 from support.cities import city
 from support.patrol import inside, planned
 

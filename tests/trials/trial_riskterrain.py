@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crimedynamics.algorithms.core.patrol.risk_terrain import risk_terrain
-from crimedynamics.algorithms.core.patrol.terrain_ground import Settings, forms_of, lay_ground
-from crimedynamics.algorithms.core.patrol.terrain_model import fit_terrain
-from crimedynamics.algorithms.core.stica.factors import FactorLayer
+from crimedynamics.algorithms.core.methods.patrol.risk_terrain import risk_terrain
+from crimedynamics.algorithms.core.methods.patrol.terrain_ground import Settings, forms_of, lay_ground
+from crimedynamics.algorithms.core.methods.patrol.terrain_model import fit_terrain
+from crimedynamics.algorithms.core.methods.stica.factors import FactorLayer
 from support.cities import CRS, _projected, city, data_folder, shapes
 from support.patrol import along, offences, with_factor
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from crimedynamics.algorithms.core.change.space_time_scan import Cases, ScanSettings, space_time_scan
-from crimedynamics.algorithms.core.periods import Periods, period_numbers
+from crimedynamics.algorithms.core.methods.change.space_time_scan import Cases, ScanSettings, space_time_scan
+from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 from support.cities import city, with_shuffled_dates
 from support.sprees import joined, spree
 

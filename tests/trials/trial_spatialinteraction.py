@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crimedynamics.algorithms.core.trips.spatial_interaction import spatial_interaction
+from crimedynamics.algorithms.core.methods.trips.spatial_interaction import spatial_interaction
 from support.trips import offender_sizes, the_hague
 
 RUNS = 400

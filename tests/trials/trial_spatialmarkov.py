@@ -1,4 +1,4 @@
-from crimedynamics.algorithms.core.markov.spatial_markov import spatial_markov
+from crimedynamics.algorithms.core.methods.markov.spatial_markov import spatial_markov
 from support.spread_trials import CASES, incidents, markov_trials, monthly_panel
 
 

@@ -3,11 +3,11 @@
 import numpy as np
 import shapely
 
-from crimedynamics.algorithms.core.density import RasterGrid, choose_bandwidth
-from crimedynamics.algorithms.core.periods import MONTHS, Periods, period_numbers
-from crimedynamics.algorithms.core.stica.stica import stica
-from crimedynamics.algorithms.core.stica.study import Timeline, make_study
-from crimedynamics.algorithms.core.stica.zones import Method
+from crimedynamics.algorithms.core.methods.stica.stica import stica
+from crimedynamics.algorithms.core.methods.stica.study import Timeline, make_study
+from crimedynamics.algorithms.core.methods.stica.zones import Method
+from crimedynamics.algorithms.core.space.density import RasterGrid, choose_bandwidth
+from crimedynamics.algorithms.core.time.periods import MONTHS, Periods, period_numbers
 from support.cities import city
 
 OFFENCES = ("THEFT", "BATTERY", "ROBBERY", "BURGLARY", "CRIMINAL DAMAGE", "MOTOR VEHICLE THEFT", "ASSAULT", "NARCOTICS")

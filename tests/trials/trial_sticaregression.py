@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from crimedynamics.algorithms.core.stica.factors import FactorLayer, measured
-from crimedynamics.algorithms.core.stica.stica_regression import regress
-from crimedynamics.algorithms.core.stica.zones import Method
+from crimedynamics.algorithms.core.methods.stica.factors import FactorLayer, measured
+from crimedynamics.algorithms.core.methods.stica.stica_regression import regress
+from crimedynamics.algorithms.core.methods.stica.zones import Method
 
 from .trial_stica import default_study, records
 

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crimedynamics.algorithms.core.hotspots.street_density import BANDWIDTH, LENGTH, Settings, street_density
-from crimedynamics.algorithms.core.network.kernels import network_density
-from crimedynamics.algorithms.core.network.network import build_network
-from crimedynamics.algorithms.core.network.snapping import snap
-from crimedynamics.algorithms.core.ranking import highest_first
+from crimedynamics.algorithms.core.methods.hotspots.street_density import BANDWIDTH, LENGTH, Settings, street_density
+from crimedynamics.algorithms.core.space.network.kernels import network_density
+from crimedynamics.algorithms.core.space.network.network import build_network
+from crimedynamics.algorithms.core.space.network.snapping import snap
+from crimedynamics.algorithms.core.stats.ranking import highest_first
 from support.cities import CRS, city, shapes
 
 STREETS = {"vancouver": ("vancouver/vancouver.gpkg", "streets"), "chicago": ("chicago/streets_rebuilt.gpkg", 0)}

@@ -36,7 +36,7 @@ class AreaHotSpots(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.areas.area_hot_spots import area_hot_spots
+        from ...core.methods.areas.area_hot_spots import area_hot_spots
         from ..shared.read import read_exposure
         from . import layers, report
 

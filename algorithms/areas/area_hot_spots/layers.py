@@ -9,10 +9,10 @@ from scipy import sparse
 
 from ....ui.styles import CLEAR, HEAT, Class, Outline, Style, categories, graduated, shades
 from ....ui.words import count
-from ...core.areas.area_hot_spots import HighRates
-from ...core.neighbours import degrees
-from ...core.periods import Periods
-from ...core.ranking import highest
+from ...core.methods.areas.area_hot_spots import HighRates
+from ...core.space.neighbours import degrees
+from ...core.stats.ranking import highest
+from ...core.time.periods import Periods
 from ...layers.areas import Areas
 from ...layers.results import Layer, whole
 from ..shared.layers import labelled

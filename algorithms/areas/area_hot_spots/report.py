@@ -8,9 +8,9 @@ import numpy as np
 from ....ui.charts import Bars, Chart, Lines, Map, Multiples, Series
 from ....ui.findings import Findings, Table
 from ....ui.words import count, number, percent
-from ...core.areas.area_hot_spots import HighRates
-from ...core.ranking import highest
-from ...core.significance import ratio
+from ...core.methods.areas.area_hot_spots import HighRates
+from ...core.stats.ranking import highest
+from ...core.stats.significance import ratio
 from ...layers.areas import Areas
 from ..shared.report import pinned, share_with_interval
 from . import layers

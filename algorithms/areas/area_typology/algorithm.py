@@ -35,7 +35,7 @@ class AreaTypology(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.areas.area_typology import area_typology
+        from ...core.methods.areas.area_typology import area_typology
         from ..shared.read import read_exposure
         from . import layers, report
 

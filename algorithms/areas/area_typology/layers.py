@@ -3,9 +3,9 @@
 import numpy as np
 
 from ....ui.styles import CLEAR, SERIES, categories
-from ...core.areas.area_typology import Typology
 from ...core.errors import listed
-from ...core.panel import spread
+from ...core.methods.areas.area_typology import Typology
+from ...core.records.panel import spread
 from ...layers.areas import Areas
 from ...layers.results import Columns, Layer, whole
 

@@ -6,10 +6,10 @@ from ....ui.charts import Bars, Chart, Forest, Lines, Matrix, Series
 from ....ui.findings import Findings, Table
 from ....ui.styles import BLUES, SERIES
 from ....ui.words import count, number, percent
-from ...core.areas.area_typology import Typology
-from ...core.panel import spread
-from ...core.ranking import highest
-from ...core.significance import ratio
+from ...core.methods.areas.area_typology import Typology
+from ...core.records.panel import spread
+from ...core.stats.ranking import highest
+from ...core.stats.significance import ratio
 from ...layers.areas import Areas
 from ..shared.report import leaders, pinned, share_with_interval
 from . import layers

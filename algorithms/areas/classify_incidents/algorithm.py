@@ -76,7 +76,7 @@ class ClassifyIncidents(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.areas.classify_incidents import MOST_TRAINING, classify_incidents
+        from ...core.methods.areas.classify_incidents import MOST_TRAINING, classify_incidents
         from . import layers, read, report
 
         incidents, features, recorded = read.read_labelled(run)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from ....ui.styles import SERIES, Style, categories, shades
-from ...core.areas.classify_incidents import Classification
-from ...layers.incidents import Incidents
+from ...core.methods.areas.classify_incidents import Classification
+from ...layers.incidents import IncidentRows
 from ...layers.results import Columns, Layer
 
 
-def points(incidents: Incidents, found: Classification) -> Layer:
+def points(incidents: IncidentRows, found: Classification) -> Layer:
     task, (best, chance) = found.task, found.labels
     role = np.full(len(best), "left out", object)
     role[task.labelled] = "older"

@@ -1,16 +1,16 @@
 """The inputs of `classifyincidents`."""
 
-from ...core.areas.classifiers import Classifier
-from ...core.areas.classify_incidents import Settings
-from ...core.areas.features import Features, make_features
 from ...core.errors import UserError
-from ...core.values import Labels
-from ...layers.incidents import Incidents
+from ...core.methods.areas.classifiers import Classifier
+from ...core.methods.areas.classify_incidents import Settings
+from ...core.methods.areas.features import Features, make_features
+from ...core.records.values import Labels
+from ...layers.incidents import IncidentRows
 from ...layers.reading.incidents import read_incidents
 from ...layers.run import Run
 
 
-def read_labelled(run: Run) -> tuple[Incidents, Features, Labels]:
+def read_labelled(run: Run) -> tuple[IncidentRows, Features, Labels]:
     target, fields = run.field("CATEGORY_FIELD"), run.fields("FEATURES")
     if target in fields:
         raise UserError(f'{run.label("FEATURES")} includes "{target}", the category itself. Take it out.')

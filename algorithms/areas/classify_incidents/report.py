@@ -7,12 +7,12 @@ from ....ui.charts import Bars, Chart, Lines, Map, Matrix, Multiples, Series, Sh
 from ....ui.findings import Findings, Table
 from ....ui.styles import BLUES, SERIES
 from ....ui.words import count, percent
-from ...core.areas.classifiers import Classifier
-from ...core.areas.classify_incidents import Classification
 from ...core.errors import quoted
-from ...core.periods import day_label
-from ...core.significance import ratio, share_interval
-from ...layers.incidents import Incidents
+from ...core.methods.areas.classifiers import Classifier
+from ...core.methods.areas.classify_incidents import Classification
+from ...core.stats.significance import ratio, share_interval
+from ...core.time.periods import day_label
+from ...layers.incidents import IncidentRows
 from ..shared.report import GREY, series_of, share_with_interval
 from . import layers
 
@@ -34,7 +34,7 @@ def headline(found: Classification) -> dict[str, float]:
     }
 
 
-def findings(incidents: Incidents, found: Classification) -> Findings:
+def findings(incidents: IncidentRows, found: Classification) -> Findings:
     task, trial, name = found.task, found.trial, found.settings.classifier
     size, blanks = trial.confusion.sum(), incidents.counts[found.blank].sum()
     known = "place and time" if found.settings.timed else "place"

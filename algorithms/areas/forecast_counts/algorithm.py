@@ -48,7 +48,7 @@ class ForecastCounts(Algorithm):
 
     def analyse(self, run: Run) -> Result:
         from ....ui.words import count
-        from ...core.areas.forecast_counts import FEWEST_PERIODS, MOST_PERIODS, CountModel, forecast_counts
+        from ...core.methods.areas.forecast_counts import FEWEST_PERIODS, MOST_PERIODS, CountModel, forecast_counts
         from ...layers.reading.panels import read_panel
         from . import layers, report
 

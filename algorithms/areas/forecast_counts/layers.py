@@ -3,7 +3,7 @@
 import numpy as np
 
 from ....ui.styles import graduated
-from ...core.areas.forecast_counts import Bounded, Forecast
+from ...core.methods.areas.forecast_counts import Bounded, Forecast
 from ...layers.areas import Areas
 from ...layers.results import Columns, Layer, whole
 from ..shared.layers import labelled

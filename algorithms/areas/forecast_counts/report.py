@@ -6,8 +6,8 @@ from ....ui.charts import Bars, Chart, Forest, Lines, Series
 from ....ui.findings import Findings, Table
 from ....ui.styles import INK, SERIES
 from ....ui.words import count, interval, number, p_value, percent, with_interval
-from ...core.areas.forecast_counts import Forecast
-from ...core.areas.lags import census_names
+from ...core.methods.areas.forecast_counts import Forecast
+from ...core.methods.areas.lags import census_names
 from ...layers.areas import Areas
 from ..shared.report import CHANGE_FORMATS, GREY, against, leaders, pinned, score_columns, series_of
 from . import layers

@@ -53,7 +53,7 @@ class ForecastRates(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.areas.forecast_rates import Errors, RateModel, forecast_rates
+        from ...core.methods.areas.forecast_rates import Errors, RateModel, forecast_rates
         from ..shared.read import read_exposure
         from . import layers, report
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ....ui.styles import graduated
-from ...core.areas.forecast_rates import RateForecast
+from ...core.methods.areas.forecast_rates import RateForecast
 from ...layers.areas import Areas
 from ...layers.results import Columns, Layer
 from ..shared.layers import labelled

@@ -6,9 +6,9 @@ from ....ui.charts import Bars, Chart, Lines, Series
 from ....ui.findings import Findings, Table
 from ....ui.styles import INK, SERIES
 from ....ui.words import count, number, p_value, percent, with_interval
-from ...core.areas.forecast_rates import RateForecast
 from ...core.errors import listed
-from ...core.ranking import highest
+from ...core.methods.areas.forecast_rates import RateForecast
+from ...core.stats.ranking import highest
 from ...layers.areas import Areas
 from ..shared.report import (
     CHANGE_FORMATS,

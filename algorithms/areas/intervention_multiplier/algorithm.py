@@ -48,7 +48,7 @@ class InterventionMultiplier(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.areas.intervention_multiplier import MultiplierModel, intervention_multiplier
+        from ...core.methods.areas.intervention_multiplier import MultiplierModel, intervention_multiplier
         from ..shared.read import read_exposure
         from . import layers, report
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ....ui.styles import CLEAR, PURPLES, Class, Style, graduated
-from ...core.areas.intervention_multiplier import Intervention
-from ...core.areas.rates import ranks
-from ...core.panel import spread
-from ...core.ranking import highest
+from ...core.methods.areas.intervention_multiplier import Intervention
+from ...core.methods.areas.rates import ranks
+from ...core.records.panel import spread
+from ...core.stats.ranking import highest
 from ...layers.areas import Areas
 from ...layers.results import Layer, whole
 from ..shared.layers import labelled

@@ -7,8 +7,8 @@ import numpy as np
 from ....ui.charts import Bars, Forest, Series
 from ....ui.findings import Findings, Table
 from ....ui.words import count, number, p_is, percent, with_interval
-from ...core.areas.intervention_multiplier import Intervention
-from ...core.ranking import highest
+from ...core.methods.areas.intervention_multiplier import Intervention
+from ...core.stats.ranking import highest
 from ...layers.areas import Areas
 from ..shared.report import coefficient_table, errors_note, leaders, pinned, series_of, share_with_interval
 from . import layers

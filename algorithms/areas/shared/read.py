@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from ...core.areas.rates import Exposure
+from ...core.methods.areas.rates import Exposure
 from ...layers.areas import Areas
 from ...layers.reading.panels import read_panel
 from ...layers.run import Run

@@ -9,9 +9,9 @@ import numpy as np
 from ....ui.charts import Chart, Map, Pins, Series, close_ups
 from ....ui.findings import Table
 from ....ui.words import count, p_value, percent, with_interval
-from ...core.areas.scores import Score
-from ...core.areas.yearly import Regression, Term
-from ...core.significance import Estimate
+from ...core.methods.areas.scores import Score
+from ...core.methods.areas.yearly import Regression, Term
+from ...core.stats.significance import Estimate
 from ...layers.areas import Areas
 
 GREY = "#8c8c8c"

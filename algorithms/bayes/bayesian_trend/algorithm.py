@@ -109,7 +109,7 @@ class BayesianTrend(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.bayes.bayesian_trend import TrendStudy
+        from ...core.methods.bayes.bayesian_trend import TrendStudy
         from . import layers, read, report
 
         panel, areas = read.panel(run)

@@ -7,10 +7,10 @@ import numpy as np
 
 from ....ui.styles import CLEAR, Outline, Style, diverging
 from ....ui.words import percent
-from ...core.bayes.bayesian_trend import SURE, TrendStudy
-from ...core.bayes.posterior import Posterior
-from ...core.places import adjoining, merged
-from ...core.significance import LEVEL
+from ...core.methods.bayes.bayesian_trend import SURE, TrendStudy
+from ...core.methods.bayes.posterior import Posterior
+from ...core.space.places import adjoining, merged
+from ...core.stats.significance import LEVEL
 from ...layers.areas import Areas
 from ...layers.results import Layer
 

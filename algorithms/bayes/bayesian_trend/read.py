@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from ...core.bayes.covariates import measured_covariates
-from ...core.bayes.design import Design, Expected, Noise, Settings, TimeScale, require_size
-from ...core.bayes.priors import PriorsName
 from ...core.errors import UserError
-from ...core.panel import Panel
+from ...core.methods.bayes.covariates import measured_covariates
+from ...core.methods.bayes.design import Design, Expected, Noise, Settings, TimeScale, require_size
+from ...core.methods.bayes.priors import PriorsName
 from ...core.progress import part
+from ...core.records.panel import Panel
 from ...layers.areas import Areas
 from ...layers.reading.factors import read_factors, read_kinds
 from ...layers.reading.incidents import read_incidents

@@ -9,12 +9,12 @@ import shapely
 from ....ui.charts import Pins
 from ....ui.findings import Findings
 from ....ui.styles import HOT, SERIES, Class, Style, categories
-from ...core.briefing.briefing import Agenda, Ranked, briefing
-from ...core.change.compstat import Sheet
-from ...core.grid import choose_cell_size, make_grid
-from ...core.places import containing_polygon
+from ...core.methods.briefing.briefing import Agenda, Ranked, briefing
+from ...core.methods.change.compstat import Sheet
+from ...core.space.grid import choose_cell_size, make_grid
+from ...core.space.places import containing_polygon
 from ...layers.areas import Areas
-from ...layers.incidents import Incidents
+from ...layers.incidents import IncidentRows
 from ...layers.results import Bundle, Layer, Result
 
 # Each part's heading, and its outputs' tables in the GeoPackage.
@@ -59,7 +59,7 @@ class Part:
 class Gathered:
     parts: dict[str, Part]
     left_out: dict[str, str]  # with the reason
-    placed: Incidents | None
+    placed: IncidentRows | None
     subject: str
     data_notes: list[str]
 

@@ -13,8 +13,8 @@ from ...change.alerts.algorithm import Alerts
 from ...change.compare_periods.algorithm import ComparePeriods
 from ...change.compstat.algorithm import Compstat
 from ...core.errors import UserError
-from ...core.periods import coarser, day_label
 from ...core.progress import Progress, stages
+from ...core.time.periods import coarser, day_label
 from ...hotspots.emerging_hot_spots.algorithm import EmergingHotSpots
 from ...hotspots.hot_places.algorithm import HotPlaces
 from ...layers.blocks import shared_names

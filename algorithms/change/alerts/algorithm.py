@@ -35,7 +35,7 @@ class Alerts(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.change.alerts import find_alerts
+        from ...core.methods.change.alerts import find_alerts
         from . import layers, read, report
 
         incidents, categories, records = read.records(run)

@@ -9,9 +9,9 @@ import shapely
 
 from ....ui.styles import HOT, INK, SERIES, Class, Style
 from ....ui.words import count, number
-from ...core.change.alerts import ALL, Alert, Alerts
-from ...core.periods import Periods, day_label
-from ...layers.incidents import Incidents
+from ...core.methods.change.alerts import ALL, Alert, Alerts
+from ...core.time.periods import Periods, day_label
+from ...layers.incidents import IncidentRows
 from ...layers.results import Columns, Layer
 
 COLOURS = {"new": HOT, "continuing": SERIES[4]}
@@ -24,7 +24,7 @@ _BESIDE_METRES, _WIDE_METRES = 40, 350
 
 @dataclass(frozen=True)
 class NamedAlerts:
-    incidents: Incidents
+    incidents: IncidentRows
     categories: list[str]  # empty without a category field
     found: Alerts
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...core.change.alerts import AlertSettings, Records, first_day_needed
-from ...core.periods import Periods, period_numbers
-from ...layers.incidents import Incidents
+from ...core.methods.change.alerts import AlertSettings, Records, first_day_needed
+from ...core.time.periods import Periods, period_numbers
+from ...layers.incidents import IncidentRows
 from ...layers.reading.categories import read_categories
 from ...layers.reading.dating import read_times
 from ...layers.reading.incidents import describe, read_dated
@@ -18,7 +18,7 @@ def settings(run: Run) -> AlertSettings:
     )
 
 
-def records(run: Run) -> tuple[Incidents, list[str], Records]:
+def records(run: Run) -> tuple[IncidentRows, list[str], Records]:
     """The incidents, the names of their categories if they have any, and what the core takes."""
     dated = read_dated(run, exact=True, located=True)
     if not len(dated):
@@ -36,7 +36,7 @@ def records(run: Run) -> tuple[Incidents, list[str], Records]:
     return incidents, [] if categories is None else categories.names, found
 
 
-def _recorded(run: Run, dated: Incidents) -> Periods:
+def _recorded(run: Run, dated: IncidentRows) -> Periods:
     """Sparse data may cover days after their last row, but only END can make one of those "now"."""
     recorded = dated.recorded()
     if run.given("END"):

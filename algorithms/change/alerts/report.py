@@ -10,9 +10,9 @@ from ....ui.charts import Chart, Map, Pins, Shapes, close_ups
 from ....ui.findings import Findings, Table
 from ....ui.styles import HOT, INK, Class, Style
 from ....ui.words import NO_VALUE, count, p_value
-from ...core.change.alerts import Alert, Alerts
-from ...core.change.scan.sprees import FEWEST
 from ...core.errors import listed
+from ...core.methods.change.alerts import Alert, Alerts
+from ...core.methods.change.scan.sprees import FEWEST
 from . import layers
 from .layers import NamedAlerts
 

@@ -1,7 +1,7 @@
 from typing import get_args
 
 from ...base import Algorithm, Inputs, Outputs, Result, Run
-from ...core.windows import Preset
+from ...core.time.windows import Preset
 from ...layers import blocks
 from ...layers.parameters import advanced, choice, date, layer_output, number_output, table_output
 
@@ -55,7 +55,7 @@ class ComparePeriods(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.change.compare_periods import Comparison
+        from ...core.methods.change.compare_periods import Comparison
         from . import layers, report
         from .read import read_comparison
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ....ui.styles import CLEAR, COLD, HOT, categories, diverging, graduated
-from ...core.change.change import Change
-from ...core.change.compare_periods import Comparison
 from ...core.errors import UserError
-from ...core.periods import PER_YEAR
+from ...core.methods.change.change import Change
+from ...core.methods.change.compare_periods import Comparison
+from ...core.time.periods import PER_YEAR
 from ...layers.areas import Areas
 from ...layers.results import Layer, whole
 from ..shared.layers import Names

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ....ui.words import count
-from ...core.change.ledger import Ledger
 from ...core.errors import UserError
-from ...core.periods import Periods, coarser
-from ...core.windows import Preset, Windows, dated_windows, preset_windows
+from ...core.methods.change.ledger import Ledger
+from ...core.time.periods import Periods, coarser
+from ...core.time.windows import Preset, Windows, dated_windows, preset_windows
 from ...layers.run import Run
 from ..shared.layers import Names
 from ..shared.read import MONTH_HISTORY_DAYS, YEAR_HISTORY_DAYS, read_city, read_ledger

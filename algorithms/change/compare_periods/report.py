@@ -10,8 +10,8 @@ from ....ui.charts import Bars, Chart, Forest, Lines, Pins, Series, close_ups
 from ....ui.findings import Findings, Table
 from ....ui.styles import MISSING, SERIES
 from ....ui.words import NO_VALUE, count, number, p_is, p_value
-from ...core.change.change import Change
-from ...core.change.compare_periods import Comparison, Mover, movers, typical_and_busiest
+from ...core.methods.change.change import Change
+from ...core.methods.change.compare_periods import Comparison, Mover, movers, typical_and_busiest
 from ...layers.areas import Areas
 from ..shared.layers import ALL, Names
 from ..shared.report import (

@@ -31,7 +31,7 @@ class Compstat(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.change.compstat import compstat, widest_windows
+        from ...core.methods.change.compstat import compstat, widest_windows
         from ..shared.read import YEAR_HISTORY_DAYS, read_city, read_ledger
         from . import layers, report
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ....ui.styles import CLEAR, COLD, HOT, categories, graduated
-from ...core.change.compstat import YEAR_TO_DATE, Sheet
+from ...core.methods.change.compstat import YEAR_TO_DATE, Sheet
 from ...layers.results import Layer, whole
 from ..shared.layers import Names
 

@@ -9,7 +9,7 @@ from ....ui.charts import Chart, Lines, Pins, Series
 from ....ui.findings import Findings, Table
 from ....ui.words import NO_VALUE, count, number, p_value
 from ....ui.workbook import to_xlsx
-from ...core.change.compstat import USUAL_YEARS, YEAR_TO_DATE, Sheet, Window
+from ...core.methods.change.compstat import USUAL_YEARS, YEAR_TO_DATE, Sheet, Window
 from ...layers.results import Document
 from ..shared.layers import Names
 from ..shared.report import (

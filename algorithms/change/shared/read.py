@@ -3,11 +3,11 @@
 import numpy as np
 
 from ....ui.words import count
-from ...core.change.ledger import OUTSIDE, UNLOCATED, Ledger
 from ...core.errors import UserError, listed
-from ...core.periods import Periods, coarser, period_numbers
-from ...core.windows import Windows, needed_from
-from ...layers.incidents import Incidents
+from ...core.methods.change.ledger import OUTSIDE, UNLOCATED, Ledger
+from ...core.time.periods import Periods, coarser, period_numbers
+from ...core.time.windows import Windows, needed_from
+from ...layers.incidents import IncidentRows
 from ...layers.reading.attributes import read_attributes
 from ...layers.reading.categories import read_categories
 from ...layers.reading.incidents import describe, read_dated
@@ -19,7 +19,7 @@ from .layers import Names
 MONTH_HISTORY_DAYS, YEAR_HISTORY_DAYS = 1190, 1461  # that the tests of a month's and of a year's change draw on
 
 
-def read_city(run: Run, recent_days: int) -> Incidents:
+def read_city(run: Run, recent_days: int) -> IncidentRows:
     """Older rows than `recent_days` are passed over, unless quarters or years need a longer history. 0 reads all."""
     located = not run.field("AREA_FIELD") and (run.given("AREAS") or has_locations(run.source("INCIDENTS")))
     city = read_dated(run, exact=True, located=located, recent_days=0 if run.given("COUNT_FIELD") else recent_days)
@@ -30,7 +30,7 @@ def read_city(run: Run, recent_days: int) -> Incidents:
 
 
 def read_ledger(
-    run: Run, city: Incidents, recorded: Periods, windows: Windows, cell_share: float = 0
+    run: Run, city: IncidentRows, recorded: Periods, windows: Windows, cell_share: float = 0
 ) -> tuple[Ledger, Names]:
     """Without areas, a grid's cells are sized for `cell_share` of the windows' incidents; at 0 they are a few dozen."""
     needed = city.times >= needed_from(recorded, windows)
@@ -60,7 +60,7 @@ def read_ledger(
     return ledger, Names(areas, kinds.names if kinds else [])
 
 
-def _placed(run: Run, city: Incidents, grid_total: int) -> Incidents | None:
+def _placed(run: Run, city: IncidentRows, grid_total: int) -> IncidentRows | None:
     if run.given("AREAS") or run.field("AREA_FIELD"):
         placed = place_incidents(run, city, "areas")
     elif has_locations(run.source("INCIDENTS")):

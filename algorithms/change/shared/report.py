@@ -1,8 +1,8 @@
 """Sentences that every comparison needs."""
 
 from ....ui.words import count, interval, number, percent
-from ...core.change.compare_periods import Comparison
-from ...core.change.ledger import Ledger
+from ...core.methods.change.compare_periods import Comparison
+from ...core.methods.change.ledger import Ledger
 from ...layers.areas import Areas
 
 NO_HISTORY = "The data are too short to show how much counts usually swing, so the test may flag too much."

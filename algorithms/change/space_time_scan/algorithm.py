@@ -106,7 +106,7 @@ class SpaceTimeScan(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.change.space_time_scan import space_time_scan
+        from ...core.methods.change.space_time_scan import space_time_scan
         from . import layers, read, report
 
         incidents, cases, settings = read.scan_inputs(run)

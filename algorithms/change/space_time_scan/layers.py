@@ -9,9 +9,9 @@ import shapely
 from ....ui.charts import Shapes
 from ....ui.styles import HOT, INK, MISSING, Class, Style
 from ....ui.words import count
-from ...core.change.space_time_scan import Cluster, Scan
-from ...core.significance import LEVEL
-from ...layers.incidents import Incidents
+from ...core.methods.change.space_time_scan import Cluster, Scan
+from ...core.stats.significance import LEVEL
+from ...layers.incidents import IncidentRows
 from ...layers.results import Columns, Layer
 from ...layers.rows import CrsHandle
 
@@ -20,7 +20,7 @@ _DAY = np.timedelta64(1, "D")
 
 @dataclass(frozen=True)
 class NamedScan:
-    incidents: Incidents
+    incidents: IncidentRows
     scan: Scan
     unknown_crs: CrsHandle | None  # for `Layer.crs`, where the coordinates have none
 

@@ -8,8 +8,8 @@ from ....ui.charts import Chart, Histogram, Lines, Pins, Series, close_ups
 from ....ui.findings import Findings, Table
 from ....ui.styles import HOT, MISSING
 from ....ui.words import count, number, p_is, p_value, percent
-from ...core.change.space_time_scan import Cluster, Scan
 from ...core.errors import listed
+from ...core.methods.change.space_time_scan import Cluster, Scan
 from . import layers
 from .layers import NamedScan
 

@@ -54,7 +54,7 @@ class Aoristic(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.hotspots.aoristic import aoristic
+        from ...core.methods.hotspots.aoristic import aoristic
         from ...layers.reading.categories import read_categories
         from . import layers, read, report
 

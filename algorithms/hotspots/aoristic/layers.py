@@ -7,8 +7,8 @@ import numpy as np
 from ....ui.styles import CLEAR, categories, graduated
 from ...core import limits
 from ...core.errors import UserError
-from ...core.hotspots.aoristic import Aoristic, Week
-from ...core.hours import PEAK_HOURS, hours_from
+from ...core.methods.hotspots.aoristic import Aoristic, Week
+from ...core.time.hours import PEAK_HOURS, hours_from
 from ...layers.areas import Areas
 from ...layers.results import Layer
 

@@ -4,14 +4,14 @@ import numpy as np
 from qgis.PyQt.QtCore import QMetaType
 
 from ....ui.words import count
-from ...core.clock_times import clock_seconds
-from ...core.dates import require_resolution
 from ...core.errors import UserError
-from ...core.hotspots.aoristic import Spans
-from ...core.hours import DAY
-from ...core.values import Coded, as_text, distinct, taken
+from ...core.methods.hotspots.aoristic import Spans
+from ...core.records.clock_times import clock_seconds
+from ...core.records.dates import require_resolution
+from ...core.records.values import Coded, as_text, distinct, taken
+from ...core.time.hours import DAY
 from ...layers.areas import Areas
-from ...layers.incidents import Incidents
+from ...layers.incidents import IncidentRows
 from ...layers.reading.dating import read_times
 from ...layers.reading.incidents import describe, read_dated, read_incidents
 from ...layers.reading.locations import has_locations
@@ -23,7 +23,7 @@ _GRID_COARSENING = 12  # a cell needs some 60 incidents, not the usual 5, before
 _FEW_ROWS = 20  # so few may all fall at one time of day by chance
 
 
-def timed_incidents(run: Run) -> Incidents:
+def timed_incidents(run: Run) -> IncidentRows:
     """Without AREAS, also those that have no location."""
     if run.given("AREAS"):
         incidents = read_incidents(run, exact=True, places="areas", fields=[*map(run.field, _TIME_FIELDS)])
@@ -41,12 +41,12 @@ def timed_incidents(run: Run) -> Incidents:
     return incidents
 
 
-def _dated(run: Run, *, located: bool) -> Incidents:
+def _dated(run: Run, *, located: bool) -> IncidentRows:
     fields = [*map(run.field, _TIME_FIELDS)]
     return run.once(("timed", run, located), lambda: read_dated(run, exact=True, located=located, fields=fields))
 
 
-def areas(run: Run, incidents: Incidents) -> tuple[Areas | None, np.ndarray]:
+def areas(run: Run, incidents: IncidentRows) -> tuple[Areas | None, np.ndarray]:
     """The areas or a grid, if there can be a map, and each incident's position among them or -1."""
     if incidents.has_areas or not has_locations(run.source("INCIDENTS")):
         return incidents.known_areas, incidents.area
@@ -66,7 +66,7 @@ def areas(run: Run, incidents: Incidents) -> tuple[Areas | None, np.ndarray]:
     return placed.areas, area[incidents.rows]
 
 
-def spans(run: Run, incidents: Incidents) -> Spans:
+def spans(run: Run, incidents: IncidentRows) -> Spans:
     time_field, end_field, end_time_field = map(run.field, _TIME_FIELDS)
     start = incidents.times.view(np.int64)
     if time_field:
@@ -93,11 +93,11 @@ def spans(run: Run, incidents: Incidents) -> Spans:
     return Spans(start, whole, incidents.counts)
 
 
-def _column(incidents: Incidents, field: str) -> np.ndarray | Coded:
+def _column(incidents: IncidentRows, field: str) -> np.ndarray | Coded:
     return taken(incidents.table.columns.stored[field], incidents.rows)
 
 
-def _require_times(run: Run, incidents: Incidents, start: np.ndarray, length: np.ndarray) -> None:
+def _require_times(run: Run, incidents: IncidentRows, start: np.ndarray, length: np.ndarray) -> None:
     """Starts that all share one time of day are bare dates, perhaps in another time zone, unless two signs deny it."""
     if incidents.resolution == "hour":
         return
@@ -108,11 +108,11 @@ def _require_times(run: Run, incidents: Incidents, start: np.ndarray, length: np
         require_resolution(incidents.resolution, "hour", run.field("DATE_FIELD"), cure)
 
 
-def _is_text(incidents: Incidents, field: str) -> bool:
+def _is_text(incidents: IncidentRows, field: str) -> bool:
     return incidents.table.columns.stored[field][:1].dtype.kind == "S"
 
 
-def _date_alone(incidents: Incidents, field: str, seconds: np.ndarray) -> np.ndarray:
+def _date_alone(incidents: IncidentRows, field: str, seconds: np.ndarray) -> np.ndarray:
     """Which rows of a text column read as midnight only because they give no time."""
     alone = (seconds % DAY == 0) & _is_text(incidents, field)
     if alone.any():
@@ -123,7 +123,7 @@ def _date_alone(incidents: Incidents, field: str, seconds: np.ndarray) -> np.nda
     return alone
 
 
-def _ends(run: Run, incidents: Incidents, start: np.ndarray, date_field: str, time_field: str) -> np.ndarray:
+def _ends(run: Run, incidents: IncidentRows, start: np.ndarray, date_field: str, time_field: str) -> np.ndarray:
     """In seconds since 1970, with NaN for none. An end with no time of day is the end of its day."""
     table, end = incidents.table, np.full(len(start), np.nan)
     if date_field:

@@ -10,11 +10,11 @@ from ....ui.charts import Bars, Chart, Lines, Matrix, Pins, Series
 from ....ui.findings import Findings, Table
 from ....ui.styles import SERIES
 from ....ui.words import count, interval, number, p_value, percent, with_interval
-from ...core.hotspots.aoristic import Aoristic, Week
-from ...core.hours import PEAK_HOURS, hours_from
-from ...core.periods import WEEKDAYS
-from ...core.ranking import highest
-from ...core.significance import ratio
+from ...core.methods.hotspots.aoristic import Aoristic, Week
+from ...core.stats.ranking import highest
+from ...core.stats.significance import ratio
+from ...core.time.hours import PEAK_HOURS, hours_from
+from ...core.time.periods import WEEKDAYS
 from . import layers
 
 _HOURS = [f"{hour:02d}" for hour in range(24)]

@@ -43,7 +43,7 @@ class Concentration(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.hotspots.concentration import concentration
+        from ...core.methods.hotspots.concentration import concentration
         from . import layers, report
         from .read import read_places
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....ui.styles import CLEAR, Style, categories
-from ...core.hotspots.concentration import SHARES, Concentration
+from ...core.methods.hotspots.concentration import SHARES, Concentration
 from ...layers.results import Columns, Layer
 
 # From the quietest, so that the busiest are drawn on top.

@@ -4,14 +4,14 @@ import numpy as np
 import shapely
 
 from ....ui.styles import Style
-from ...core.addresses import blocks_of, parse_address
 from ...core.errors import UserError
-from ...core.hotspots.addresses import nearest_place
-from ...core.naming import REPEAT
-from ...core.places import default_geocodes, distinct_points
+from ...core.methods.hotspots.addresses import nearest_place
 from ...core.progress import part
-from ...core.values import as_text
-from ...layers.incidents import Incidents
+from ...core.records.addresses import blocks_of, parse_address
+from ...core.records.values import as_text
+from ...core.space.naming import REPEAT
+from ...core.space.places import default_geocodes, distinct_points
+from ...layers.incidents import IncidentRows
 from ...layers.reading.gazetteer import address_field
 from ...layers.reading.incidents import read_incidents
 from ...layers.reading.locations import has_locations
@@ -41,11 +41,11 @@ def read_places(run: Run) -> Places:
     return places
 
 
-def _totals(incidents: Incidents, place: np.ndarray, size: int) -> np.ndarray:
+def _totals(incidents: IncidentRows, place: np.ndarray, size: int) -> np.ndarray:
     return np.bincount(place[place >= 0], incidents.counts[place >= 0], size).astype(np.int64)
 
 
-def _addresses(incidents: Incidents, field: str) -> Places:
+def _addresses(incidents: IncidentRows, field: str) -> Places:
     real = incidents.counts > 0
     place = np.full(len(incidents), -1)
     xy, place[real] = distinct_points(np.round(incidents.xy[real], 1))
@@ -66,7 +66,7 @@ def _addresses(incidents: Incidents, field: str) -> Places:
     return Places("location", counts, name, layer, 0, complete=False, premises=True, doubtful=doubtful)
 
 
-def _written_addresses(incidents: Incidents, field: str) -> Places:
+def _written_addresses(incidents: IncidentRows, field: str) -> Places:
     written = incidents.labels(field)
     incidents.without(written.codes < 0, "address is blank")
     counts = _totals(incidents, written.codes, len(written.names))
@@ -86,7 +86,7 @@ def _written_addresses(incidents: Incidents, field: str) -> Places:
     return Places("location", counts, name, layer, 0, complete=False, premises=True)
 
 
-def _from_layer(run: Run, incidents: Incidents) -> Places:
+def _from_layer(run: Run, incidents: IncidentRows) -> Places:
     source = run.source("PLACES")
     field = run.field("PLACE_NAME") or source.field_called("name")
     read = read_shapes(run, source, fields=[field])

@@ -11,9 +11,9 @@ from ....ui.charts import Chart, Lines, Pins, Series, close_ups
 from ....ui.findings import Findings, Table
 from ....ui.styles import HOT, SERIES
 from ....ui.words import count, number, p_is, percent, with_interval
-from ...core.hotspots.concentration import CURVE, Concentration
-from ...core.naming import REPEAT
-from ...core.places import centres
+from ...core.methods.hotspots.concentration import CURVE, Concentration
+from ...core.space.naming import REPEAT
+from ...core.space.places import centres
 from ...layers.results import Layer
 from ..shared.report import drawn_where
 from . import layers

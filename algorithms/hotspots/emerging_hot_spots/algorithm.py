@@ -33,7 +33,7 @@ class EmergingHotSpots(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.hotspots.emerging_hot_spots import emerging_hot_spots
+        from ...core.methods.hotspots.emerging_hot_spots import emerging_hot_spots
         from . import layers, report
         from .read import read_counts
 

@@ -6,9 +6,9 @@ import numpy as np
 import shapely
 
 from ....ui.styles import CLEAR, COLD, HOT, Outline, Style, categories, diverging
-from ...core.hotspots.emerging_hot_spots import KINDS, NONE, Emerging, Spot
-from ...core.panel import Panel
-from ...core.significance import LEVEL
+from ...core.methods.hotspots.emerging_hot_spots import KINDS, NONE, Emerging, Spot
+from ...core.records.panel import Panel
+from ...core.stats.significance import LEVEL
 from ...layers.areas import Areas
 from ...layers.results import Layer
 

@@ -1,8 +1,8 @@
 """The panel of `emerginghotspots`, whose grid stays fine where incidents are sparse."""
 
-from ...core.grid import CellShape
-from ...core.hotspots.emerging_hot_spots import cell_size
-from ...core.panel import Panel
+from ...core.methods.hotspots.emerging_hot_spots import cell_size
+from ...core.records.panel import Panel
+from ...core.space.grid import CellShape
 from ...layers.areas import Areas
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.panels import panel_of, read_panel

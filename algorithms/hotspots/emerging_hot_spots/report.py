@@ -9,9 +9,9 @@ from ....ui.findings import Findings, Table
 from ....ui.styles import COLD, HOT
 from ....ui.words import count, percent
 from ...core.errors import listed
-from ...core.hotspots.emerging_hot_spots import JUMP, NEW, NONE, SURGE_BASE, Emerging
-from ...core.panel import Panel
-from ...core.periods import Periods
+from ...core.methods.hotspots.emerging_hot_spots import JUMP, NEW, NONE, SURGE_BASE, Emerging
+from ...core.records.panel import Panel
+from ...core.time.periods import Periods
 from ...layers.areas import Areas
 from ..shared.report import drawn_where
 from . import layers

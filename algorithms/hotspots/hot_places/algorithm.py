@@ -53,7 +53,7 @@ class HotPlaces(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.hotspots.hot_places import Density, hot_places
+        from ...core.methods.hotspots.hot_places import Density, hot_places
         from . import layers, report
         from .read import read_cases
 

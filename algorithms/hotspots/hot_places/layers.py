@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ....ui.styles import SERIES, categories, density_style
-from ...core.addresses import plain_case
-from ...core.hotspots.hot_places import Density, HotPlaces
-from ...core.naming import Gazetteer
-from ...core.places import centres
-from ...core.values import Labels
+from ...core.methods.hotspots.hot_places import Density, HotPlaces
+from ...core.records.addresses import plain_case
+from ...core.records.values import Labels
+from ...core.space.naming import Gazetteer
+from ...core.space.places import centres
 from ...layers.results import Layer, Raster
 
 STATUSES = {

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.errors import UserError
-from ...core.hotspots.hot_places import Cases, Spans, choose_spans, days_needed
-from ...core.hotspots.patches import Patches, square_patches, street_patches
-from ...core.network.network import build_network
-from ...core.network.snapping import MAX_DISTANCE, snap
+from ...core.methods.hotspots.hot_places import Cases, Spans, choose_spans, days_needed
+from ...core.methods.hotspots.patches import Patches, square_patches, street_patches
 from ...core.progress import part
-from ...core.values import Labels
-from ...layers.incidents import Incidents
+from ...core.records.values import Labels
+from ...core.space.network.network import build_network
+from ...core.space.network.snapping import MAX_DISTANCE, snap
+from ...layers.incidents import IncidentRows
 from ...layers.reading.categories import read_categories, read_weights
 from ...layers.reading.gazetteer import address_field, read_streets
 from ...layers.reading.incidents import describe, read_dated
@@ -20,7 +20,7 @@ from ...layers.run import Run
 
 
 class Read(NamedTuple):
-    incidents: Incidents
+    incidents: IncidentRows
     cases: Cases
     spans: Spans
     patches: Patches
@@ -48,7 +48,7 @@ def read_cases(run: Run) -> Read:
     return Read(incidents, cases, spans, patches, incidents.labels(field) if field else None)
 
 
-def _in_patches(run: Run, incidents: Incidents) -> tuple[Incidents, Patches]:
+def _in_patches(run: Run, incidents: IncidentRows) -> tuple[IncidentRows, Patches]:
     xy, size = incidents.xy, run.number("PLACE_SIZE")
     if (streets := read_streets(run)) is None:
         return incidents, square_patches(xy, size)

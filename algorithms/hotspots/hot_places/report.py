@@ -10,7 +10,7 @@ import numpy as np
 from ....ui.charts import Chart, Map, Pins, Surface, close_ups
 from ....ui.findings import Findings, Table
 from ....ui.words import count, number, percent
-from ...core.hotspots.hot_places import Density, HotPlaces, Status
+from ...core.methods.hotspots.hot_places import Density, HotPlaces, Status
 from ...layers.results import Layer
 from . import layers
 

@@ -52,7 +52,7 @@ class StreetDensity(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.hotspots.street_density import street_density
+        from ...core.methods.hotspots.street_density import street_density
         from . import layers, read, report
 
         settings, (streets, incidents, weights) = read.settings(run), read.inputs(run)

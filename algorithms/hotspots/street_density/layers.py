@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ....ui.styles import CLEAR, DARK_HEAT, Class, Style, graduated
-from ...core.hotspots.street_density import StreetDensity
+from ...core.methods.hotspots.street_density import StreetDensity
 from ...layers.results import Columns, Layer
 from ...layers.rows import InputRows
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ....ui.words import count, percent
-from ...core.hotspots.street_density import BANDWIDTH, Settings, StreetDensity
-from ...core.network.kernels import Method
-from ...core.network.noding import Crossings
-from ...core.network.snapping import MAX_DISTANCE
-from ...layers.incidents import Incidents
+from ...core.methods.hotspots.street_density import BANDWIDTH, Settings, StreetDensity
+from ...core.space.network.kernels import Method
+from ...core.space.network.noding import Crossings
+from ...core.space.network.snapping import MAX_DISTANCE
+from ...layers.incidents import IncidentRows
 from ...layers.reading.categories import read_weights
 from ...layers.reading.gazetteer import read_streets
 from ...layers.reading.incidents import describe, read_dated
@@ -26,7 +26,7 @@ def settings(run: Run) -> Settings:
     )
 
 
-def inputs(run: Run) -> tuple[Streets, Incidents, np.ndarray | None]:
+def inputs(run: Run) -> tuple[Streets, IncidentRows, np.ndarray | None]:
     run.source("STREETS")
     incidents = place_incidents(run, read_dated(run, located=True), "points")
     _ = incidents.xy  # they choose the working CRS, as the streets may be those of a whole country
@@ -36,7 +36,7 @@ def inputs(run: Run) -> tuple[Streets, Incidents, np.ndarray | None]:
     return Streets(lines.shapes, names, lines.table.carried(lines.rows)), incidents, read_weights(run, incidents)
 
 
-def account_for(run: Run, incidents: Incidents, found: StreetDensity) -> None:
+def account_for(run: Run, incidents: IncidentRows, found: StreetDensity) -> None:
     chosen, network = found.settings, found.snapped.network
     describe(run, incidents.without(found.snapped.far, f"over {chosen.max_distance:g} m from any street"))
     if not run.number("BANDWIDTH"):

@@ -6,8 +6,8 @@ from ....ui.charts import Map, Pins, Shapes, close_ups
 from ....ui.findings import Findings, Table
 from ....ui.words import count, number, percent
 from ...core.errors import listed
-from ...core.hotspots.street_density import StreetDensity
-from ...core.naming import Gazetteer
+from ...core.methods.hotspots.street_density import StreetDensity
+from ...core.space.naming import Gazetteer
 from . import layers
 
 

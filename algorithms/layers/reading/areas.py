@@ -10,9 +10,9 @@ from qgis.core import QgsCoordinateReferenceSystem
 
 from ...core import limits
 from ...core.errors import UserError, listed
-from ...core.naming import area_names
-from ...core.places import merged
-from ...core.values import as_text, key_values, natural_order, numbers
+from ...core.records.values import as_text, key_values, natural_order, numbers
+from ...core.space.naming import area_names
+from ...core.space.places import merged
 from ..areas import Areas
 from ..rows import Rows
 from ..run import Run

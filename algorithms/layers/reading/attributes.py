@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.account import Account
-from ...core.dates import read_dates
 from ...core.errors import UserError, quoted
-from ...core.panel import Attribute
-from ...core.periods import day_label
-from ...core.values import as_text, numbers
+from ...core.records.account import Account
+from ...core.records.dates import read_dates
+from ...core.records.panel import Attribute
+from ...core.records.values import as_text, numbers
+from ...core.time.periods import day_label
 from ..areas import Areas
 from ..rows import Rows
 from ..run import Run

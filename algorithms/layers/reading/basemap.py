@@ -9,8 +9,8 @@ from qgis.PyQt.QtGui import QColor, QImage, QPainter
 
 from ....ui.basemap import Basemap, Bounds, view_of
 from ....ui.charts import Chart, Map, Multiples
-from ...core.addresses import map_label
-from ...core.naming import Gazetteer, Named, Points
+from ...core.records.addresses import map_label
+from ...core.space.naming import Gazetteer, Named, Points
 from ..run import Run
 from ..sources import Picture
 

@@ -8,7 +8,7 @@ import numpy as np
 from qgis.core import QgsField
 from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, QTime
 
-from ...core.values import Coded
+from ...core.records.values import Coded
 from ..sources import Source
 
 _JULIAN_EPOCH = 2_440_588

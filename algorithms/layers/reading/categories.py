@@ -3,9 +3,9 @@
 import numpy as np
 
 from ...core.errors import UserError, quoted
-from ...core.headers import header_advice
-from ...core.values import Coded, Labels, as_text, labels, match_keys, numbers
-from ..incidents import Incidents
+from ...core.records.headers import header_advice
+from ...core.records.values import Coded, Labels, as_text, labels, match_keys, numbers
+from ..incidents import IncidentRows
 from ..rows import Rows
 from ..run import Run
 from ..sources import Source
@@ -14,7 +14,7 @@ from .rows import read_rows
 _MOST_CATEGORIES = 1000
 
 
-def read_categories(run: Run, incidents: Incidents, *, grouped: bool = True) -> Labels | None:
+def read_categories(run: Run, incidents: IncidentRows, *, grouped: bool = True) -> Labels | None:
     """By CATEGORY_FIELD, in the groups of OFFENCES. Blanks are a category of their own, so that the parts add up."""
     if run.given("OFFENCES"):
         _require_columns(run.source("OFFENCES"))
@@ -40,7 +40,7 @@ def read_categories(run: Run, incidents: Incidents, *, grouped: bool = True) -> 
     return Labels(np.where(blank, len(found.names), found.codes), [*found.names, "(blank)"])
 
 
-def read_weights(run: Run, incidents: Incidents) -> np.ndarray | None:
+def read_weights(run: Run, incidents: IncidentRows) -> np.ndarray | None:
     """What one incident of each row weighs: by WEIGHT_FIELD, or else by the harm in OFFENCES. None for neither."""
     if field := run.field("WEIGHT_FIELD"):
         weights = numbers(incidents.column(field), field)

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.account import Account
-from ...core.coverage import Coverage, grain_of, judge_coverage
-from ...core.dates import (
+from ...core.errors import UserError, listed
+from ...core.records.account import Account
+from ...core.records.coverage import Coverage, grain_of, judge_coverage
+from ...core.records.dates import (
     Dates,
     days_present,
     is_weekly,
@@ -14,10 +15,9 @@ from ...core.dates import (
     refuse_swapped_years,
     require_resolution,
 )
-from ...core.errors import UserError, listed
-from ...core.periods import UNITS, Periods, coarser
-from ...core.time_zones import AS_WRITTEN, as_local, is_utc
-from ...core.values import numbers
+from ...core.records.time_zones import AS_WRITTEN, as_local, is_utc
+from ...core.records.values import numbers
+from ...core.time.periods import UNITS, Periods, coarser
 from ..incidents import Calendar
 from ..rows import Rows
 from ..run import Run

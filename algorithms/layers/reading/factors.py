@@ -7,10 +7,10 @@ import numpy as np
 from osgeo import gdal
 from qgis.core import Qgis
 
-from ...core.dates import read_dates
-from ...core.density import RasterGrid
 from ...core.errors import UserError
-from ...core.stica.factors import FactorKind, FactorLayer
+from ...core.methods.stica.factors import FactorKind, FactorLayer
+from ...core.records.dates import read_dates
+from ...core.space.density import RasterGrid
 from ..run import Run
 from ..sources import Picture, Source
 from .locations import read_points

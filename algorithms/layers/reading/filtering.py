@@ -8,7 +8,7 @@ from qgis.core import QgsExpression, QgsExpressionContext, QgsFeature, QgsFeatur
 from qgis.PyQt.QtCore import QMetaType
 
 from ...core.errors import UserError, quoted
-from ...core.values import Coded, distinct, loose_key, plain_key
+from ...core.records.values import Coded, distinct, loose_key, plain_key
 from ..rows import Rows
 from ..run import Run
 from ..sources import Source

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from ...core.naming import Gazetteer, Named, Points
-from ...core.values import as_text
-from ..incidents import Incidents
+from ...core.records.values import as_text
+from ...core.space.naming import Gazetteer, Named, Points
+from ..incidents import IncidentRows
 from ..run import Run
 from .projection import WGS84, Crs, transform
 from .shapes import Shaped, read_shapes
@@ -40,7 +40,7 @@ def read_streets(run: Run) -> tuple[Shaped, list[str]] | None:
     return streets, as_text(streets.column(field)) if field else [""] * len(streets.rows)
 
 
-def read_gazetteer(run: Run, incidents: Incidents) -> Gazetteer:
+def read_gazetteer(run: Run, incidents: IncidentRows) -> Gazetteer:
     """Nothing is read until a place is named or a map is drawn. The run's first gazetteer also backs its maps."""
     areas = incidents.known_areas
 

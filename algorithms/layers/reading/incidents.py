@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from ...core.account import Account
 from ...core.errors import UserError
-from ...core.panel import require_periods
-from ...core.periods import Periods, coarser, period_numbers
-from ...core.values import whole_counts
-from ..incidents import Calendar, Incidents, constant
+from ...core.records.account import Account
+from ...core.records.panel import require_periods
+from ...core.records.values import whole_counts
+from ...core.time.periods import Periods, coarser, period_numbers
+from ..incidents import Calendar, IncidentRows, constant
 from ..rows import Rows
 from ..run import Run
 from .dating import date_rows, undated_period
@@ -36,7 +36,7 @@ def read_incidents(
     places: Places | None = "points",
     fields: Sequence[str] = (),
     recent_days: int = 0,
-) -> Incidents:
+) -> IncidentRows:
     """Read the `incidents` block, with `period` and `areas` where the options call for them.
 
     periods: "complete" rejects rows in incomplete periods; "all" keeps them, with period -1.
@@ -74,7 +74,7 @@ def read_dated(
     located: bool = False,
     fields: Sequence[str] = (),
     recent_days: int = 0,
-) -> Incidents:
+) -> IncidentRows:
     """The first step: rows that match and are dated, wherever they lie. `located` reads their locations too."""
     table = _read_table(run, located, fields, run.shared.recent_days or recent_days)
     account = Account(len(table), table.older)
@@ -92,10 +92,10 @@ def read_dated(
     reject_repeats(run, table, account, times)
     calendar, period = _in_periods(run, calendar, times, account, periods, fewest_periods)
     rows, nowhere = np.arange(len(table), dtype=np.int32), constant(-1, len(table))
-    return Incidents(table, account, calendar, rows, times, counts, blank, period, nowhere).take(account.used)
+    return IncidentRows(table, account, calendar, rows, times, counts, blank, period, nowhere).take(account.used)
 
 
-def describe(run: Run, incidents: Incidents, *, by_period: bool = False) -> None:
+def describe(run: Run, incidents: IncidentRows, *, by_period: bool = False) -> None:
     """The last step: make these the incidents that the log and the report account for."""
     incidents.without(incidents.blank, "count is blank")
     run.account = incidents.account

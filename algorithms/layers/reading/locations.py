@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from ...core.account import Account
 from ...core.errors import UserError, quoted
-from ...core.headers import IMPORTER, coordinate_columns
-from ...core.places import are_degrees, are_swapped, containing_polygon, far_points, faulty_points
 from ...core.progress import part
-from ...core.values import match_keys, numbers, taken
+from ...core.records.account import Account
+from ...core.records.headers import IMPORTER, coordinate_columns
+from ...core.records.values import match_keys, numbers, taken
+from ...core.space.places import are_degrees, are_swapped, containing_polygon, far_points, faulty_points
 from ..areas import Areas
 from ..rows import Rows
 from ..run import Run

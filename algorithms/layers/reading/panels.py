@@ -8,17 +8,17 @@ import shapely
 from scipy import sparse
 
 from ....ui.words import count, percent
-from ...core import neighbours
 from ...core.choices import checked
 from ...core.errors import UserError, listed, quoted
-from ...core.geocoding import located_share_shifts, shared_out
-from ...core.panel import Panel
 from ...core.progress import part
-from ...core.significance import ratio
-from ...core.values import match_keys
-from ...core.weights_files import gal_lists, gwt_lists
+from ...core.records.geocoding import located_share_shifts, shared_out
+from ...core.records.panel import Panel
+from ...core.records.values import match_keys
+from ...core.space import neighbours
+from ...core.space.weights_files import gal_lists, gwt_lists
+from ...core.stats.significance import ratio
 from ..areas import Areas
-from ..incidents import Incidents
+from ..incidents import IncidentRows
 from ..run import Run
 from .attributes import read_attributes
 from .incidents import read_incidents
@@ -30,7 +30,7 @@ def read_panel(run: Run, fewest_periods: int = 2, *, unknown_counts: bool = Fals
     return panel_of(run, incidents, unknown_counts=unknown_counts)
 
 
-def panel_of(run: Run, incidents: Incidents, *, unknown_counts: bool = False) -> tuple[Panel, Areas]:
+def panel_of(run: Run, incidents: IncidentRows, *, unknown_counts: bool = False) -> tuple[Panel, Areas]:
     """Unless `unknown_counts` allows them, a blank count stops the run and an area with a lapse is left out."""
     areas, periods = incidents.areas, incidents.periods
     counts, unknown = incidents.by_area_and_period()
@@ -61,7 +61,7 @@ def panel_of(run: Run, incidents: Incidents, *, unknown_counts: bool = False) ->
     return replace(panel.take(reporting), unknown=None), areas.take(reporting)
 
 
-def location_uplift(run: Run, incidents: Incidents, remedy: str) -> np.ndarray | None:
+def location_uplift(run: Run, incidents: IncidentRows, remedy: str) -> np.ndarray | None:
     """Each period's incidents over its located ones, where that share moves enough to pass for a trend.
 
     `remedy` ends the warning, with what the caller does about it.

@@ -8,11 +8,11 @@ import numpy as np
 
 from ....ui.words import count
 from ...core.errors import UserError, listed
-from ...core.grid import CellShape, choose_cell_size, make_grid
-from ...core.lapses import Lapses
-from ...core.periods import day_label
+from ...core.records.lapses import Lapses
+from ...core.space.grid import CellShape, choose_cell_size, make_grid
+from ...core.time.periods import day_label
 from ..areas import Areas
-from ..incidents import Incidents, constant, picked
+from ..incidents import IncidentRows, constant, picked
 from ..rows import Rows
 from ..run import Run
 from .areas import areas_of_keys, given_areas
@@ -22,7 +22,7 @@ from .locations import area_by_key, area_by_location, points_of
 Places = Literal["points", "areas", "both"]
 
 
-def place_incidents(run: Run, dated: Incidents, places: Places) -> Incidents:
+def place_incidents(run: Run, dated: IncidentRows, places: Places) -> IncidentRows:
     """Those that can be placed, with an account of their own. Unless they join by key, read them `located`."""
     table, account, key_field = dated.table, dated.account.copy(), run.field("AREA_FIELD")
     areas, area = given_areas(run), constant(-1, len(table))
@@ -60,7 +60,7 @@ def place_incidents(run: Run, dated: Incidents, places: Places) -> Incidents:
     return placed
 
 
-def _find_lapses(run: Run, incidents: Incidents) -> Lapses | None:
+def _find_lapses(run: Run, incidents: IncidentRows) -> Lapses | None:
     areas = incidents.areas
     counts = np.where(incidents.blank, np.nan, incidents.counts)
     lapses = Lapses.find(incidents.area, incidents.times, counts, len(areas), incidents.resolution)
@@ -83,7 +83,7 @@ def placeable(run: Run, table: Rows, located: bool) -> np.ndarray:
     return ~table.blanks(field) if (field := run.field("AREA_FIELD")) else np.ones(len(table), bool)
 
 
-def on_grid(run: Run, incidents: Incidents, total: int, periods: int = 1, *, size: float = 0) -> Incidents:
+def on_grid(run: Run, incidents: IncidentRows, total: int, periods: int = 1, *, size: float = 0) -> IncidentRows:
     """Points put on a grid of CELL_SIZE; or else of `size`; or else one that suits `total` incidents in `periods`."""
     shape: CellShape = run.choice("GRID", CellShape) if run.has("GRID") else "square"
     x, y = incidents.xy.T

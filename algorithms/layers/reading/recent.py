@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from osgeo import gdal
 
-from ...core.values import taken
+from ...core.records.values import taken
 from ..rows import Fields, Rows
 from ..run import Run
 from ..sources import Source

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.account import Account
+from ...core.records.account import Account
 from ..rows import Rows
 from ..run import Run
 
@@ -11,7 +11,7 @@ def reject_repeats(run: Run, table: Rows, account: Account, times: np.ndarray) -
     """Of the rows still in use, reject all but the last for each ID_FIELD."""
     if not (field := run.field("ID_FIELD")):
         return
-    from ...core.repeats import repeated_rows
+    from ...core.records.repeats import repeated_rows
 
     used, repeated = account.used, np.zeros(len(table), bool)
     repeated[used], warning = repeated_rows(table.columns.stored[field][used], times[used], field)

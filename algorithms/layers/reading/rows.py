@@ -10,7 +10,7 @@ from qgis.core import QgsFeature
 
 from ...core import limits
 from ...core.errors import UserError
-from ...core.values import Coded, as_text
+from ...core.records.values import Coded, as_text
 from .. import wkb
 from ..rows import Fields, Rows
 from ..run import Run

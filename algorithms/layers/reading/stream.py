@@ -13,7 +13,7 @@ from osgeo import gdal, ogr
 from qgis.core import Qgis
 
 from ...core.errors import UserError
-from ...core.values import Coded
+from ...core.records.values import Coded
 from .. import wkb
 from ..sources import Source
 from .batches import Batch, iterated

@@ -11,7 +11,7 @@ import numpy as np
 from qgis.PyQt.QtCore import QDateTime, Qt
 
 from ...core.errors import UserError
-from ...core.time_zones import Whereabouts, whereabouts
+from ...core.records.time_zones import Whereabouts, whereabouts
 from ..rows import Rows
 from ..run import Run
 from .locations import coordinate_fields, has_locations, points_of

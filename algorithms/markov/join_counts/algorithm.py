@@ -36,7 +36,7 @@ class JoinCounts(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.markov.join_counts import Sampling, join_counts
+        from ...core.methods.markov.join_counts import Sampling, join_counts
         from ...layers.reading.panels import read_panel
         from . import layers, report
 

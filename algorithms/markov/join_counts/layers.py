@@ -1,8 +1,8 @@
 """The layers of `joincounts`."""
 
 from ....ui.styles import graduated
-from ...core.markov.join_counts import JoinCounts
-from ...core.panel import spread
+from ...core.methods.markov.join_counts import JoinCounts
+from ...core.records.panel import spread
 from ...layers.areas import Areas
 from ...layers.results import Layer
 

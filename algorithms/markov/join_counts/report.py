@@ -5,8 +5,8 @@ import numpy as np
 from ....ui.charts import Lines, Series
 from ....ui.findings import Findings, Table
 from ....ui.words import count, number, p_value, percent
-from ...core.markov.join_counts import JoinCounts
-from ...core.significance import LEVEL
+from ...core.methods.markov.join_counts import JoinCounts
+from ...core.stats.significance import LEVEL
 from ...layers.areas import Areas
 from ..shared import report as wording
 from . import layers

@@ -28,7 +28,7 @@ class JointMarkov(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.markov.joint_markov import joint_markov
+        from ...core.methods.markov.joint_markov import joint_markov
         from ...layers.reading.panels import read_panel
         from . import layers, report
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ....ui.styles import CLEAR, categories
-from ...core.markov.joint_markov import JointChain
-from ...core.panel import spread
+from ...core.methods.markov.joint_markov import JointChain
+from ...core.records.panel import spread
 from ...layers.areas import Areas
 from ...layers.results import Layer, whole
 

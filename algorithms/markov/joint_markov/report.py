@@ -7,8 +7,8 @@ from ....ui.findings import Findings, Table
 from ....ui.styles import BLUES
 from ....ui.words import p_is, percent
 from ...core.errors import listed
-from ...core.markov.joint_markov import JointChain
-from ...core.significance import share_interval
+from ...core.methods.markov.joint_markov import JointChain
+from ...core.stats.significance import share_interval
 from ...layers.areas import Areas
 from ..shared import report as wording
 from . import layers

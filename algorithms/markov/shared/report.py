@@ -7,13 +7,13 @@ import numpy as np
 from ....ui.charts import Histogram, Pins
 from ....ui.findings import Table
 from ....ui.words import count, interval, number, p_is, p_value, percent
-from ...core.markov.chains import ChiSquare
-from ...core.markov.fading import LEAST_FADE, later_lag
-from ...core.markov.shuffling import BLOCK_PERIODS
-from ...core.markov.stable_risk import NullTest, StableRisk
-from ...core.markov.states import States
-from ...core.places import adjoining, merged
-from ...core.ranking import highest
+from ...core.methods.markov.chains import ChiSquare
+from ...core.methods.markov.fading import LEAST_FADE, later_lag
+from ...core.methods.markov.shuffling import BLOCK_PERIODS
+from ...core.methods.markov.stable_risk import NullTest, StableRisk
+from ...core.methods.markov.states import States
+from ...core.space.places import adjoining, merged
+from ...core.stats.ranking import highest
 from ...layers.areas import Areas
 
 SOURCE = "Method: Rey, Mack and Koschinsky (2012), Journal of Quantitative Criminology 28, 509-531."

@@ -33,7 +33,7 @@ class SpatialMarkov(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.markov.spatial_markov import spatial_markov
+        from ...core.methods.markov.spatial_markov import spatial_markov
         from ...layers.reading.panels import read_panel
         from . import layers, report
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from ....ui.styles import Outline, diverging, graduated
 from ....ui.words import percent
-from ...core.markov.spatial_markov import ConditionalChains
-from ...core.panel import spread
-from ...core.significance import LEVEL
+from ...core.methods.markov.spatial_markov import ConditionalChains
+from ...core.records.panel import spread
+from ...core.stats.significance import LEVEL
 from ...layers.areas import Areas
 from ...layers.results import Layer
 

@@ -5,10 +5,10 @@ import numpy as np
 from ....ui.charts import Bars, Chart, Forest, Lines, Pins, Series, close_ups
 from ....ui.findings import Findings, Table
 from ....ui.words import chance, count, number, p_is, percent, with_interval
-from ...core.markov.chains import Chain
-from ...core.markov.spatial_markov import ConditionalChains, Scores
-from ...core.panel import spread
-from ...core.significance import share_interval
+from ...core.methods.markov.chains import Chain
+from ...core.methods.markov.spatial_markov import ConditionalChains, Scores
+from ...core.records.panel import spread
+from ...core.stats.significance import share_interval
 from ...layers.areas import Areas
 from ...layers.results import Layer
 from ..shared import report as wording

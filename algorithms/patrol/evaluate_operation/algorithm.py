@@ -61,7 +61,7 @@ class EvaluateOperation(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.patrol.evaluate_operation import evaluate_operation
+        from ...core.methods.patrol.evaluate_operation import evaluate_operation
         from . import layers, report
         from .read import read_operation
 

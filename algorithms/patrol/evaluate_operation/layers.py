@@ -7,8 +7,8 @@ import numpy as np
 import shapely
 
 from ....ui.styles import categories
-from ...core.patrol.evaluate_operation import Evaluation
-from ...core.patrol.operation import CONTROL, ZONES
+from ...core.methods.patrol.evaluate_operation import Evaluation
+from ...core.methods.patrol.operation import CONTROL, ZONES
 from ...layers.results import Layer
 
 NAMES = np.array(["treated", "control", "buffer", "control buffer"], object)

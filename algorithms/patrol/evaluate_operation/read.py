@@ -6,10 +6,10 @@ import numpy as np
 import shapely
 
 from ...core.errors import UserError
-from ...core.naming import Gazetteer
-from ...core.patrol.operation import CONTROL, TREATED, Operation, make_zones, operation_windows, zone_of
-from ...core.periods import period_numbers
-from ...core.windows import needed_from
+from ...core.methods.patrol.operation import CONTROL, TREATED, Operation, make_zones, operation_windows, zone_of
+from ...core.space.naming import Gazetteer
+from ...core.time.periods import period_numbers
+from ...core.time.windows import needed_from
 from ...layers.reading.categories import read_categories
 from ...layers.reading.incidents import read_incidents
 from ...layers.reading.shapes import read_shapes

@@ -10,10 +10,10 @@ from ....ui.charts import Chart, Forest, Histogram, Lines, Pins, Series, close_u
 from ....ui.findings import Findings, Table
 from ....ui.words import count, interval, number, p_is, p_value, percent, with_interval
 from ...core.errors import listed
-from ...core.naming import Gazetteer
-from ...core.patrol.evaluate_operation import UNLIKE, ByKind, ControlPlaces, Evaluation
-from ...core.patrol.operation import BUFFER, CONTROL, CONTROL_BUFFER, TREATED, Effect
-from ...core.significance import ratio
+from ...core.methods.patrol.evaluate_operation import UNLIKE, ByKind, ControlPlaces, Evaluation
+from ...core.methods.patrol.operation import BUFFER, CONTROL, CONTROL_BUFFER, TREATED, Effect
+from ...core.space.naming import Gazetteer
+from ...core.stats.significance import ratio
 from . import layers
 
 _VERDICTS = {-1: "Crime fell against the control", 1: "Crime rose against the control", 0: "No clear effect"}

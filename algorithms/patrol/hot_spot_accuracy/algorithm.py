@@ -47,7 +47,7 @@ class HotSpotAccuracy(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.patrol.hot_spot_accuracy import hot_spot_accuracy
+        from ...core.methods.patrol.hot_spot_accuracy import hot_spot_accuracy
         from . import layers, read, report
 
         panel, areas, points = read.read_counts(run)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ....ui.styles import CLEAR, HOT, categories, graduated
-from ...core.patrol.hot_spot_accuracy import Contest
-from ...core.ranking import highest_first, ranks_of
-from ...core.significance import ratio
+from ...core.methods.patrol.hot_spot_accuracy import Contest
+from ...core.stats.ranking import highest_first, ranks_of
+from ...core.stats.significance import ratio
 from ...layers.areas import Areas
 from ...layers.results import Layer
 from ..shared.layers import accuracy_table

@@ -1,9 +1,9 @@
 """The counts, points and settings of `hotspotaccuracy`, and the notes on what was chosen from them."""
 
 from ....ui.words import count, percent
-from ...core.grid import CellShape
-from ...core.panel import Panel
-from ...core.patrol.hot_spot_accuracy import Contest, Located, Settings
+from ...core.methods.patrol.hot_spot_accuracy import Contest, Located, Settings
+from ...core.records.panel import Panel
+from ...core.space.grid import CellShape
 from ...layers.areas import Areas
 from ...layers.reading.incidents import read_incidents
 from ...layers.reading.locations import has_locations

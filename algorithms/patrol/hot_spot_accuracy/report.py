@@ -6,8 +6,8 @@ from ....ui.charts import Pins, close_ups
 from ....ui.findings import Findings, Table
 from ....ui.words import count, interval, number, percent
 from ...core.errors import listed
-from ...core.patrol.hot_spot_accuracy import Contest
-from ...core.places import adjoining, merged
+from ...core.methods.patrol.hot_spot_accuracy import Contest
+from ...core.space.places import adjoining, merged
 from ...layers.areas import Areas
 from ..shared import report as shared
 from ..shared.report import share

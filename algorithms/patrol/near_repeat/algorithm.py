@@ -70,7 +70,7 @@ class NearRepeat(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.patrol.near_repeat import near_repeat
+        from ...core.methods.patrol.near_repeat import near_repeat
         from . import layers, report
         from .read import read_events, read_settings, read_today
 

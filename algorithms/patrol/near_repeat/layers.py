@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from ....ui.styles import DARK_HEAT, PURPLES, SERIES, Style, categories
-from ...core.patrol.chains import ROLES, Chains
-from ...core.patrol.knox import Knox
-from ...core.patrol.watch_zones import Zones
-from ...layers.incidents import Incidents
+from ...core.methods.patrol.chains import ROLES, Chains
+from ...core.methods.patrol.knox import Knox
+from ...core.methods.patrol.watch_zones import Zones
+from ...layers.incidents import IncidentRows
 from ...layers.results import Layer
 
 ROLE_COLOURS = ("#8c8c8c", SERIES[0], SERIES[4], DARK_HEAT[2])
@@ -16,7 +16,7 @@ _RECENT, _USUAL = "recent incidents", "usual risk"
 _LABELLED_ZONES = 20
 
 
-def roles(chains: Chains, incidents: Incidents, row_of_event: np.ndarray) -> Layer:
+def roles(chains: Chains, incidents: IncidentRows, row_of_event: np.ndarray) -> Layer:
     size = len(incidents)
     # A row that stands for several incidents takes the role of the first, and one that stands for none has none.
     rows, first = np.unique(row_of_event, return_index=True)

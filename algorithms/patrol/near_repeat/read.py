@@ -6,17 +6,17 @@ import shapely
 from ....ui.words import count
 from ...core.errors import UserError, listed
 from ...core.limits import INCIDENTS
-from ...core.patrol.near_repeat import Settings
-from ...core.patrol.pairs import Events, Metric
-from ...core.periods import period_numbers
-from ...core.places import default_geocodes
-from ...layers.incidents import Incidents
+from ...core.methods.patrol.near_repeat import Settings
+from ...core.methods.patrol.pairs import Events, Metric
+from ...core.space.places import default_geocodes
+from ...core.time.periods import period_numbers
+from ...layers.incidents import IncidentRows
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.placing import place_incidents
 from ...layers.run import Run
 
 
-def read_events(run: Run) -> tuple[Incidents, np.ndarray, Events]:
+def read_events(run: Run) -> tuple[IncidentRows, np.ndarray, Events]:
     """The incidents, each event's position among them, and the events: a row gives as many as its count."""
     incidents = place_incidents(run, read_dated(run, needs="day", located=True), "points")
     if incidents.counts.sum() > INCIDENTS:
@@ -30,7 +30,7 @@ def read_events(run: Run) -> tuple[Incidents, np.ndarray, Events]:
     return incidents, rows, events
 
 
-def _without_default_geocodes(run: Run, incidents: Incidents) -> Incidents:
+def _without_default_geocodes(run: Run, incidents: IncidentRows) -> IncidentRows:
     """The pairs on such a spot are so many that they would drown all others."""
     heaped = np.zeros(len(incidents), bool)
     heaped[np.repeat(np.arange(len(incidents)), incidents.counts)] = default_geocodes(
@@ -48,7 +48,7 @@ def _without_default_geocodes(run: Run, incidents: Incidents) -> Incidents:
     return incidents.without(heaped, "at a likely default geocode")
 
 
-def read_today(run: Run, incidents: Incidents) -> int:
+def read_today(run: Run, incidents: IncidentRows) -> int:
     """The last day of the data, which for a rare offence may be well after its last case."""
     if (end := run.date("END")) is not None:
         return int(end.astype(np.int64))

@@ -64,7 +64,7 @@ class PatrolPlan(Algorithm):
     def analyse(self, run: Run) -> Result:
         from functools import cache
 
-        from ...core.patrol.patrol_plan import patrol_plan
+        from ...core.methods.patrol.patrol_plan import patrol_plan
         from . import layers, read, report
 
         incidents, inputs = read.read_inputs(run)

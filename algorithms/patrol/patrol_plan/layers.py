@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ....ui.styles import HOT, SERIES, categories, graduated
-from ...core.naming import Gazetteer
-from ...core.patrol.patrol_plan import Plan
+from ...core.methods.patrol.patrol_plan import Plan
+from ...core.space.naming import Gazetteer
 from ...layers.results import Columns, Layer, Raster
 from ..shared.layers import accuracy_table
 

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from ....ui.words import count, number
 from ...core.errors import UserError, listed
-from ...core.network.snapping import MAX_DISTANCE
-from ...core.patrol.patrol_plan import SMALLEST_CELL, City, Plan, Settings, steps_for
-from ...core.patrol.planner import Offences
-from ...core.periods import Periods
-from ...layers.incidents import Incidents
+from ...core.methods.patrol.patrol_plan import SMALLEST_CELL, City, Plan, Settings, steps_for
+from ...core.methods.patrol.planner import Offences
+from ...core.space.network.snapping import MAX_DISTANCE
+from ...core.time.periods import Periods
+from ...layers.incidents import IncidentRows
 from ...layers.reading.categories import read_weights
 from ...layers.reading.gazetteer import read_streets
 from ...layers.reading.incidents import describe, read_dated
@@ -25,7 +25,7 @@ class PlanInputs(NamedTuple):
     signals: Offences | None
 
 
-def read_inputs(run: Run) -> tuple[Incidents, PlanInputs]:
+def read_inputs(run: Run) -> tuple[IncidentRows, PlanInputs]:
     settings = Settings(run.integer("DAYS"), run.number("GROUND"), run.number("CELL_SIZE"), run.integer("TEST_PERIODS"))
     if 0 < settings.cell_size < SMALLEST_CELL:
         raise UserError(f"{run.label('CELL_SIZE')} must be {SMALLEST_CELL} m or more: a smaller cell is one house.")
@@ -42,7 +42,7 @@ def read_inputs(run: Run) -> tuple[Incidents, PlanInputs]:
     return incidents, PlanInputs(offences, steps.recorded, settings, city, signals)
 
 
-def note_choices(run: Run, incidents: Incidents, plan: Plan) -> None:
+def note_choices(run: Run, incidents: IncidentRows, plan: Plan) -> None:
     describe(run, incidents.without(plan.unplaced, f"over {MAX_DISTANCE:g} m from any street"))
     sites = "pieces of street of up to" if plan.on_streets else "square cells of"
     run.note(f"The plan is made of {sites} {plan.cell_size:g} m (CELL_SIZE changes it).")

@@ -6,8 +6,8 @@ from ....ui.charts import Pins, close_ups
 from ....ui.findings import Findings, Table
 from ....ui.words import NO_VALUE, count, number, percent, with_interval
 from ...core.errors import listed
-from ...core.patrol.patrol_plan import Plan
-from ...core.patrol.planner import DENSITY, DENSITY_METRES, LAST_YEAR, THREE_YEARS
+from ...core.methods.patrol.patrol_plan import Plan
+from ...core.methods.patrol.planner import DENSITY, DENSITY_METRES, LAST_YEAR, THREE_YEARS
 from ...layers.areas import Areas
 from ...layers.results import Layer
 from ..shared import report as shared

@@ -39,7 +39,7 @@ class RiskTerrain(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.patrol.risk_terrain import risk_terrain
+        from ...core.methods.patrol.risk_terrain import risk_terrain
         from . import layers, read, report
 
         incidents, inputs = read.read_inputs(run)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ....ui.styles import CLEAR, HEAT, HOT, SERIES, Style, categories, graduated
-from ...core.patrol.risk_terrain import Terrain
+from ...core.methods.patrol.risk_terrain import Terrain
 from ...layers.results import Columns, Layer
 
 QUIET, HIGH, OTHER = "high risk, no incident", "high risk", "other"

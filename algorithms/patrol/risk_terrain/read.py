@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.errors import UserError, listed
-from ...core.patrol.planner import Offences
-from ...core.patrol.risk_terrain import Terrain
-from ...core.patrol.terrain_ground import Settings
-from ...core.stica.factors import FactorLayer
-from ...layers.incidents import Incidents
+from ...core.methods.patrol.planner import Offences
+from ...core.methods.patrol.risk_terrain import Terrain
+from ...core.methods.patrol.terrain_ground import Settings
+from ...core.methods.stica.factors import FactorLayer
+from ...layers.incidents import IncidentRows
 from ...layers.reading.gazetteer import read_streets
 from ...layers.reading.incidents import read_incidents
 from ...layers.run import Run
@@ -24,7 +24,7 @@ class TerrainInputs(NamedTuple):
     streets: np.ndarray | None
 
 
-def read_inputs(run: Run) -> tuple[Incidents, TerrainInputs]:
+def read_inputs(run: Run) -> tuple[IncidentRows, TerrainInputs]:
     if not run.given("FACTORS") and not run.given("PLACES"):
         raise UserError(f"There are no places to weigh. Give {run.label('FACTORS')} or {run.label('PLACES')}.")
     incidents = read_incidents(run, exact=True)

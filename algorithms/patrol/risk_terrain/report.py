@@ -6,11 +6,11 @@ from ....ui.charts import Chart, Forest, Map, Pins, Series, Shapes, Surface, clo
 from ....ui.findings import Findings, Table
 from ....ui.words import count, number, with_interval
 from ...core.errors import listed
-from ...core.naming import Gazetteer
-from ...core.patrol.planner import LAST_YEAR
-from ...core.patrol.risk_terrain import TERRAIN, Terrain
-from ...core.patrol.terrain_model import Effect
-from ...core.periods import day_label
+from ...core.methods.patrol.planner import LAST_YEAR
+from ...core.methods.patrol.risk_terrain import TERRAIN, Terrain
+from ...core.methods.patrol.terrain_model import Effect
+from ...core.space.naming import Gazetteer
+from ...core.time.periods import day_label
 from ..shared import report as shared
 from ..shared.report import share
 from . import layers

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ...core.patrol.accuracy import Accuracy
+from ...core.methods.patrol.accuracy import Accuracy
 from ...layers.results import Columns, Layer
 
 

@@ -5,14 +5,14 @@ import re
 import numpy as np
 
 from ...core.errors import UserError, listed, quoted
-from ...core.patrol.planner import POLICE_LED, Offences
-from ...core.periods import Periods
-from ...core.places import containing_polygon, far_points
+from ...core.methods.patrol.planner import POLICE_LED, Offences
+from ...core.methods.stica.factors import FactorLayer
 from ...core.progress import cancel_only
-from ...core.repeats import repeated_rows
-from ...core.stica.factors import FactorLayer
-from ...core.values import labels, numbers, plain_key, taken
-from ...layers.incidents import Incidents
+from ...core.records.repeats import repeated_rows
+from ...core.records.values import labels, numbers, plain_key, taken
+from ...core.space.places import containing_polygon, far_points
+from ...core.time.periods import Periods
+from ...layers.incidents import IncidentRows
 from ...layers.reading.dating import read_times
 from ...layers.reading.factors import read_factors, read_kinds
 from ...layers.reading.filtering import filter_fields, matching
@@ -27,7 +27,7 @@ def read_places(run: Run) -> list[FactorLayer]:
     return read_factors(run) + (read_kinds(run, run.source("PLACES"), kind) if run.given("PLACES") else [])
 
 
-def read_signals(run: Run, incidents: Incidents, periods: Periods, outlines: np.ndarray | None) -> Offences | None:
+def read_signals(run: Run, incidents: IncidentRows, periods: Periods, outlines: np.ndarray | None) -> Offences | None:
     """The rows that the filter leaves out, in the categories that may serve as a signal."""
     table, asked, field = incidents.table, run.text("SIGNALS").strip(), _category_field(run)
     others = ~matching(run, table, run.text("FILTER"))

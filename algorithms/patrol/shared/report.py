@@ -8,8 +8,8 @@ import numpy as np
 from ....ui.charts import Forest, Lines, Series
 from ....ui.findings import Table
 from ....ui.words import percent
-from ...core.patrol.accuracy import Accuracy
-from ...core.significance import Estimate, ratio
+from ...core.methods.patrol.accuracy import Accuracy
+from ...core.stats.significance import Estimate, ratio
 from .layers import accuracy_table
 
 share = partial(percent, decimals=1)

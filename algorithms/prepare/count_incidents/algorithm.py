@@ -35,7 +35,7 @@ class CountIncidents(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.prepare.count_incidents import count_incidents
+        from ...core.methods.prepare.count_incidents import count_incidents
         from ...layers.reading.incidents import read_incidents
         from . import layers, report
 

@@ -3,17 +3,17 @@
 from ....ui.charts import Chart, Lines, Series
 from ....ui.findings import Findings, Table
 from ....ui.words import count, percent
-from ...core.prepare.count_incidents import Counts
-from ...layers.incidents import Incidents
+from ...core.methods.prepare.count_incidents import Counts
+from ...layers.incidents import IncidentRows
 from . import layers
 
 
-def headline(incidents: Incidents) -> dict[str, int]:
+def headline(incidents: IncidentRows) -> dict[str, int]:
     account = incidents.account
     return {"USED": account.used.sum(), "DROPPED": account.dropped.sum(), "PERIODS": len(incidents.periods)}
 
 
-def findings(incidents: Incidents, counts: Counts) -> Findings:
+def findings(incidents: IncidentRows, counts: Counts) -> Findings:
     areas, periods, top = incidents.areas, incidents.periods, counts.leading
     caption = "Counts, not rates: a large or busy area has more for that reason alone."
     charts: list[Chart] = [layers.totals(areas, counts).map("Incidents in total", caption)]
@@ -30,7 +30,7 @@ def findings(incidents: Incidents, counts: Counts) -> Findings:
     return Findings(_sentences(incidents, counts), charts, [leading], numbers=numbers)
 
 
-def _sentences(incidents: Incidents, counts: Counts) -> list[str]:
+def _sentences(incidents: IncidentRows, counts: Counts) -> list[str]:
     areas, periods, top = incidents.areas, incidents.periods, counts.leading[0]
     sentences = [
         f"{count(counts.total, 'incident')} in {count(len(areas), areas.noun)}. The most are in {areas.names[top]}: "

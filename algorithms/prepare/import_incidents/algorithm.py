@@ -64,7 +64,7 @@ class ImportIncidents(Algorithm):
         return super().checkParameterValues(parameters | {"SOURCE": parameters.get("SOURCE") and __file__}, context)
 
     def analyse(self, run: Run) -> Result:
-        from ...core.prepare.import_incidents import import_incidents
+        from ...core.methods.prepare.import_incidents import import_incidents
         from . import layers, report
         from .read import read_exports
 

@@ -5,7 +5,7 @@ import pandas as pd
 import shapely
 
 from ....ui.styles import HOT, Class, Style
-from ...core.prepare.import_incidents import Imported
+from ...core.methods.prepare.import_incidents import Imported
 from ...layers.results import Columns, Layer
 from ...layers.rows import CrsHandle
 

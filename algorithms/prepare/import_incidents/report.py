@@ -5,8 +5,8 @@ import numpy as np
 from ....ui.charts import Lines, Series
 from ....ui.findings import Findings, Table
 from ....ui.words import count
-from ...core.periods import Periods, coarser, period_numbers
-from ...core.prepare.import_incidents import Imported
+from ...core.methods.prepare.import_incidents import Imported
+from ...core.time.periods import Periods, coarser, period_numbers
 
 
 def findings(imported: Imported) -> Findings:

@@ -53,8 +53,8 @@ class SampleCity(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.prepare.sample.town import CRS
-        from ...core.prepare.sample_city import Size, make_city
+        from ...core.methods.prepare.sample.town import CRS
+        from ...core.methods.prepare.sample_city import Size, make_city
         from . import layers, report
 
         city = make_city(run.choice("SIZE", Size), run.integer("SEED"), run.progress)

@@ -4,10 +4,10 @@ import numpy as np
 import shapely
 
 from ....ui.styles import NEUTRAL, SERIES, Style, categories, graduated
-from ...core.periods import MONTHS
-from ...core.prepare.sample import crime
-from ...core.prepare.sample.town import CENSUS_YEARS
-from ...core.prepare.sample_city import City
+from ...core.methods.prepare.sample import crime
+from ...core.methods.prepare.sample.town import CENSUS_YEARS
+from ...core.methods.prepare.sample_city import City
+from ...core.time.periods import MONTHS
 from ...layers.results import Columns, Layer
 
 

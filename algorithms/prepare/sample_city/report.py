@@ -5,9 +5,9 @@ import numpy as np
 from ....ui.charts import Map
 from ....ui.findings import Findings, Table
 from ....ui.words import count, percent
-from ...core.periods import MONTHS, day_label
-from ...core.prepare.sample import crime
-from ...core.prepare.sample_city import City
+from ...core.methods.prepare.sample import crime
+from ...core.methods.prepare.sample_city import City
+from ...core.time.periods import MONTHS, day_label
 from . import layers
 
 

@@ -38,7 +38,7 @@ class StackPeriods(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.prepare.stack_periods import stack_periods
+        from ...core.methods.prepare.stack_periods import stack_periods
         from . import layers, report
         from .read import read_table
 

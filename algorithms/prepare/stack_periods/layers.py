@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...core.prepare.stack_periods import Stacked
-from ...core.values import as_text
+from ...core.methods.prepare.stack_periods import Stacked
+from ...core.records.values import as_text
 from ...layers.results import Layer, whole
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...core.errors import UserError
-from ...core.headers import is_unnamed
-from ...core.values import as_text
+from ...core.records.headers import is_unnamed
+from ...core.records.values import as_text
 from ...layers.reading.rows import read_rows
 from ...layers.run import Run
 

@@ -3,7 +3,7 @@
 from ....ui.findings import Findings, Table
 from ....ui.words import count
 from ...core.errors import listed
-from ...core.prepare.stack_periods import Stacked
+from ...core.methods.prepare.stack_periods import Stacked
 
 
 def findings(stacked: Stacked) -> Findings:

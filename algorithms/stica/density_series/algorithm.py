@@ -32,7 +32,7 @@ class DensitySeries(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.stica.density_series import density_series
+        from ...core.methods.stica.density_series import density_series
         from . import layers, read, report
 
         study, setting = read.study(run)

@@ -1,7 +1,7 @@
 """The raster of `densityseries`."""
 
 from ....ui.styles import density_style
-from ...core.stica.density_series import DensitySeries
+from ...core.methods.stica.density_series import DensitySeries
 from ...layers.results import Raster
 
 

@@ -1,8 +1,8 @@
 """The study of `densityseries`: whole periods, or one run of days."""
 
 from ...core.errors import UserError
-from ...core.stica.study import GridStudy, Timeline
-from ...layers.incidents import Incidents
+from ...core.methods.stica.study import GridStudy, Timeline
+from ...layers.incidents import IncidentRows
 from ...layers.reading.incidents import describe, read_incidents
 from ...layers.run import Run
 from ..shared.layers import Setting
@@ -25,7 +25,7 @@ def study(run: Run) -> tuple[GridStudy, Setting]:
     return read_study(run, incidents, Timeline(incidents.periods, run.flag("POOL")))
 
 
-def _run_of_days(run: Run, last: int = 0) -> tuple[Incidents, Timeline]:
+def _run_of_days(run: Run, last: int = 0) -> tuple[IncidentRows, Timeline]:
     """The `last` days that the data cover, or all of them."""
     incidents = read_incidents(run, needs="day")
     days = incidents.recorded()

@@ -8,8 +8,8 @@ from ....ui.charts import Chart, Lines, Multiples, Pins, Series, close_ups
 from ....ui.findings import Findings, Table
 from ....ui.styles import density_style
 from ....ui.words import count, number, percent, with_interval
-from ...core.stica.density_series import HOT_SHARE, DensitySeries
-from ...core.stica.study import GridStudy
+from ...core.methods.stica.density_series import HOT_SHARE, DensitySeries
+from ...core.methods.stica.study import GridStudy
 from ...layers.results import Raster
 from ..shared.layers import Setting, grid_map, spots
 from ..shared.report import during

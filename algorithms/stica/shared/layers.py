@@ -7,9 +7,9 @@ import shapely
 
 from ....ui.charts import Map, Surface
 from ....ui.styles import SERIES, Style, categories, shades
-from ...core.naming import Gazetteer
-from ...core.stica.study import GridStudy
-from ...core.stica.zones import LETTERS
+from ...core.methods.stica.study import GridStudy
+from ...core.methods.stica.zones import LETTERS
+from ...core.space.naming import Gazetteer
 from ...layers.areas import Areas
 
 # Warm to cool for the first four zones, which run from dense to sparse.

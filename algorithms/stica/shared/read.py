@@ -6,22 +6,22 @@ import numpy as np
 import shapely
 
 from ....ui.words import count
-from ...core.density import RasterGrid, choose_bandwidth, require_kernels_fit
 from ...core.errors import UserError
-from ...core.grid import round_size_above
+from ...core.methods.stica import layout
+from ...core.methods.stica.study import GridStudy, Timeline, make_study
+from ...core.methods.stica.zones import Method
 from ...core.progress import cancel_only, part
-from ...core.stica import layout
-from ...core.stica.study import GridStudy, Timeline, make_study
-from ...core.stica.zones import Method
-from ...core.values import numbers
-from ...layers.incidents import Incidents
+from ...core.records.values import numbers
+from ...core.space.density import RasterGrid, choose_bandwidth, require_kernels_fit
+from ...core.space.grid import round_size_above
+from ...layers.incidents import IncidentRows
 from ...layers.reading.panels import location_uplift
 from ...layers.run import Run
 from .layers import Setting
 
 
 def read_study(
-    run: Run, incidents: Incidents, timeline: Timeline, *, by_shape: bool = False
+    run: Run, incidents: IncidentRows, timeline: Timeline, *, by_shape: bool = False
 ) -> tuple[GridStudy, Setting]:
     """The study's cells are those in the mask, or else the whole grid."""
     areas = incidents.areas if incidents.has_areas else None
@@ -84,7 +84,7 @@ def _corners(xy: np.ndarray, margin: float) -> np.ndarray:
     return np.array([xy.min(axis=0) - margin, xy.max(axis=0) + margin])
 
 
-def _weights(run: Run, incidents: Incidents) -> np.ndarray:
+def _weights(run: Run, incidents: IncidentRows) -> np.ndarray:
     if not (field := run.field("WEIGHT_FIELD")):
         return np.ones(len(incidents))
     weights = numbers(incidents.column(field), field)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from ....ui.words import percent
 from ...core.errors import listed
-from ...core.periods import CYCLE
-from ...core.stica.lineage import Siblings
-from ...core.stica.study import Timeline
-from ...core.stica.zones import LETTERS
+from ...core.methods.stica.lineage import Siblings
+from ...core.methods.stica.study import Timeline
+from ...core.methods.stica.zones import LETTERS
+from ...core.time.periods import CYCLE
 
 
 def during(timeline: Timeline, name: str) -> str:

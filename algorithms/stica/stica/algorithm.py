@@ -102,8 +102,8 @@ class Stica(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.stica.stica import stica
-        from ...core.stica.zones import read_cluster_counts
+        from ...core.methods.stica.stica import stica
+        from ...core.methods.stica.zones import read_cluster_counts
         from ..shared.read import read_method
         from . import layers, read, report
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from ....ui.styles import Style, categories
-from ...core.stica.lineage import Descent, Siblings
-from ...core.stica.stica import Stica
-from ...core.stica.study import GridStudy
-from ...core.stica.zones import LETTERS, Zoning
+from ...core.methods.stica.lineage import Descent, Siblings
+from ...core.methods.stica.stica import Stica
+from ...core.methods.stica.study import GridStudy
+from ...core.methods.stica.zones import LETTERS, Zoning
 from ...layers.areas import Areas
 from ...layers.results import Layer, Raster
 from ..shared.layers import ZONE_COLOURS, Setting, zone_grid, zone_name, zone_raster_style

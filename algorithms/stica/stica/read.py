@@ -3,16 +3,16 @@
 import numpy as np
 import shapely
 
-from ...core.dates import read_dates
 from ...core.errors import UserError, listed
-from ...core.periods import coarser
+from ...core.methods.stica.factors import FactorLayer
+from ...core.methods.stica.outside import Outside
+from ...core.methods.stica.stica import Stica
+from ...core.methods.stica.study import AreaStudy, Study, Timeline
+from ...core.methods.stica.zones import Method
 from ...core.progress import cancel_only
-from ...core.stica.factors import FactorLayer
-from ...core.stica.outside import Outside
-from ...core.stica.stica import Stica
-from ...core.stica.study import AreaStudy, Study, Timeline
-from ...core.stica.zones import Method
-from ...core.values import numbers
+from ...core.records.dates import read_dates
+from ...core.records.values import numbers
+from ...core.time.periods import coarser
 from ...layers.reading.factors import read_kinds
 from ...layers.reading.incidents import read_incidents
 from ...layers.reading.panels import panel_of

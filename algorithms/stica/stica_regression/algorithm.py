@@ -62,7 +62,7 @@ class SticaRegression(Algorithm):
     def analyse(self, run: Run) -> Result:
         import statsmodels  # noqa: F401  (so that its absence is reported before any work)
 
-        from ...core.stica.stica_regression import regress
+        from ...core.methods.stica.stica_regression import regress
         from ..shared.read import read_method
         from . import layers, read, report
 

@@ -6,8 +6,8 @@ import numpy as np
 import shapely
 
 from ....ui.styles import Style, categories, diverging, graduated
-from ...core.stica.stica_regression import Regression
-from ...core.stica.zones import LETTERS
+from ...core.methods.stica.stica_regression import Regression
+from ...core.methods.stica.zones import LETTERS
 from ...layers.results import Columns, Layer
 from ..shared.layers import ZONE_COLOURS, zone_name
 

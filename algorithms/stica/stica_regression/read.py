@@ -4,12 +4,12 @@ import numpy as np
 
 from ....ui.words import count, number
 from ...core.errors import UserError
+from ...core.methods.stica.factors import covered_area, measured
+from ...core.methods.stica.stica_regression import require_few_factors
+from ...core.methods.stica.study import GridStudy, Timeline
+from ...core.methods.stica.zones import read_cluster_counts
 from ...core.progress import Progress, cancel_only, part, stages
-from ...core.stica.factors import covered_area, measured
-from ...core.stica.stica_regression import require_few_factors
-from ...core.stica.study import GridStudy, Timeline
-from ...core.stica.zones import read_cluster_counts
-from ...core.values import numbers
+from ...core.records.values import numbers
 from ...layers.reading.factors import read_factors, read_kinds
 from ...layers.reading.incidents import read_incidents
 from ...layers.reading.shapes import read_shapes

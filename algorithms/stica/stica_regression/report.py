@@ -9,9 +9,9 @@ from ....ui.charts import Chart, Forest, Histogram, Lines, Multiples, Pins, Seri
 from ....ui.findings import Findings, Table
 from ....ui.words import count, interval, number, p_value, percent, with_interval
 from ...core.errors import listed
-from ...core.significance import Estimate
-from ...core.stica.stica_regression import FEWEST_BLOCKS, LeastSquares, Regression
-from ...core.stica.zones import LETTERS
+from ...core.methods.stica.stica_regression import FEWEST_BLOCKS, LeastSquares, Regression
+from ...core.methods.stica.zones import LETTERS
+from ...core.stats.significance import Estimate
 from ..shared.layers import Setting, grid_map, spots, zone_grid, zone_raster_style
 from .layers import MODELS, Factor, residual_style, stacked
 

@@ -58,7 +58,7 @@ class LikelyOrigins(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.trips.likely_origins import likely_origins
+        from ...core.methods.trips.likely_origins import likely_origins
         from ..shared.read.specification import note_dropped, read_specification
         from ..shared.read.trips import read_trips
         from . import layers, report

@@ -6,7 +6,7 @@ import numpy as np
 
 from ....ui.styles import graduated
 from ....ui.words import percent
-from ...core.trips.likely_origins import TOP, Origins
+from ...core.methods.trips.likely_origins import TOP, Origins
 from ...layers.results import Layer
 from ..shared.layers import Zones, zone_style
 

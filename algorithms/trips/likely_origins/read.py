@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...core.account import Account
 from ...core.errors import UserError, listed
-from ...core.trips.ladder import Specification
+from ...core.methods.trips.ladder import Specification
+from ...core.records.account import Account
 from ...layers.reading.locations import has_locations, read_points
 from ...layers.reading.rows import read_rows
 from ...layers.run import Run

@@ -7,8 +7,8 @@ from ....ui.charts import Lines, Map, Multiples, Pins, Series, Shapes, close_ups
 from ....ui.findings import Findings, Table
 from ....ui.styles import SERIES, categories
 from ....ui.words import chance, count, interval, number, percent
-from ...core.significance import Estimate
-from ...core.trips.likely_origins import CREDIBLE, TOP, Origins, Validation
+from ...core.methods.trips.likely_origins import CREDIBLE, TOP, Origins, Validation
+from ...core.stats.significance import Estimate
 from ..shared.layers import Zones
 from . import layers
 

@@ -8,8 +8,8 @@ import numpy as np
 from ....ui.charts import Map, Pins, Shapes
 from ....ui.findings import Table
 from ....ui.styles import DARK_HEAT, Style, categories, graduated
-from ...core.trips.arcs import arcs
-from ...core.trips.flows import Trips
+from ...core.methods.trips.arcs import arcs
+from ...core.methods.trips.flows import Trips
 from ...layers.areas import Areas
 from ...layers.results import Columns, Layer
 

@@ -4,7 +4,7 @@ from typing import get_args
 
 from qgis.core import QgsProcessingParameterCrs
 
-from ...core.trips.design import CONSTRAINTS, Decay, Intrazonal, Weights
+from ...core.methods.trips.design import CONSTRAINTS, Decay, Intrazonal, Weights
 from ...layers import blocks
 from ...layers.parameters import POINTS, TABLE, Parameter, advanced, choice, field, flag, helped, number, source
 

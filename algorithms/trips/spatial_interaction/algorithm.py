@@ -45,8 +45,8 @@ class SpatialInteraction(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.trips.spatial_interaction import spatial_interaction
-        from ...core.trips.uncertainty import Errors
+        from ...core.methods.trips.spatial_interaction import spatial_interaction
+        from ...core.methods.trips.uncertainty import Errors
         from ..shared.read.specification import note_dropped, read_specification
         from ..shared.read.trips import read_trips
         from . import layers, report

@@ -7,8 +7,8 @@ import numpy as np
 
 from ....ui.styles import COLD, HOT, categories, diverging, graduated
 from ....ui.words import percent
-from ...core.trips.arcs import strongest
-from ...core.trips.spatial_interaction import Interaction
+from ...core.methods.trips.arcs import strongest
+from ...core.methods.trips.spatial_interaction import Interaction
 from ...layers.results import Layer
 from ..shared.layers import Zones, flow_layer, flow_style, zone_style, zone_totals
 

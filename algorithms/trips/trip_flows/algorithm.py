@@ -31,7 +31,7 @@ class TripFlows(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.trips.trip_flows import trip_flows
+        from ...core.methods.trips.trip_flows import trip_flows
         from ..shared.read.trips import read_trips
         from . import layers, report
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ....ui.styles import BLUES, graduated
-from ...core.trips.trip_flows import TripFlows
+from ...core.methods.trips.trip_flows import TripFlows
 from ...layers.results import Layer
 from ..shared.layers import Zones, flow_layer, flow_style, zone_style, zone_totals
 

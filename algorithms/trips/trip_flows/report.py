@@ -10,8 +10,8 @@ from ....ui.charts import Bars, Lines, Map, Multiples, Series, Shapes
 from ....ui.findings import Findings, Table
 from ....ui.styles import BLUES
 from ....ui.words import count, number, percent
-from ...core.ranking import highest
-from ...core.trips.trip_flows import WEAK, TripFlows
+from ...core.methods.trips.trip_flows import WEAK, TripFlows
+from ...core.stats.ranking import highest
 from ..shared.layers import Zones, flow_style, flow_table, over_zones, side_by_side
 from . import layers
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .....ui.charts import Chart, Forest, Lines, Map, Multiples, Pins, Series, Shapes, close_ups
 from .....ui.styles import COLD, HOT, INK, MISSING, graduated
-from ....core.bayes.bayesian_trend import Fits
+from ....core.methods.bayes.bayesian_trend import Fits
 from ....layers.results import Layer
 from ..layers import View
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from .....ui.words import chance, count, interval, number, with_interval
-from ....core.bayes.bayesian_trend import Fits
 from ....core.errors import listed, quoted
+from ....core.methods.bayes.bayesian_trend import Fits
 from ..layers import View, signed
 
 

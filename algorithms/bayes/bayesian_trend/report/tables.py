@@ -6,8 +6,8 @@ import numpy as np
 
 from .....ui.findings import Table
 from .....ui.words import chance
-from ....core.bayes.bayesian_trend import Fits
-from ....core.bayes.marginals import Summary
+from ....core.methods.bayes.bayesian_trend import Fits
+from ....core.methods.bayes.marginals import Summary
 from ..layers import View, signed
 
 _SPREADS = {

@@ -9,9 +9,9 @@ from .....ui.findings import Figure, Findings
 from .....ui.styles import COLD, HOT, Class, Style
 from .....ui.words import count, number, percent
 from ....change.shared.report import about, late_reports, stopped_reporting
-from ....core.briefing.briefing import Agenda
-from ....core.change.compstat import YEAR_TO_DATE, Sheet, Window
-from ....core.periods import coarser
+from ....core.methods.briefing.briefing import Agenda
+from ....core.methods.change.compstat import YEAR_TO_DATE, Sheet, Window
+from ....core.time.periods import coarser
 from ..layers import PINS, Gathered
 
 _VERDICTS = {1: ("Up", HOT), -1: ("Down", COLD), 0: ("No clear change", "#555555")}

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....core.change.scan.circles import usual_radius
-from ....core.change.space_time_scan import Cases, ScanModel, ScanSettings, ScanTime
 from ....core.errors import UserError
-from ....core.grid import round_size_above
-from ....core.periods import Periods, period_numbers
-from ....core.values import whole_counts
-from ....layers.incidents import Incidents
+from ....core.methods.change.scan.circles import usual_radius
+from ....core.methods.change.space_time_scan import Cases, ScanModel, ScanSettings, ScanTime
+from ....core.records.values import whole_counts
+from ....core.space.grid import round_size_above
+from ....core.time.periods import Periods, period_numbers
+from ....layers.incidents import IncidentRows
 from ....layers.reading.filtering import filter_fields, matching
 from ....layers.reading.incidents import describe
 from ....layers.reading.projection import Crs
@@ -22,7 +22,7 @@ _MANY_PLACES = 1000  # beyond this, circles of any size would be millions
 _INPUTS_OF = {"poisson": ("POPULATION", "CENSUS"), "bernoulli": ("CASE_FILTER", "CONTROL_FIELD")}
 
 
-def scan_inputs(run: Run) -> tuple[Incidents, Cases, ScanSettings]:
+def scan_inputs(run: Run) -> tuple[IncidentRows, Cases, ScanSettings]:
     settings = _settings(run)
     case_fields = filter_fields(run.text("CASE_FILTER"), run.source("INCIDENTS"))
     incidents = placed_incidents(run, settings, [*run.fields("STRATA"), _control_field(run), *case_fields])
@@ -72,7 +72,7 @@ def _settings(run: Run) -> ScanSettings:
     return ScanSettings(model, time, radius, share, run.integer("MAX_PERIODS"), run.integer("SIMULATIONS"))
 
 
-def _periods(incidents: Incidents, settings: ScanSettings) -> tuple[Periods, np.ndarray]:
+def _periods(incidents: IncidentRows, settings: ScanSettings) -> tuple[Periods, np.ndarray]:
     """The periods, and each row's. Only the Poisson model would mistake an incomplete one for a quiet one."""
     periods = incidents.periods
     if periods.dated and (settings.model != "poisson" or settings.time == "none"):
@@ -87,7 +87,7 @@ def _control_field(run: Run) -> str:
     return run.field("CONTROL_FIELD") or run.source("INCIDENTS").field_called("controls")
 
 
-def _cases_and_controls(run: Run, incidents: Incidents) -> tuple[np.ndarray, np.ndarray]:
+def _cases_and_controls(run: Run, incidents: IncidentRows) -> tuple[np.ndarray, np.ndarray]:
     if run.given("CASE_FILTER"):
         is_case = matching(run, incidents.table, run.text("CASE_FILTER"), "CASE_FILTER")[incidents.rows]
         return incidents.counts * is_case, incidents.counts * ~is_case

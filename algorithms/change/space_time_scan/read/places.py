@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....core.change.space_time_scan import ScanSettings, seconds_needed
 from ....core.errors import UserError
-from ....core.grid import round_size_above
-from ....core.places import are_degrees, centres, default_geocodes
-from ....core.values import numbers
-from ....layers.incidents import Incidents
+from ....core.methods.change.space_time_scan import ScanSettings, seconds_needed
+from ....core.records.values import numbers
+from ....core.space.grid import round_size_above
+from ....core.space.places import are_degrees, centres, default_geocodes
+from ....layers.incidents import IncidentRows
 from ....layers.reading.areas import Coordinates, read_areas
 from ....layers.reading.gazetteer import read_gazetteer
 from ....layers.reading.incidents import describe, read_dated
@@ -26,7 +26,7 @@ from ....layers.sources import Source
 _PATIENCE_SECONDS, _CHOSEN_SECONDS = 20, 300
 
 
-def placed_incidents(run: Run, settings: ScanSettings, fields: Sequence[str]) -> Incidents:
+def placed_incidents(run: Run, settings: ScanSettings, fields: Sequence[str]) -> IncidentRows:
     """At their own points, or in areas, places or cells."""
     source, gridded = run.source("INCIDENTS"), bool(run.number("CELL_SIZE"))
     by_place = run.given("AREAS") and run.source("AREAS").dimension != 2
@@ -58,7 +58,7 @@ def placed_incidents(run: Run, settings: ScanSettings, fields: Sequence[str]) ->
     return incidents
 
 
-def places_of(incidents: Incidents) -> tuple[np.ndarray, np.ndarray]:
+def places_of(incidents: IncidentRows) -> tuple[np.ndarray, np.ndarray]:
     """Where the places are, and each row's."""
     if incidents.has_areas:
         return centres(incidents.areas.shapes), incidents.area
@@ -66,7 +66,7 @@ def places_of(incidents: Incidents) -> tuple[np.ndarray, np.ndarray]:
     return np.column_stack([spots.real, spots.imag]), spot
 
 
-def in_cells_if_slow(run: Run, incidents: Incidents, periods: int, settings: ScanSettings) -> Incidents:
+def in_cells_if_slow(run: Run, incidents: IncidentRows, periods: int, settings: ScanSettings) -> IncidentRows:
     xy, total, size = places_of(incidents)[0], int(incidents.counts.sum()), 0.0
     places, patience = xy, _CHOSEN_SECONDS if run.number("MAX_RADIUS") else _PATIENCE_SECONDS
     while (
@@ -109,7 +109,7 @@ def _key_field(run: Run) -> str:
     )
 
 
-def _at_places(run: Run, dated: Incidents, key: str) -> Incidents:
+def _at_places(run: Run, dated: IncidentRows, key: str) -> IncidentRows:
     source = run.source("AREAS")
     coordinates, own_key = _coordinates(run, source), run.field("AREA_ID") or source.field_called(key)
     if not source.has_geometry and not coordinates:
@@ -125,7 +125,7 @@ def _at_places(run: Run, dated: Incidents, key: str) -> Incidents:
     return replace(dated, area=area, known_areas=places).take(area >= 0)
 
 
-def _on_plane(run: Run, dated: Incidents, plane: Coordinates) -> Incidents:
+def _on_plane(run: Run, dated: IncidentRows, plane: Coordinates) -> IncidentRows:
     crs = plane[2]
     if run.given("AREAS") or run.number("CELL_SIZE") or run.text("MODEL") == "poisson":
         raise UserError(

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ....core.account import Account
-from ....core.change.scan.models import Population, table
-from ....core.dates import read_dates
 from ....core.errors import UserError, quoted
-from ....core.values import match_keys, numbers
-from ....layers.incidents import Incidents
+from ....core.methods.change.scan.models import Population, table
+from ....core.records.account import Account
+from ....core.records.dates import read_dates
+from ....core.records.values import match_keys, numbers
+from ....layers.incidents import IncidentRows
 from ....layers.reading.attributes import read_attributes
 from ....layers.reading.incidents import describe
 from ....layers.reading.locations import area_by_key
@@ -15,7 +15,7 @@ from ....layers.reading.rows import read_rows
 from ....layers.run import Run
 
 
-def read_strata(run: Run, incidents: Incidents) -> tuple[np.ndarray, np.ndarray]:
+def read_strata(run: Run, incidents: IncidentRows) -> tuple[np.ndarray, np.ndarray]:
     """Each row's stratum, and each stratum's code in each field."""
     codes = [np.zeros(len(incidents), int), *(incidents.labels(field).codes for field in run.fields("STRATA"))]
     if len(codes) == 1:
@@ -24,7 +24,7 @@ def read_strata(run: Run, incidents: Incidents) -> tuple[np.ndarray, np.ndarray]
     return stratum.ravel(), kinds
 
 
-def with_population(run: Run, incidents: Incidents) -> tuple[Incidents, np.ndarray, Population]:
+def with_population(run: Run, incidents: IncidentRows) -> tuple[IncidentRows, np.ndarray, Population]:
     """The incidents that have a population behind them, their strata, and that population."""
     stratum, kinds = read_strata(run, incidents)
     if run.fields("STRATA"):
@@ -41,7 +41,7 @@ def with_population(run: Run, incidents: Incidents) -> tuple[Incidents, np.ndarr
     return incidents, stratum[~lacking], population
 
 
-def _stratified(run: Run, incidents: Incidents, kinds: np.ndarray) -> Population:
+def _stratified(run: Run, incidents: IncidentRows, kinds: np.ndarray) -> Population:
     import pandas as pd
 
     source, areas, strata = run.source("CENSUS"), incidents.areas, run.fields("STRATA")

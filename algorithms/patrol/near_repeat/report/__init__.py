@@ -3,9 +3,9 @@
 import numpy as np
 
 from .....ui.findings import Findings
-from ....core.naming import Gazetteer
-from ....core.patrol.chains import ROLES
-from ....core.patrol.near_repeat import NearRepeats
+from ....core.methods.patrol.chains import ROLES
+from ....core.methods.patrol.near_repeat import NearRepeats
+from ....core.space.naming import Gazetteer
 from . import pattern, places
 
 

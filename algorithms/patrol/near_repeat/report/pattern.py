@@ -7,8 +7,8 @@ import numpy as np
 from .....ui.charts import Lines, Matrix, Series
 from .....ui.findings import Findings, Table
 from .....ui.words import NO_VALUE, count, number, p_value, with_interval
-from ....core.patrol.knox import LEAST_FADE, RAISED_RATIO, Knox
-from ....core.patrol.near_repeat import NearRepeats
+from ....core.methods.patrol.knox import LEAST_FADE, RAISED_RATIO, Knox
+from ....core.methods.patrol.near_repeat import NearRepeats
 
 
 def findings(study: NearRepeats) -> Findings:

@@ -9,11 +9,11 @@ from .....ui.charts import Bars, Chart, Map, Pins, Series, Shapes, close_ups
 from .....ui.findings import Findings, Table
 from .....ui.styles import SERIES
 from .....ui.words import NO_VALUE, count, interval, number, percent
-from ....core.naming import Gazetteer
-from ....core.patrol.chains import ROLES, Chain
-from ....core.patrol.near_repeat import NearRepeats
-from ....core.patrol.watch_zones import GROUND, METHODS, Backtest, Zones
-from ....core.periods import day_label
+from ....core.methods.patrol.chains import ROLES, Chain
+from ....core.methods.patrol.near_repeat import NearRepeats
+from ....core.methods.patrol.watch_zones import GROUND, METHODS, Backtest, Zones
+from ....core.space.naming import Gazetteer
+from ....core.time.periods import day_label
 from .. import layers
 from .pattern import within
 

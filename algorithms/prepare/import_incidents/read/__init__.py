@@ -9,10 +9,10 @@ import numpy as np
 
 from ....core import limits
 from ....core.errors import UserError, listed, quoted
-from ....core.headers import coordinate_columns, date_columns
-from ....core.places import are_degrees, are_swapped
-from ....core.prepare.import_incidents import Export, Settings, as_coded
-from ....core.values import numbers, plain_key
+from ....core.methods.prepare.import_incidents import Export, Settings, as_coded
+from ....core.records.headers import coordinate_columns, date_columns
+from ....core.records.values import numbers, plain_key
+from ....core.space.places import are_degrees, are_swapped
 from ....layers.reading.projection import WGS84, Crs, check_coordinates, metres_per_unit, transform
 from ....layers.reading.time_zones import whereabouts_at
 from ....layers.run import Run

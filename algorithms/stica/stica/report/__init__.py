@@ -2,12 +2,12 @@
 
 from .....ui.findings import Findings, Table
 from .....ui.words import count, number, percent
-from ....core.stica.factors import FactorLayer
-from ....core.stica.lineage import ALIKE
-from ....core.stica.outside import Outside
-from ....core.stica.stica import Stica
-from ....core.stica.study import GridStudy
-from ....core.stica.zones import LETTERS
+from ....core.methods.stica.factors import FactorLayer
+from ....core.methods.stica.lineage import ALIKE
+from ....core.methods.stica.outside import Outside
+from ....core.methods.stica.stica import Stica
+from ....core.methods.stica.study import GridStudy
+from ....core.methods.stica.zones import LETTERS
 from ...shared.layers import Setting
 from ...shared.report import difference
 from . import charts, tables, words

@@ -7,12 +7,12 @@ import shapely
 
 from .....ui.charts import Bars, Boxes, Chart, Lines, Map, Multiples, Pins, Series, Shapes, close_ups
 from .....ui.styles import INK, MISSING, Class, Style
-from ....core.stica.factors import FactorLayer
-from ....core.stica.outside import Outside
-from ....core.stica.peaks import profile
-from ....core.stica.stica import Stica
-from ....core.stica.study import GridStudy, Timeline
-from ....core.stica.zones import LETTERS
+from ....core.methods.stica.factors import FactorLayer
+from ....core.methods.stica.outside import Outside
+from ....core.methods.stica.peaks import profile
+from ....core.methods.stica.stica import Stica
+from ....core.methods.stica.study import GridStudy, Timeline
+from ....core.methods.stica.zones import LETTERS
 from ...shared.layers import ZONE_COLOURS, Setting, grid_map, zone_grid, zone_name, zone_raster_style
 from ...shared.report import when
 from ..layers import has_sizes, measure, zone_style

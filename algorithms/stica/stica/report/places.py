@@ -4,8 +4,8 @@ import numpy as np
 
 from .....ui.charts import Pins
 from .....ui.styles import HOT
-from ....core.stica.stica import Stica
-from ....core.stica.study import GridStudy
+from ....core.methods.stica.stica import Stica
+from ....core.methods.stica.study import GridStudy
 from ...shared.layers import Setting, zone_name
 
 

@@ -8,12 +8,12 @@ import numpy as np
 from .....ui.charts import Pins
 from .....ui.findings import Table
 from .....ui.words import number, p_value, percent
-from ....core.stica.factors import FactorLayer
-from ....core.stica.outside import Link, Outside, allows_for_seasons
-from ....core.stica.resampling import FIRM
-from ....core.stica.stica import Stica
-from ....core.stica.study import GridStudy
-from ....core.stica.zones import LETTERS
+from ....core.methods.stica.factors import FactorLayer
+from ....core.methods.stica.outside import Link, Outside, allows_for_seasons
+from ....core.methods.stica.resampling import FIRM
+from ....core.methods.stica.stica import Stica
+from ....core.methods.stica.study import GridStudy
+from ....core.methods.stica.zones import LETTERS
 from ...shared.layers import Setting, zone_name
 from ..layers import VERDICTS, has_sizes, measure
 from .words import describe

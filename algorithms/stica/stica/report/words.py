@@ -5,12 +5,12 @@ import numpy as np
 from .....ui.charts import Pins
 from .....ui.words import count, number, percent, with_interval
 from ....core.errors import listed
-from ....core.stica.lineage import Descent
-from ....core.stica.outside import Link, Outside, allows_for_seasons
-from ....core.stica.peaks import Peak, busiest_season, yearly_change
-from ....core.stica.stica import Stica
-from ....core.stica.study import Timeline
-from ....core.stica.zones import LETTERS, Zoning
+from ....core.methods.stica.lineage import Descent
+from ....core.methods.stica.outside import Link, Outside, allows_for_seasons
+from ....core.methods.stica.peaks import Peak, busiest_season, yearly_change
+from ....core.methods.stica.stica import Stica
+from ....core.methods.stica.study import Timeline
+from ....core.methods.stica.zones import LETTERS, Zoning
 from ...shared.layers import Setting, zone_name
 from ...shared.report import always, during, when
 from ..layers import has_sizes

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....core.account import Account
 from ....core.errors import UserError, listed
-from ....core.values import numbers
+from ....core.records.account import Account
+from ....core.records.values import numbers
 from ....layers.reading.rows import read_rows
 from ....layers.rows import Rows
 from ....layers.run import Run

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from ....core.errors import UserError, quoted
-from ....core.trips.design import Constraint, Decay, Intrazonal, Term, Weights
-from ....core.trips.flows import distances_km, within_by_density, within_by_radius, within_by_targets
-from ....core.trips.ladder import Specification
-from ....core.trips.model import GravityModel
-from ....core.values import numbers
+from ....core.methods.trips.design import Constraint, Decay, Intrazonal, Term, Weights
+from ....core.methods.trips.flows import distances_km, within_by_density, within_by_radius, within_by_targets
+from ....core.methods.trips.ladder import Specification
+from ....core.methods.trips.model import GravityModel
+from ....core.records.values import numbers
 from ....layers.run import Run
 from .pairs import Pairs, named_pairs, read_pairs
 from .trips import TripRows

@@ -9,10 +9,10 @@ import numpy as np
 import shapely
 
 from .....ui.words import count
-from ....core.account import Account
 from ....core.errors import UserError, quoted
-from ....core.trips.flows import Trips
-from ....core.values import BLANKS, match_keys, numbers
+from ....core.methods.trips.flows import Trips
+from ....core.records.account import Account
+from ....core.records.values import BLANKS, match_keys, numbers
 from ....layers.reading.locations import Points
 from ....layers.reading.projection import Crs, crs_name, require_crs
 from ....layers.reading.rows import read_rows

@@ -4,12 +4,12 @@ import numpy as np
 import shapely
 
 from ....core import limits
-from ....core.account import Account
 from ....core.errors import UserError, quoted
-from ....core.naming import Gazetteer, Named
-from ....core.places import centres
-from ....core.trips.design import Role
-from ....core.values import numbers
+from ....core.methods.trips.design import Role
+from ....core.records.account import Account
+from ....core.records.values import numbers
+from ....core.space.naming import Gazetteer, Named
+from ....core.space.places import centres
 from ....layers.areas import Areas
 from ....layers.reading.areas import read_areas
 from ....layers.reading.locations import Points, area_by_location, coordinate_fields, read_points

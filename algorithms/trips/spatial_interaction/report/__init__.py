@@ -6,7 +6,7 @@ from .....ui.charts import Chart, Lines, Map, Multiples, Series
 from .....ui.findings import Findings
 from .....ui.styles import SERIES
 from .....ui.words import number, p_is, percent
-from ....core.trips.spatial_interaction import Interaction
+from ....core.methods.trips.spatial_interaction import Interaction
 from ...shared.layers import Zones, over_zones, side_by_side
 from .. import layers
 from .effects import effects_table, forest, name_of, sentence

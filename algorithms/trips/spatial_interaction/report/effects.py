@@ -7,7 +7,7 @@ import numpy as np
 from .....ui.charts import Forest, Series
 from .....ui.findings import Table
 from .....ui.words import interval, number, p_value, percent, with_interval
-from ....core.trips.spatial_interaction import Effect
+from ....core.methods.trips.spatial_interaction import Effect
 
 _TIMES_FROM = 3  # easier to read than 200% more
 

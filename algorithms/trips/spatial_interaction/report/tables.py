@@ -4,8 +4,8 @@ import numpy as np
 
 from .....ui.findings import Table
 from .....ui.words import NO_VALUE, number, p_value
-from ....core.ranking import highest
-from ....core.trips.spatial_interaction import Interaction
+from ....core.methods.trips.spatial_interaction import Interaction
+from ....core.stats.ranking import highest
 from ...shared.layers import Zones, flow_table
 
 

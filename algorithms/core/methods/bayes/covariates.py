@@ -1,0 +1,71 @@
+"""Covariates of areas, measured from layers: land use for each person, road density and the like."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+
+from ...progress import Progress, silent, stages
+from ...records.panel import Attribute, Panel
+from ...space.density import RasterGrid
+from ...space.places import centres, containing_polygon
+from ..stica.factors import FactorLayer
+from ..stica.layout import polygon_of_cell
+
+_SAMPLES_ACROSS, _MOST_SAMPLES = 20, 4_000_000  # of a raster: across the median area, and in all
+
+
+def measured_covariates(
+    factors: Sequence[FactorLayer], shapes: np.ndarray, panel: Panel, progress: Progress = silent
+) -> dict[str, Attribute]:
+    """The panel's covariates, and one more for each layer, named with its unit."""
+    found, ground = dict(panel.covariates), shapely.area(shapes)[:, None]
+    for factor, stage in stages(factors, progress):
+        days, amounts = _amounts(factor, shapes, stage)
+        if factor.kind == "raster":
+            unit, values = "mean", Attribute(days, amounts)
+        elif factor.kind != "polygons":
+            unit, scale = ("km per km²", 1e3) if factor.kind == "lines" else ("per km²", 1e6)
+            values = Attribute(days, scale * amounts / ground)
+        elif panel.population is None:
+            unit, values = "% of the area", Attribute(days, 100 * amounts / ground)
+        else:
+            each = Attribute(days, amounts).at(panel.periods) / panel.population.at(panel.periods)
+            unit, values = "m² a person", Attribute(panel.periods.starts, each)
+        name = f"{factor.title} ({unit})"
+        found[f"{name} {len(found) + 1}" if name in found else name] = values
+    return found
+
+
+def _amounts(factor: FactorLayer, shapes: np.ndarray, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+    """The layer's dates, and as areas x dates: the number of points, metres of line, m2 or a raster's mean."""
+    if factor.surveys is None or factor.dates is None:
+        return np.zeros(1, "datetime64[D]"), _amount(factor, factor.geometry, shapes, progress)[:, None]
+    surveys = stages(factor.surveys.tolist(), progress)
+    amounts = [_amount(factor, factor.geometry[factor.dates == day], shapes, stage) for day, stage in surveys]
+    return factor.surveys, np.column_stack(amounts)
+
+
+def _amount(factor: FactorLayer, geometry: np.ndarray, shapes: np.ndarray, progress: Progress) -> np.ndarray:
+    if factor.cell_means:
+        corners = shapely.total_bounds(shapes).reshape(2, 2)
+        fine = np.median(shapely.area(shapes)) / _SAMPLES_ACROSS**2
+        grid = RasterGrid.covering(corners, np.sqrt(max(fine, np.ptp(corners, axis=0).prod() / _MOST_SAMPLES)))
+        values, area = factor.cell_means(grid), polygon_of_cell(grid, shapes, progress)
+        known = (area >= 0) & np.isfinite(values)
+        total, size = (np.bincount(area[known], weights, len(shapes)) for weights in (values[known], None))
+        return np.where(size > 0, total / np.maximum(size, 1), values[grid.cell_of(centres(shapes))])
+    if factor.kind == "points":
+        area = containing_polygon(geometry[:, 0], geometry[:, 1], shapes, progress)
+        return np.bincount(area[area >= 0], minlength=len(shapes)).astype(float)
+    amounts, tree = np.zeros(len(shapes)), shapely.STRtree(geometry)
+    for index, shape in enumerate(shapes):
+        progress(index / len(shapes))
+        pieces = geometry[tree.query(shape, "intersects")]
+        # Ground under two polygons counts once. A road along a border counts on both sides, as it serves both.
+        amounts[index] = (
+            shapely.length(shapely.intersection(pieces, shape)).sum()
+            if factor.kind == "lines"
+            else shapely.union_all(shapely.intersection(pieces, shape)).area
+        )
+    return amounts

@@ -1,0 +1,47 @@
+"""Times of day that have a column of their own."""
+
+import re
+
+import numpy as np
+
+from ..errors import UserError, quoted
+from ..time.hours import DAY, HOUR
+from .dates import read_dates
+from .values import Coded, as_text, distinct
+
+_PLAIN = r"\d*\.?\d+"
+
+
+def clock_seconds(column: np.ndarray | Coded, field: str) -> np.ndarray:
+    """Times of day as seconds, with NaN for blanks: 14:30, 2:30 PM, 1430, 14.30, 14.75 or a day's fraction."""
+    if isinstance(column, np.ndarray) and column.dtype.kind == "M":
+        return (column - column.astype("datetime64[D]")) / np.timedelta64(1, "s")
+    values, codes = distinct(column)
+    texts = [text.strip() for text in as_text(values)]
+    plain = [float(text) for text in texts if re.fullmatch(_PLAIN, text) and not re.fullmatch("99+", text)]
+    # Not the highest value: one code for an unknown time would make minutes of all the hours.
+    typical = float(np.median(plain)) if plain else 0.0
+    digits = 2 if typical <= 24 else 4 if typical <= 2400 else 6
+    decimal_hours = any(round(value % 1, 6) >= 0.6 or round(100 * value, 6) % 1 for value in plain)
+    fractions = typical < 1 and any(value % 1 for value in plain)
+
+    def dated(text: str) -> str:
+        if re.fullmatch(_PLAIN, text) and digits == 2 and (value := float(text)) < 24:
+            hours = 24 * value if fractions else value if decimal_hours else value // 1 + value % 1 / 0.6
+            moment = np.datetime64(min(round(hours * HOUR), DAY - 1), "s").item()
+            return f"2000-01-01 {moment:%H:%M:%S}" if hours < 24 else ""
+        if text.isdigit():
+            text = text.zfill(digits)
+        clock = re.sub(r"^\d+[-/.]\d+[-/.]\d+[ T]+(?=\d)", "", text)
+        return f"2000-01-01 {clock}" if clock else ""
+
+    times = read_dates(np.array([dated(text).encode() for text in texts], "S"), field, optional=True).times
+    seconds = np.where(np.isnat(times), np.nan, (times - np.datetime64("2000-01-01", "s")).astype(np.int64))
+    unread = np.isnan(seconds) & np.array([bool(text) for text in texts])
+    rows = np.bincount(codes, minlength=len(texts))
+    if rows[unread].sum() > rows[~np.isnan(seconds)].sum():
+        raise UserError(
+            f'Most values in "{field}" cannot be read as a time of day, such as {quoted(np.array(texts)[unread][:3])}. '
+            "Write them as 14:30 or 1430."
+        )
+    return seconds[codes]

@@ -1,0 +1,292 @@
+"""What the values in a column mean: labels, keys and numbers.
+
+A column is a numpy array of numbers (NULL is NaN), of datetime64 (NaT) or of UTF-8 bytes (empty).
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import UserError, quoted
+
+TEXT_BYTES = 255  # no date, key or category is longer, and one runaway cell would widen the whole column
+BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", ".", "..", "?", "\\n"}
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_DECIMAL_POINT = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_DECIMAL_COMMA = re.compile(r"[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?(?<=\d)(e[+-]?\d+)?", re.IGNORECASE)
+_TENS_OR_HUNDREDS = re.compile(r"[+-]?[1-9]\d\d?")
+_GROUPING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(\D|$))")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column of categories: `names[codes[i]]` is row i's, and -1 is a blank. Names are sorted."""
+
+    codes: np.ndarray
+    names: list[str]
+
+    def take(self, rows: np.ndarray) -> "Labels":
+        """The given rows, with the names that they still use."""
+        codes = self.codes[rows]
+        used = np.flatnonzero(np.bincount(codes[codes >= 0], minlength=len(self.names)))
+        recode = np.full(len(self.names) + 1, -1)
+        recode[used] = np.arange(len(used))
+        return Labels(recode[codes], [self.names[code] for code in used])
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column of text that stores each value about once. Index it to get UTF-8 bytes."""
+
+    values: np.ndarray  # bytes; the last is empty, and stands for NULL
+    codes: np.ndarray  # each row's position among them, with -1 for NULL
+
+    @classmethod
+    def of(cls, texts: Sequence[str | bytes | None]) -> "Coded":
+        position = dict.fromkeys(texts, -1)
+        known = [text for text in position if text is not None]
+        position.update(zip(known, range(len(known))))
+        values = np.array([*(t.encode(errors="replace") if isinstance(t, str) else t for t in known), b""], object)
+        width = min(max(map(len, values)), TEXT_BYTES) or 1
+        return cls(values.astype(f"S{width}"), np.fromiter(map(position.__getitem__, texts), np.int32, len(texts)))
+
+    @classmethod
+    def of_array(cls, texts: np.ndarray) -> "Coded":
+        """Of bytes or str, perhaps masked. Where few repeat, as in times and coordinates, they are not looked for."""
+        sample = texts[:: 1 + len(texts) // 500]
+        if texts.dtype.kind != "S" or texts.itemsize > TEXT_BYTES or 3 * len(set(sample.tolist())) < 2 * len(sample):
+            return cls.of(texts.tolist())
+        codes = np.where(np.ma.getmaskarray(texts), np.int32(-1), np.arange(len(texts), dtype=np.int32))
+        return cls(np.append(np.ma.filled(texts, b""), b""), codes)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Coded"]) -> "Coded":
+        starts = np.cumsum([0, *(len(part.values) - 1 for part in parts)], dtype=np.int32)
+        codes = np.concatenate([np.where(p.codes < 0, p.codes, p.codes + start) for p, start in zip(parts, starts)])
+        values = np.concatenate([*(part.values[:-1] for part in parts), [b""]])
+        if len(parts) == 1 or 4 * len(values) > len(codes):  # too few repeats to be worth finding
+            return cls(values, codes)
+        values, merged = distinct(values[:-1])
+        return cls(np.append(values, b""), np.append(merged, -1).astype(np.int32)[codes])
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
+        return self.values[self.codes[rows]]
+
+    @cached_property
+    def blanks(self) -> np.ndarray:
+        """Which of the values are."""
+        first = self.values.view(np.uint8)[:: self.values.itemsize]
+        blank = first == 0
+        spaced = (first <= ord(" ")) & ~blank
+        blank[spaced] = np.char.isspace(self.values[spaced])
+        return blank
+
+    @property
+    def may_be_cut(self) -> bool:
+        return self.values.itemsize >= TEXT_BYTES
+
+    def texts(self, rows: np.ndarray) -> list[str | None]:
+        return [None if code < 0 else text for code, text in zip(self.codes[rows].tolist(), as_text(self[rows]))]
+
+
+def taken(column: np.ndarray | Coded, rows: slice | np.ndarray) -> np.ndarray | Coded:
+    """Some rows, with text still as codes."""
+    if not isinstance(column, Coded):
+        return column[rows]
+    codes = column.codes[rows]
+    if len(column.values) <= len(codes):
+        return Coded(column.values, codes)
+    return Coded(
+        np.append(column.values[codes], b""), np.where(codes < 0, codes, np.arange(len(codes), dtype=np.int32))
+    )
+
+
+def distinct(column: np.ndarray | Coded) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values, and each row's position among them."""
+    if isinstance(column, Coded):
+        present = np.zeros(len(column.values), bool)
+        present[column.codes] = True
+        values, codes = distinct(column.values[present])
+        return values, codes[np.cumsum(present) - 1][column.codes]
+    if column.dtype.kind != "S":
+        return np.unique(column, return_inverse=True)
+    if len(column) > 100_000 and (usual := column == column[len(column) // 2]).mean() > 0.5:
+        others, rest = distinct(column[~usual])
+        codes = np.zeros(len(column), np.int64)
+        codes[~usual] = rest + 1
+        return np.append(column[[len(column) // 2]], others), codes
+    # Hashing text is several times faster than sorting it.
+    rows = column.tolist()
+    position = {value: index for index, value in enumerate(dict.fromkeys(rows))}
+    codes = np.fromiter(map(position.__getitem__, rows), np.int64, len(rows))
+    return np.array(list(position), dtype=column.dtype), codes
+
+
+def as_text(column: np.ndarray) -> list[str]:
+    """Each value as the user would write it: 7.0 is `7`, and NULL is empty."""
+    if column.dtype.kind == "S":
+        return [value.decode(errors="replace") for value in column.tolist()]
+    if column.dtype.kind == "f":
+        return ["" if v != v else str(int(v)) if v.is_integer() else repr(v) for v in column.tolist()]
+    return ["" if value is None else str(value) for value in column.tolist()]
+
+
+def plain_key(text: str) -> str:
+    """The form in which case and spacing do not count."""
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+
+
+def loose_key(text: str) -> str:
+    """The form in which `7`, `7.0`, `07` and ` 7 `, or `Loop` and `LOOP`, are equal."""
+    text = re.sub(r"^'(?=[=+@-])", "", plain_key(text))  # as our own CSV files mark it
+    if re.fullmatch(r"\d\.\d+e\+\d\d?", text):  # as a spreadsheet writes a number
+        text = f"{Decimal(text):f}"
+    whole = re.fullmatch(r"0*(\d+)(\.0*)?", text)
+    return whole[1] if whole else text
+
+
+def natural_order(text: str) -> tuple[list[str | int], str]:
+    """A sort key that puts `Beat 9` before `Beat 10`."""
+    parts = re.split(r"(\d+)", loose_key(text))
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], text
+
+
+def labels(column: np.ndarray | Coded, rows: slice | np.ndarray = slice(None)) -> Labels:
+    """Categories, with spellings that differ only in case or spacing joined under the commonest."""
+    values, codes = distinct(taken(column, rows))
+    texts = [" ".join(text.split()) for text in as_text(values)]
+    sizes = np.bincount(codes, minlength=len(texts)).tolist()
+    uses: Counter[str] = Counter()
+    for text, size in zip(texts, sizes):
+        uses[text] += size
+    spelling = {plain_key(text): text for text in sorted(uses, key=lambda text: (uses[text], text)) if text}
+    names = sorted(spelling.values(), key=natural_order)
+    position = {plain_key(name): index for index, name in enumerate(names)}
+    return Labels(np.array([position.get(plain_key(text), -1) for text in texts], dtype=int)[codes], names)
+
+
+def key_values(column: np.ndarray, field: str) -> np.ndarray:
+    """A key column as integers or text. Blank keys stop the run."""
+    keys = as_text(column)
+    blank = sum(not key.strip() for key in keys)
+    if blank:
+        raise UserError(
+            f'The key field "{field}" is blank in {blank:,} of {len(keys):,} rows. Fill it in, or choose another.'
+        )
+    whole = column.dtype.kind == "i" or (column.dtype.kind == "f" and bool((column % 1 == 0).all()))
+    return column.astype(np.int64) if whole else np.array(keys, object)
+
+
+def unique_ids(column: np.ndarray, field: str) -> np.ndarray:
+    """As `key_values`, and repeated keys stop the run too."""
+    keys = key_values(column, field)
+    if repeated := sorted((key for key, times in Counter(as_text(keys)).items() if times > 1), key=natural_order):
+        raise UserError(
+            f'The key field "{field}" has duplicate values: {quoted(repeated, 10)}. Choose a field that is unique.'
+        )
+    return keys
+
+
+def match_keys(column: np.ndarray | Coded, keys: Sequence[str]) -> tuple[np.ndarray, list[str]]:
+    """Each row's position in `keys` or -1, and the values that matched nothing.
+
+    A loose match counts only where it singles out one key.
+    """
+    exact = {key: index for index, key in enumerate(keys)}
+    loose: dict[str, int] = {}
+    for index, key in enumerate(map(loose_key, keys)):
+        loose[key] = -1 if key in loose else index
+    values, codes = distinct(column)
+    texts = as_text(values)
+    found = [exact.get(text, exact.get(text.strip(), loose.get(loose_key(text), -1))) for text in texts]
+    unmatched = {text.strip() for text, index in zip(texts, found) if index < 0 and text.strip()}
+    return np.array(found, dtype=np.int64)[codes], sorted(unmatched, key=natural_order)
+
+
+def numbers(column: np.ndarray | Coded, field: str, *, whole: bool = False, lenient: bool = False) -> np.ndarray:
+    """A column as floats, with NaN for blanks.
+
+    `whole` says that the values count things, so that `1.234` may mean 1234.
+    `lenient` reads text that is no number as a blank, unless most of it is such.
+    """
+    if isinstance(column, Coded):
+        return numbers(column.values, field, whole=whole, lenient=lenient)[column.codes]
+    if column.dtype.kind == "M":
+        raise UserError(f'The field "{field}" holds dates, where numbers are needed.')
+    try:
+        if column.dtype.kind != "S":
+            read = column.astype(float)
+        elif whole and (np.char.find(column, b".") >= 0).any():
+            read = _written_numbers(column, field, whole, lenient)
+        else:
+            read = np.where(column == b"", b"nan", column).astype(float)
+            if not whole and _may_be_thousands(read):
+                read = _written_numbers(column, field, whole, lenient)
+    except ValueError:
+        read = _written_numbers(column, field, whole, lenient)
+    return np.where(np.isfinite(read), read, np.nan)
+
+
+def _may_be_thousands(read: np.ndarray) -> bool:
+    """A quick test that spares most columns the slow reading."""
+    sizes = np.abs(read[~np.isnan(read)])
+    return bool(sizes.max(initial=0) < 1000 and (sizes % 1 == 0).any() and (sizes.round(3) == sizes).all())
+
+
+def _written_numbers(column: np.ndarray, field: str, whole: bool, lenient: bool) -> np.ndarray:
+    """Numbers with separators: the column as a whole says which mark is the decimal one."""
+    values, codes = distinct(column)
+    written = [unicodedata.normalize("NFKC", text).strip() for text in as_text(values)]
+    texts = [_GROUPING.sub("", text.replace("\N{MINUS SIGN}", "-")) for text in written]
+    by_point = np.array(
+        [float(t.replace(",", "")) if _PLAIN.fullmatch(t) or _DECIMAL_POINT.fullmatch(t) else np.nan for t in texts]
+    )
+    by_comma = np.array(
+        [float(t.replace(".", "").replace(",", ".")) if _DECIMAL_COMMA.fullmatch(t) else np.nan for t in texts]
+    )
+    point_fits, comma_fits = ~np.isnan(by_point), ~np.isnan(by_comma)
+
+    def shown(which: np.ndarray) -> list[str]:
+        return [written[index] for index in np.flatnonzero(which)]
+
+    words = [text for text in shown(~point_fits & ~comma_fits) if text.casefold() not in BLANKS]
+    if words and not (lenient and (point_fits | comma_fits).sum() >= len(words)):
+        raise UserError(
+            f'The field "{field}" holds text that is not a number: {quoted(words, 3)}. Correct it or leave it blank.'
+        )
+    point_only, comma_only = shown(point_fits & ~comma_fits), shown(comma_fits & ~point_fits)
+    if point_only and comma_only:
+        raise UserError(
+            f'The field "{field}" mixes decimal points ("{point_only[0]}") and decimal commas ("{comma_only[0]}"). '
+            "Write all its numbers one way."
+        )
+    # Decimals seldom have always three places or none: "987" beside "1.234" looks like a count.
+    whole = whole or any(_TENS_OR_HUNDREDS.fullmatch(text) for text in texts)
+    doubtful = [text for text in shown(point_fits & comma_fits & (by_point != by_comma)) if whole or "," in text]
+    if doubtful and not point_only and not comma_only:
+        raise UserError(
+            f'In the field "{field}", "{doubtful[0]}" could have a thousands separator or a decimal mark. '
+            "Save the column without thousands separators, or as a number field."
+        )
+    return (by_comma if comma_only else by_point)[codes]
+
+
+def whole_counts(column: np.ndarray, field: str, rows: np.ndarray) -> np.ndarray:
+    """Counts as floats with NaN for blanks. `rows` numbers the rows, for the message."""
+    counts = numbers(column, field, whole=True)
+    wrong = np.flatnonzero((counts < 0) | (np.abs(counts - np.round(counts)) > 1e-9) | (counts > 2**40))
+    if len(wrong):
+        raise UserError(
+            f'The count field "{field}" must hold whole numbers from 0 up, but row {rows[wrong[0]]} holds '
+            f"{counts[wrong[0]]:g} (rows like it: {len(wrong):,})."
+        )
+    return np.round(counts)

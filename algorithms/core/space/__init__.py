@@ -1,0 +1,1 @@
+"""Grids, neighbours, densities, street networks and the names of places."""

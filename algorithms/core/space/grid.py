@@ -1,0 +1,116 @@
+"""Square and hexagonal grids over incidents. Cells are fixed to the CRS's origin, so runs line up."""
+
+import bisect
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import shapely
+
+from .. import limits
+from ..choices import checked
+from ..errors import UserError
+
+CellShape = Literal["square", "hexagon"]
+ROUND_SIZES = [step * scale for scale in (10, 100, 1000, 10_000) for step in (1, 1.5, 2, 2.5, 3, 4, 5, 7.5)]
+_ROW = 2**32  # a cell's key is row * _ROW + column
+_BLOCK = 1_000_000  # points at a time, which bounds the memory
+_ROW_HEIGHT = np.sqrt(3) / 2
+_AROUND = {
+    "square": [row * _ROW + column for row in (-1, 0, 1) for column in (-1, 0, 1)],
+    "hexagon": [0, 1, -1, _ROW, -_ROW, _ROW - 1, 1 - _ROW],
+}
+
+
+@dataclass(frozen=True)
+class Grid:
+    cells: np.ndarray  # polygons, from south-west to north-east
+    ids: np.ndarray  # from a cell's row and column, so that it is the same in every run with this size and CRS
+    cell_of_point: np.ndarray
+    rim: np.ndarray  # True for a cell that is not surrounded by others
+
+
+def make_grid(x: np.ndarray, y: np.ndarray, size: float, shape: CellShape) -> Grid:
+    """The cells that hold a point, and the empty ones enclosed among them.
+
+    `size` is the distance between the centres of adjoining cells. Lakes and open country get no cells:
+    their certain zeros would pass for clustering.
+    """
+    step = 1 + len(x) // _BLOCK
+    west, east, south, north = np.quantile([x[::step], y[::step]], [0.01, 0.99], axis=1).T.ravel()
+    _refuse_over(limits.GRID_EXTENT_CELLS, (east - west) * (north - south) / size**2, size)
+    blocks = [_cell_keys(x[at : at + _BLOCK], y[at : at + _BLOCK], size, shape) for at in range(0, len(x), _BLOCK)]
+    occupied = np.unique(np.concatenate([np.unique(keys) for keys in blocks]))
+    _refuse_over(limits.AREAS, len(occupied), size)
+    around = np.array(_AROUND[shape])
+    grown = np.unique(occupied[:, None] + around)
+    kept = grown[np.isin(grown[:, None] + around, grown).all(axis=1)]
+    _refuse_over(limits.AREAS, len(kept), size)
+    rim = ~np.isin(kept[:, None] + around, kept).all(axis=1)
+    cell_of_point = np.concatenate([np.searchsorted(kept, blocks.pop(0)) for _ in range(len(blocks))])
+    return Grid(_polygons(kept, size, shape), _ids(kept), cell_of_point, rim)
+
+
+def choose_cell_size(x: np.ndarray, y: np.ndarray, incidents: float, periods: int, shape: CellShape) -> float:
+    """The smallest round size at which a cell has, on average, an incident every other period.
+
+    A cell must also hold five incidents and three distinct places, as published points are often snapped.
+    """
+    x, y = (values[:: 1 + len(values) // _BLOCK] for values in (x, y))
+    # A thin scatter far out must not make the cells too coarse for the town.
+    distance = np.hypot(x - np.median(x), y - np.median(y))
+    places = np.unique((x + 1j * y)[distance <= np.quantile(distance, 0.97, method="higher")])
+    most_cells = min(max(incidents / max(5, periods / 2), 30), len(places) / 3, 20_000)
+
+    def coarse_enough(size: float) -> bool:
+        return len(np.unique(_cell_keys(places.real, places.imag, size, shape))) <= max(most_cells, 4)
+
+    extent = np.ptp(np.quantile([x, y], [0.01, 0.99], axis=1), axis=0).prod()
+    sizes = [size for size in ROUND_SIZES if size >= 50 and extent / size**2 <= limits.GRID_EXTENT_CELLS]
+    return sizes[min(bisect.bisect_left(sizes, True, key=coarse_enough), len(sizes) - 1)]
+
+
+def round_size_above(metres: float) -> float:
+    return next((size for size in ROUND_SIZES if size >= metres), float(np.ceil(metres)))
+
+
+def _refuse_over(limit: int, cells: float, size: float) -> None:
+    if cells > limit:
+        fitting = round_size_above(size * np.sqrt(cells / limits.AREAS))
+        raise UserError(
+            f"A cell size of {size:g} m gives {cells:,.0f} cells here, over the limit of {limit:,}. "
+            f"Set the cell size (CELL_SIZE) to {fitting:g} m or more."
+        )
+
+
+def _cell_keys(x: np.ndarray, y: np.ndarray, size: float, shape: CellShape) -> np.ndarray:
+    # Rounding to the millimetre keeps a point on an edge in one cell, whichever CRS it came from.
+    x, y = np.round(x, 3) / size, np.round(y, 3) / size
+    if checked(shape, CellShape) == "square":
+        return np.floor(y).astype(np.int64) * _ROW + np.floor(x).astype(np.int64)
+    below = np.floor(y / _ROW_HEIGHT)
+    rows = np.stack([below, below + 1])
+    columns = np.round(x - rows / 2)
+    nearer = ((x - columns - rows / 2) ** 2 + (y - rows * _ROW_HEIGHT) ** 2).argmin(axis=0)
+    return np.choose(nearer, rows.astype(np.int64) * _ROW + columns.astype(np.int64))
+
+
+def _rows_and_columns(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    rows = (keys + _ROW // 2) // _ROW
+    return rows, keys - rows * _ROW
+
+
+def _ids(keys: np.ndarray) -> np.ndarray:
+    """Row, then column, in seven digits each: few enough for a spreadsheet to keep."""
+    rows, columns = _rows_and_columns(keys)
+    return rows % 10**7 * 10**7 + columns % 10**7
+
+
+def _polygons(keys: np.ndarray, size: float, shape: CellShape) -> np.ndarray:
+    rows, columns = _rows_and_columns(keys)
+    if shape == "square":
+        return shapely.box(columns * size, rows * size, (columns + 1) * size, (rows + 1) * size)
+    # Corners in whole half-widths and third-heights, so that neighbours share them exactly.
+    x = (2 * columns + rows)[:, None] + np.array([1, 0, -1, -1, 0, 1])
+    y = (3 * rows)[:, None] + np.array([1, 2, 1, -1, -2, -1])
+    return shapely.polygons(np.stack([x * (size / 2), y * (size * _ROW_HEIGHT / 3)], axis=-1))

@@ -1,0 +1,253 @@
+"""The one way to name a place: by its incidents' addresses, or else by streets, or else by its area and a bearing."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+
+from ..records.addresses import (
+    Address,
+    blocks_of,
+    masked_block,
+    parse_address,
+    plain_case,
+    street_name,
+    written_address,
+)
+from ..records.values import Labels
+
+REPEAT = 5  # incidents at one address from which a report may name it
+_BEARINGS = ("east", "north-east", "north", "north-west", "west", "south-west", "south", "south-east")
+_BESIDE_METRES = 25  # how far from a line or a point its incidents may lie
+_SEARCH_METRES = 250  # how far a name is borrowed from
+_LANDMARK_ROWS = 5000
+_TOWN_KM = 60  # further out, a bearing from the centre helps nobody
+_WIDE_METRES = 700  # a place wider than this is only "around" its busiest street
+
+
+@dataclass(frozen=True)
+class Points:
+    xy: np.ndarray
+    addresses: Labels | None = None
+    ids: np.ndarray | None = None  # of their features
+
+
+@dataclass(frozen=True)
+class Named:
+    shapes: np.ndarray
+    names: Sequence[str]
+
+    @cached_property
+    def tree(self) -> shapely.STRtree:
+        return shapely.STRtree(self.shapes)
+
+
+@dataclass(frozen=True, eq=False)
+class Gazetteer:
+    """All in metres. The incidents and streets are fetched when they are first needed."""
+
+    incidents: Callable[[], Points | None] = lambda: None
+    streets: Callable[[], Named | None] = lambda: None
+    areas: Named | None = None
+    degrees: Callable[[np.ndarray], np.ndarray] | None = None  # longitude and latitude
+
+    def names(self, shapes: np.ndarray) -> list[str]:
+        """A different name for each place, such as `the 1100 block of Burnaby St, West End`. None gives a house."""
+        seen: Counter[str] = Counter()
+        names = []
+        for name in map(self.name, shapes):
+            seen[name] += 1
+            names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+        return names
+
+    def name(self, shape: shapely.Geometry) -> str:
+        rows = self.incidents_at(shape)
+        heart = self._heart(shape, rows)
+        area = self._area_at(heart)
+        by_address = self._by_address(rows)
+        if not by_address.street and (points := self.incidents()) and points.addresses:
+            by_address = self._by_address(self.incidents_at(heart.buffer(_SEARCH_METRES)))
+        street = by_address.street if by_address.street and not by_address.vague else self._by_streets(shape, heart)
+        if not street:
+            return ", ".join(filter(None, [by_address.street, self._by_bearing(heart, area)]))
+        if shapely.get_dimensions(shape) == 2 and shape.area > _WIDE_METRES**2:
+            street = f"around {street}"
+        return street if area is None or self.areas is None else f"{street}, {self.areas.names[area]}"
+
+    def area_names(self, shapes: np.ndarray) -> list[str]:
+        """The area that holds each place; empty for none."""
+        found = (self._area_at(shape.point_on_surface()) for shape in shapes)
+        return ["" if area is None or self.areas is None else self.areas.names[area] for area in found]
+
+    def repeat_addresses(self, addresses: Labels | None, rows: np.ndarray, most: int = 3) -> list[tuple[str, int]]:
+        """Of these rows, the busiest addresses that a report may name, with their numbers."""
+        if addresses is None:
+            return []
+        codes = addresses.codes[rows]
+        return [
+            (written_address(addresses.names[code]), size)
+            for code, size in Counter(codes[codes >= 0].tolist()).most_common()
+            if size >= REPEAT and (found := parse_address(addresses.names[code])).street and not found.vague
+        ][:most]
+
+    def landmarks(self, bounds: tuple[float, float, float, float]) -> list[tuple[np.ndarray, str]]:
+        """Where the busiest blocks in view lie, with their names: what a map without streets is read by."""
+        if (points := self.incidents()) is None or points.addresses is None:
+            return []
+        rows = self.incidents_at(shapely.box(*bounds))[-_LANDMARK_ROWS:]
+        blocks: dict[str, list[int]] = {}
+        for row, code in zip(rows.tolist(), points.addresses.codes[rows].tolist()):
+            if code >= 0 and (address := parse_address(points.addresses.names[code])).street and not address.vague:
+                blocks.setdefault(
+                    f"{address.street}, {address.block} blk" if address.block else address.street, []
+                ).append(row)
+        busiest = sorted(blocks, key=lambda name: -len(blocks[name]))
+        # Rounded, so that a lone incident's label does not sit on its house.
+        return [(np.round(np.median(points.xy[blocks[name]], axis=0) / 40) * 40, name) for name in busiest[:30]]
+
+    def incidents_at(self, shape: shapely.Geometry) -> np.ndarray:
+        """The positions of the incidents in a polygon, or beside a line or a point."""
+        if (points := self.incidents()) is None:
+            return np.zeros(0, int)
+        shape = shape if shapely.get_dimensions(shape) == 2 else shape.buffer(_BESIDE_METRES)
+        order, x, (west, south, east, north) = self._by_x, points.xy[:, 0].item, shape.bounds
+        rows = order[bisect_left(order, west, key=x) : bisect_right(order, east, key=x)]
+        rows = rows[(points.xy[rows, 1] >= south) & (points.xy[rows, 1] <= north)]
+        return np.sort(rows[shapely.intersects_xy(shape, *points.xy[rows].T)])
+
+    @cached_property
+    def _by_x(self) -> np.ndarray:
+        return np.argsort(self._xy[:, 0]).astype(np.int32)
+
+    @property
+    def _xy(self) -> np.ndarray:
+        points = self.incidents()
+        return np.zeros((0, 2)) if points is None else points.xy
+
+    @cached_property
+    def _town_centre(self) -> np.ndarray:
+        return np.median(self._xy[:: 1 + len(self._xy) // 1_000_000], axis=0) if len(self._xy) else np.zeros(2)
+
+    def _heart(self, shape: shapely.Geometry, rows: np.ndarray) -> shapely.Point:
+        """Where its incidents gather; or its middle, if they are so few that this would point at a house."""
+        if len(rows) < REPEAT:
+            return shape.centroid if shape.centroid.intersects(shape) else shape.point_on_surface()
+        return shapely.Point(np.median(self._xy[rows], axis=0))
+
+    def _area_at(self, point: shapely.Point) -> int | None:
+        near = [] if self.areas is None else self.areas.tree.query_nearest(point, _SEARCH_METRES)
+        return int(min(near)) if len(near) else None
+
+    def _by_address(self, rows: np.ndarray) -> Address:
+        """The street with most of these incidents, and its blocks that hold four in five of them."""
+        points = self.incidents()
+        if points is None or points.addresses is None:
+            return Address("")
+        codes, sizes = np.unique(points.addresses.codes[rows], return_counts=True)
+        weights: Counter[Address] = Counter()
+        blocks: dict[str, list[int]] = {}
+        for code, size in zip(codes[codes >= 0].tolist(), sizes[codes >= 0].tolist()):
+            if (address := parse_address(points.addresses.names[code])).street:
+                weights[Address(address.street, vague=address.vague)] += size
+                blocks.setdefault(address.street, []).extend([] if address.block is None else [address.block] * size)
+        best = max(weights, key=lambda address: (not address.vague, weights[address]), default=Address(""))
+        if not blocks.get(best.street):
+            return best
+        first, last = np.quantile(blocks[best.street], [0.1, 0.9], method="nearest")
+        return Address(blocks_of(best.street, int(first), int(last)))
+
+    def _by_streets(self, shape: shapely.Geometry, heart: shapely.Point) -> str:
+        """The nearest named street, at the nearest one that meets it."""
+        if (streets := self.streets()) is None:
+            return ""
+        near = np.sort(streets.tree.query(heart, "dwithin", _SEARCH_METRES))
+        near = near[np.argsort(shapely.distance(streets.shapes[near], heart), kind="stable")]
+        names = np.array([street_name(streets.names[line]) for line in near], object)
+        near, names = near[names != ""], names[names != ""]
+        if not len(near):
+            return ""
+        if shapely.get_dimensions(shape) == 1:  # a stretch of street is named after the one that it runs along
+            along = shapely.length(shapely.intersection(streets.shapes[near], shape.buffer(2)))
+            main = max(dict.fromkeys(names), key=lambda name: along[names == name].sum())
+        else:
+            main = names[0]
+        if (address := masked_block(main)) and address.block is not None:
+            return blocks_of(address.street, address.block, address.block)
+        own = shapely.union_all(streets.shapes[near[names == main]])
+        crossing = names[(names != main) & shapely.dwithin(streets.shapes[near], own, 2)]
+        if len(crossing):
+            return f"{main} at {crossing[0]}"
+        # A street can be miles long.
+        around = np.sort(streets.tree.query(heart, "dwithin", 6 * _SEARCH_METRES))
+        others = (
+            street_name(streets.names[at]) for at in around[np.argsort(shapely.distance(streets.shapes[around], heart))]
+        )
+        other = next((name for name in others if name not in ("", main)), "")
+        return f"{main} near {other}" if other else main
+
+    def _by_bearing(self, heart: shapely.Point, area: int | None) -> str:
+        xy = np.array(heart.coords[0])
+        if area is not None and self.areas is not None:
+            polygon = self.areas.shapes[area]
+            offset = xy - polygon.centroid.coords[0]
+            side = "central" if np.hypot(*offset) < 0.2 * np.sqrt(polygon.area) else _bearing(offset)
+            name = f"{side} {self.areas.names[area]}"
+        else:
+            offset = xy - self._town_centre
+            km = np.hypot(*offset) / 1000
+            name = "the centre" if km < 0.25 else f"a spot {km:.1f} km {_bearing(offset)} of the centre"
+            if km > _TOWN_KM:
+                name = "a spot outside the main town"
+        if self.degrees is None:
+            return name
+        # To about 100 m: enough to drive there, and too little to find a house.
+        longitude, latitude = self.degrees(xy[None])[0]
+        return f"{name} ({latitude:.3f}, {longitude:.3f})"
+
+
+class PlaceNames(Sequence[str]):
+    """The names of many places, each worked out when it is asked for."""
+
+    def __init__(self, gazetteer: Gazetteer, shapes: np.ndarray) -> None:
+        self.gazetteer, self.shapes = gazetteer, shapes
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    def __getitem__(self, index: Any) -> Any:
+        return (
+            self.gazetteer.names(self.shapes[index])
+            if isinstance(index, slice)
+            else self.gazetteer.name(self.shapes[index])
+        )
+
+
+def _bearing(offset: np.ndarray) -> str:
+    return _BEARINGS[round(np.arctan2(offset[1], offset[0]) / (np.pi / 4)) % 8]
+
+
+def area_names(
+    names: Sequence[str], keys: Sequence[str] | None, kind: str, centres: np.ndarray | None = None
+) -> list[str]:
+    """What a report calls areas. A number reads `District 11`, and a feature id never passes for one."""
+
+    def called(text: str) -> str:
+        text = text.strip()
+        return f"{kind.replace('_', ' ').capitalize()} {text}" if text.isdigit() else text
+
+    given = [called(plain_case(name)) for name in names]
+    if len(set(given) - {""}) == len(given):
+        return given
+    if keys is not None:
+        return [f"{name} ({key})" if name else called(key) for name, key in zip(given, keys)]
+    assert centres is not None
+    sides = [_bearing(offset) for offset in centres - centres.mean(axis=0)]
+    return [
+        f"{name or f'unnamed {kind}'} in the {side} (row {row})"
+        for row, (name, side) in enumerate(zip(given, sides), 1)
+    ]

@@ -1,0 +1,131 @@
+"""A street network: lines that meet only at their ends. All in metres."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+from scipy import sparse
+
+from ...errors import UserError
+from ..neighbours import blocks, from_pairs
+from .noding import Crossings, node_lines
+
+GAP_METRES = 2.0  # more than a slip in drawing, and less than the width of one lane
+MOST_PIECES = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    lines: np.ndarray  # one LineString for each piece, in their order along the given lines
+    source: np.ndarray  # the position of the given line that each piece lies on
+    ends: np.ndarray  # pieces x 2: the nodes at its start and its stop
+    bridges: int = 0  # crossings that were not joined
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return shapely.length(self.lines)
+
+    @cached_property
+    def middles(self) -> np.ndarray:
+        return shapely.get_coordinates(shapely.line_interpolate_point(self.lines, 0.5, normalized=True))
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        """How many ends meet at each node."""
+        return np.bincount(self.ends.ravel())
+
+    @cached_property
+    def tree(self) -> shapely.STRtree:
+        return shapely.STRtree(self.lines)
+
+    @cached_property
+    def incidence(self) -> sparse.csr_matrix:
+        """Nodes x ends, where end `2 * piece` is a piece's start and the next one its stop."""
+        return sparse.csr_matrix((np.ones(self.ends.size), (self.ends.ravel(), np.arange(self.ends.size))))
+
+    @cached_property
+    def adjacency(self) -> sparse.csr_matrix:
+        """Pieces x pieces: 1 where two meet at a node."""
+        one, other = np.array((self.incidence.T @ self.incidence).nonzero()) // 2
+        return from_pairs(one, other, len(self))
+
+    def adjoining(self, pieces: np.ndarray) -> np.ndarray:
+        """The group of each of these pieces, where those that meet join. Numbered in the order of their first."""
+        return blocks(self.adjacency[pieces][:, pieces])
+
+    def merged(self, pieces: np.ndarray) -> shapely.Geometry:
+        """These pieces as one shape, in as few parts as can be."""
+        return shapely.line_merge(shapely.multilinestrings(self.lines[pieces]))
+
+    def divisions(self, length: float) -> np.ndarray:
+        """Into how many `cut` divides each piece."""
+        parts = np.maximum(np.ceil(self.lengths / (length or np.inf) - 1e-6), 1)
+        if length and parts.sum() > max(MOST_PIECES, len(self)):
+            raise UserError(
+                f"Pieces of {length:g} m would cut these streets into {parts.sum():,.0f}, and the limit is"
+                f" {MOST_PIECES:,}. Use longer pieces or fewer streets."
+            )
+        return parts.astype(int)
+
+    def cut(self, length: float) -> "Network":
+        """Each piece divided into equal ones of at most `length`; 0 leaves them whole."""
+        parts = self.divisions(length)
+        if parts.max() == 1:
+            return self
+        xy, line = shapely.get_coordinates(self.lines, return_index=True)
+        # One scale of distance runs along all the lines, with a metre between each and the next.
+        station = np.append(0, np.cumsum(np.where(np.diff(line) == 0, np.hypot(*np.diff(xy, axis=0).T), 1)))
+        first, last = np.flatnonzero(np.diff(line, prepend=-1)), np.flatnonzero(np.diff(line, append=-1))
+        parent, rank = ranges(parts)
+        share = np.column_stack([rank, rank + 1]) / parts[parent, None]
+        limits = (1 - share) * station[first[parent], None] + share * station[last[parent], None]
+        bends = np.delete(station, np.append(first, last))
+        piece = np.append(np.repeat(np.arange(len(parent)), 2), np.searchsorted(limits[:, 0], bends, "right") - 1)
+        stations = np.append(limits, bends)
+        order = np.lexsort((stations, piece))
+        points = np.column_stack([np.interp(stations[order], station, values) for values in xy.T])
+        new = len(self.degrees) + np.arange(len(parent)) - parent
+        ends = np.where(share == [0, 1], self.ends[parent], np.column_stack([new - 1, new]))
+        return Network(shapely.linestrings(points, indices=piece[order]), self.source[parent], ends, self.bridges)
+
+
+def build_network(
+    lines: np.ndarray, length: float = 0, gap: float = GAP_METRES, crossings: Crossings = "auto"
+) -> Network:
+    """Lines join wherever they cross, touch or end within `gap` of each other. Ground drawn twice counts once.
+
+    The few crossings with no shared vertex in a layer that is drawn with its junctions are bridges, and stay apart.
+    A piece runs from a junction or the end of a given line to the next, and is at most `length` long if that is given.
+    """
+    parts, source = line_parts(lines)
+    drawn = shapely.length(parts) > 0
+    segments = node_lines(parts[drawn], gap, crossings) if drawn.any() else None
+    if segments is None or not len(segments.line):
+        raise UserError("The streets have no length. Choose a layer of lines, and check its CRS.")
+    start, stop = segments.ends.T
+    through = np.bincount(segments.ends.ravel()) == 2
+    opens = np.append(True, (np.diff(segments.line) != 0) | (start[1:] != stop[:-1]) | ~through[start[1:]])
+    first = np.flatnonzero(opens)
+    piece = np.cumsum(opens) - 1
+    points = segments.xy[np.insert(stop, first, start[first])]
+    shapes = shapely.linestrings(points, indices=np.insert(piece, first, piece[first]))
+    nodes = np.unique(np.column_stack([start[first], stop[np.roll(opens, -1)]]), return_inverse=True)[1]
+    return Network(shapes, source[drawn][segments.line[first]], nodes.reshape(-1, 2), segments.bridges).cut(length)
+
+
+def line_parts(lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each single line, and the position of the shape that holds it. A collection may hold multi-part lines."""
+    members, source = shapely.get_parts(lines, return_index=True)
+    parts, member = shapely.get_parts(members, return_index=True)
+    drawn = (shapely.get_dimensions(parts) == 1) & ~shapely.is_empty(parts)
+    return parts[drawn], source[member][drawn]
+
+
+def ranges(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For groups of these sizes laid end to end, each member's group and its position within it."""
+    group = np.repeat(np.arange(len(sizes)), sizes)
+    return group, np.arange(len(group)) - (np.cumsum(sizes) - sizes)[group]

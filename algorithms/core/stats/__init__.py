@@ -1,0 +1,1 @@
+"""Tests, intervals and model fitting that several methods share."""

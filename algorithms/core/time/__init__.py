@@ -1,0 +1,1 @@
+"""Periods, windows of comparison, hours of the day and backtests."""
