@@ -11,6 +11,8 @@ dependencies:
   - pandas
   - shapely>=2
   - matplotlib-base
+  - giddy  # a peer, for the tests
+  - bandit
   - openpyxl
   - pyarrow
   - statsmodels

@@ -21,7 +21,7 @@ from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QApplication
 
 from ..ui.desktop import dialogs
-from .core.errors import UserError
+from .core.errors import Cancelled, UserError
 from .layers import parameters as declare
 from .layers.results import Result
 from .layers.run import Run
@@ -133,6 +133,8 @@ class Algorithm(QgsProcessingAlgorithm):
             return self._process(Run(self, parameters, sources, context, feedback or QgsProcessingFeedback()))
         except UserError as error:
             message = str(error)
+        except Cancelled:
+            message = "The run was cancelled."
         except MemoryError:
             message = (
                 "There is not enough memory for this run. Use fewer areas or cells, a longer PERIOD or a shorter span."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -56,6 +56,43 @@ class Figure:
     trend: np.ndarray | None = None
 
 
+Kind = Literal[
+    "rise", "fall", "alert", "chain", "hot place", "patrol place", "high rate", "trend", "step", "zone", "spread",
+    "standing risk", "forecast", "area type", "trips",
+]  # fmt: skip
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One thing that a tool found: what, where, when, how many and how sure. Documents rank and word these."""
+
+    kind: Kind
+    sentence: str  # in plain words that stand alone, with no p-value and no method
+    advice: str = ""  # what it implies
+    offence: str = ""  # empty for all that the tool was given
+    place: str = ""  # empty for the whole city
+    shape: Any = None  # of the place, in the working CRS
+    when: str = ""  # its span of dates, in words
+    hours: str = ""  # its busiest hours and days, in words
+    count: float = np.nan  # the incidents seen, or those forecast
+    usual: float = np.nan  # what `count` is set against
+    p: float = np.nan  # adjusted for all that the tool tried in this run; NaN where it claims nothing beyond a count
+    status: str = ""  # such as new, continuing or chronic
+    incidents: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # their feature ids, where it has cases
+
+
+@dataclass(frozen=True, kw_only=True)
+class Excerpt:
+    """What a tool offers to a document that holds it as a part, so that no document picks by title or position."""
+
+    # In plain words with no p-value, method or city total: one sentence if there is nothing to say, or else two or
+    # three, of which the last is the caveat.
+    sentences: Sequence[str]
+    charts: Sequence[Chart] = ()  # each can be read without the tool's other charts and tables
+    tables: Sequence[Table] = ()
+    evidence: str = ""  # the test behind the sentences, and the method, for an appendix
+
+
 @dataclass(frozen=True)
 class Findings:
     sentences: Sequence[str]  # the first answers the question, and can stand alone
@@ -67,6 +104,8 @@ class Findings:
     # For the briefing, in plain words with no p-value, method or city total: one sentence if there is nothing to
     # say, or else two or three, of which the last is the caveat.
     brief: Sequence[str] = ()
+    items: Sequence[Finding] = ()  # the weightiest first
+    excerpt: Excerpt | None = None
     figures: Sequence[Figure] | None = None  # makes these findings a first page that stands alone, with lists by topic
     chapter: str = ""  # of a part
 

@@ -1,10 +1,14 @@
-"""The one error that carries a message for the user."""
+"""The one error that carries a message for the user, and the signal that ends a cancelled run."""
 
 from collections.abc import Iterable
 
 
 class UserError(Exception):
     """The run cannot go on. The message names the cause and the cure, in the user's terms."""
+
+
+class Cancelled(Exception):
+    """The user stopped the run. It is no `UserError`, so that nothing retries it or carries on without that step."""
 
 
 def listed(items: Iterable[object], most: int = 5, separator: str = ", ") -> str:

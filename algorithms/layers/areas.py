@@ -12,7 +12,7 @@ from ...ui.styles import Style
 from ...ui.words import count
 from ..core.errors import UserError, listed, no_crs
 from ..core.space.naming import Gazetteer, PlaceNames
-from ..core.space.places import adjoining, merged
+from ..core.space.ranked_places import RankedPlaces, ranked_places
 from ..core.time.periods import Periods
 from .results import Columns, Layer
 from .rows import CrsHandle, InputRows
@@ -84,17 +84,27 @@ class Areas:
             return self.gazetteer.names(self.shapes[which])
         return [self.given_names[index] for index in np.arange(len(self))[which]]
 
+    @property
+    def cells(self) -> np.ndarray | None:
+        """The shapes, if these are the cells of a grid, which `ranked_places` may join."""
+        return None if self.gazetteer is None else self.shapes
+
+    def place_names(self, places: RankedPlaces) -> list[str]:
+        """A different name for each place."""
+        if self.gazetteer is None:
+            return self.names_of(places.leaders)
+        return self.gazetteer.names(places.shapes(self.shapes))
+
     def named(self, which: np.ndarray, most: int = 5) -> str:
         """`Loop, Uptown and 3 more`. Adjoining cells are one place, and places keep the order of their first cells."""
         if self.gazetteer is None:
             return listed(self.names_of(which), most, separator="; " if "," in "".join(self.given_names) else ", ")
-        place = adjoining(self.shapes[which])
-        sizes, shown = np.bincount(place), place < most
-        names = self.gazetteer.names(merged(self.shapes[which][shown], place[shown]))
+        places = ranked_places(np.arange(len(self))[which], self.cells)
         names = [
-            name if size == 1 else f"{name} ({count(size, self.noun)})" for name, size in zip(names, sizes.tolist())
+            name if size == 1 else f"{name} ({count(size, self.noun)})"
+            for name, size in zip(self.place_names(places.first(most)), places.sizes.tolist())
         ]
-        return listed(names + [""] * (len(sizes) - len(names)), most, separator="; ")
+        return listed(names + [""] * (len(places) - len(names)), most, separator="; ")
 
     def layer(self, title: str, columns: Columns, style: Style, *other_styles: Style) -> Layer:
         """A row for each area, with the input's own fields."""

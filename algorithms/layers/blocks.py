@@ -16,6 +16,7 @@ from .parameters import (
     choice,
     date,
     field,
+    flag,
     helped,
     integer,
     metres,
@@ -57,7 +58,19 @@ def incidents(
         date("START", "First day", "Earlier incidents are left out, and the data are taken as complete from this day."),
         date("END", "Last day", "Later incidents are left out, and the data are taken as complete to this day."),
         *advanced(
-            field("ID_FIELD", "Incident id field", "Rows with the same value are one incident.", "INCIDENTS"),
+            field(
+                "ID_FIELD",
+                "Incident id field",
+                "Rows with the same value are one incident, which counts once in each of its categories.",
+                "INCIDENTS",
+            ),
+            field(
+                "REPORTED_FIELD",
+                "Report date field",
+                "When each row entered the records. With it, the last day (END) replays only what was known on that "
+                "day.",
+                "INCIDENTS",
+            ),
             time_zone(),
             date_format(),
             field(
@@ -94,13 +107,24 @@ def _where(streets: str) -> list[Parameter]:
                 "What places are named from. Without it, a field called address or block.",
                 "INCIDENTS",
             ),
+            flag(
+                "EXACT_ADDRESSES",
+                "Name repeat addresses (internal use)",
+                "Lets the report name an address with five or more incidents, house number and all. Every page then "
+                "says so. Without it, a place is a block or a street.",
+            ),
             backdrop(),
         ),
     ]
 
 
 def backdrop() -> Parameter:
-    return several_layers("BACKDROP", "Backdrop", "Your own layers, drawn in their styles under the report's maps.")
+    return several_layers(
+        "BACKDROP",
+        "Backdrop",
+        "Your own layers, drawn in their styles under the report's maps. With a tile layer or another web service, "
+        "QGIS asks its server for each map and close-up, so that server learns where they are.",
+    )
 
 
 def categories(help_text: str) -> list[Parameter]:

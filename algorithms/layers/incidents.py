@@ -12,6 +12,7 @@ from ...ui.styles import Style
 from ..core.errors import UserError
 from ..core.records.account import Account
 from ..core.records.coverage import Coverage
+from ..core.records.incidents import Incidents
 from ..core.records.lapses import Lapses
 from ..core.records.panel import tally
 from ..core.records.values import Labels, labels
@@ -50,6 +51,8 @@ class IncidentRows:
     blank: np.ndarray  # True where the count is blank
     period: np.ndarray  # position among `periods`, or -1
     area: np.ndarray  # position among `areas`, or -1
+    reported: np.ndarray | None = None  # datetime64[D]: when the row entered the records, by REPORTED_FIELD
+    counted: bool = False  # whether COUNT_FIELD gave the counts
     known_areas: Areas | None = None
     table_xy: Callable[..., np.ndarray] | None = None
     known_gazetteer: Gazetteer | None = None
@@ -142,6 +145,17 @@ class IncidentRows:
             unknown |= (total(inside & self.blank) > 0) & (total(inside & ~self.blank) == 0)
         return counts, unknown if unknown.any() else None
 
+    def checked(self, categories: Labels | None = None, weights: np.ndarray | None = None) -> Incidents:
+        """These rows as the methods take them. They must have been read with their points."""
+        return Incidents(
+            xy=self.xy,
+            times=self.times,
+            stated_counts=self.counts if self.counted else None,
+            categories=categories,
+            weights=weights,
+            has_hours=self.has_hours,
+        )
+
     def order(self) -> np.ndarray:
         """By time, then place: sort by this before drawing random numbers, so that row order cannot matter."""
         return np.lexsort((self.counts, self.xy[:, 1], self.xy[:, 0], self.times))
@@ -152,7 +166,7 @@ class IncidentRows:
             return self
         arrays = ("rows", "times", "counts", "blank", "period", "area")
         taken: dict[str, Any] = {name: picked(getattr(self, name), which) for name in arrays}
-        return replace(self, **taken)
+        return replace(self, **taken, reported=None if self.reported is None else self.reported[which])
 
     def without(self, which: np.ndarray, reason: str) -> "IncidentRows":
         """The rest, after a mask of them is entered in the account of rows."""

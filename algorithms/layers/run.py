@@ -16,7 +16,7 @@ from qgis.core import (
 )
 
 from ..core.choices import checked
-from ..core.errors import UserError, listed, quoted
+from ..core.errors import Cancelled, UserError, listed, quoted
 from ..core.progress import Progress, part
 from ..core.records.account import Account
 from ..core.records.headers import header_advice
@@ -28,11 +28,6 @@ if TYPE_CHECKING:
     from ..core.space.naming import Gazetteer
 
 T = TypeVar("T")
-
-
-class Cancelled(UserError):
-    def __init__(self) -> None:
-        super().__init__("The run was cancelled.")
 
 
 @dataclass
@@ -162,7 +157,7 @@ class Run:
         return self._value(QgsProcessingParameters.parameterAsCrs, name)
 
     def flag(self, name: str) -> bool:
-        return self._value(QgsProcessingParameters.parameterAsBoolean, name)
+        return not self._lacks(name) and self._value(QgsProcessingParameters.parameterAsBoolean, name)
 
     def integer(self, name: str) -> int:
         """0 where an optional one is empty."""

@@ -37,7 +37,7 @@ def test_the_zip_keeps_the_plugin_repositorys_rules(archive):
     assert {name.split("/")[0] for name in names} == {"crimedynamics"}
     assert {"crimedynamics/LICENSE", "crimedynamics/__init__.py"} <= set(names)
     kinds = {os.path.splitext(name)[1] for name in names}
-    assert kinds <= {"", ".py", ".txt", ".md", ".svg", ".png", ".css", ".model3"}
+    assert kinds <= {"", ".py", ".txt", ".md", ".svg", ".png", ".css", ".json", ".model3"}
     assert not [name for name in names if re.search(r"/(\.|tests/|__pycache__)", name)]
     metadata = configparser.ConfigParser()
     metadata.read_string(archive.read("crimedynamics/metadata.txt").decode())

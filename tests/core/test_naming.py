@@ -102,7 +102,7 @@ def test_places_never_share_a_name():
 
 def test_only_an_address_with_five_incidents_is_named_in_full():
     addresses = labels(Coded.of(["12 HIGH ST"] * 5 + ["14 HIGH ST"] * 4 + ["UNKNOWN"] * 9))
-    assert Gazetteer().repeat_addresses(addresses, np.arange(18)) == [("12 High St", 5)]
+    assert Gazetteer(exact_addresses=True).repeat_addresses(addresses, np.arange(18)) == [("12 High St", 5)]
 
 
 def test_an_area_whose_name_is_a_number():

@@ -1,6 +1,6 @@
-"""Run every trial_<tool>.py here, or those named, and rewrite their rows of the table in docs/validation.md.
+"""Run every trial_<tool>.py here, or those named, and rewrite their rows in docs/trials.md.
 
-Each has a main() that yields (measure, trial, result), where the measure is "False alarms", "Power" or "Use".
+Each has a main() that yields `Row`s. A tool with a row outside its bounds keeps its old rows, and the run fails.
 """
 
 import importlib
@@ -13,17 +13,21 @@ sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
 
 from support.session import ROOT, import_plugin
 
-PAGE, LATEST = ROOT / "docs" / "validation.md", ROOT / "build" / "trials"
+PAGE, LATEST = ROOT / "docs" / "trials.md", ROOT / "build" / "trials"
 HEADER = "| Tool | Measure | Trial | Result |\n|---|---|---|---|\n"
 
 
 def run(tool):
-    rows = []
-    for cells in importlib.import_module(f"trials.trial_{tool}").main():
-        rows.append(f"| `{tool}` | {' | '.join(cells)} |\n")
-        print(rows[-1], end="", flush=True)
-    LATEST.mkdir(parents=True, exist_ok=True)
-    (LATEST / f"{tool}.md").write_text("".join(rows), encoding="utf-8")
+    """Returns what lay outside its bounds."""
+    lines, failures = [], []
+    for row in importlib.import_module(f"trials.trial_{tool}").main():
+        lines.append(f"| `{tool}` | {row.measure} | {row.trial} | {row.result} |\n")
+        print(lines[-1], end="", flush=True)
+        failures += [f"{tool}: {row.trial}: {bound}" for bound in row.bounds if not bound.holds]
+    if not failures:
+        LATEST.mkdir(parents=True, exist_ok=True)
+        (LATEST / f"{tool}.md").write_text("".join(lines), encoding="utf-8")
+    return failures
 
 
 def rewrite_table():
@@ -42,6 +46,7 @@ if __name__ == "__main__":
         sys.exit("The trials need the public data. Name its folder in CRIMEDYNAMICS_DATA.")
     import_plugin()
     every = sorted(path.stem.removeprefix("trial_") for path in Path(__file__).parent.glob("trial_*.py"))
-    for name in sys.argv[1:] or every:
-        run(name)
+    failed = [failure for name in sys.argv[1:] or every for failure in run(name)]
     rewrite_table()
+    if failed:
+        sys.exit("\n".join(["Outside their bounds:", *failed]))

@@ -21,7 +21,7 @@ from ...layers.blocks import shared_names
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.locations import has_locations
 from ...layers.reading.placing import place_incidents
-from ...layers.run import Cancelled, Run
+from ...layers.run import Run
 from ...markov.spatial_markov.algorithm import SpatialMarkov
 from ...packages import missing_package
 from ...patrol.patrol_plan.algorithm import PatrolPlan
@@ -79,8 +79,6 @@ def run_parts(run: Run) -> Gathered:
         run.feedback.setProgressText(name.capitalize())
         try:
             parts[name] = _run(run, _STEPS[name], progress)
-        except Cancelled:
-            raise
         except (UserError, ImportError) as error:
             if (why := missing_package(error) if isinstance(error, ImportError) else str(error)) is None:
                 raise

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from ..house_style import long_distance
 from ..records.addresses import (
     Address,
     blocks_of,
@@ -55,6 +56,7 @@ class Gazetteer:
     streets: Callable[[], Named | None] = lambda: None
     areas: Named | None = None
     degrees: Callable[[np.ndarray], np.ndarray] | None = None  # longitude and latitude
+    exact_addresses: bool = False  # whether repeat addresses may be named, for internal use
 
     def names(self, shapes: np.ndarray) -> list[str]:
         """A different name for each place, such as `the 1100 block of Burnaby St, West End`. None gives a house."""
@@ -85,8 +87,8 @@ class Gazetteer:
         return ["" if area is None or self.areas is None else self.areas.names[area] for area in found]
 
     def repeat_addresses(self, addresses: Labels | None, rows: np.ndarray, most: int = 3) -> list[tuple[str, int]]:
-        """Of these rows, the busiest addresses that a report may name, with their numbers."""
-        if addresses is None:
+        """Of these rows, the busiest addresses that a report may name, with their numbers. By default, none."""
+        if addresses is None or not self.exact_addresses:
             return []
         codes = addresses.codes[rows]
         return [
@@ -200,7 +202,9 @@ class Gazetteer:
         else:
             offset = xy - self._town_centre
             km = np.hypot(*offset) / 1000
-            name = "the centre" if km < 0.25 else f"a spot {km:.1f} km {_bearing(offset)} of the centre"
+            name = (
+                "the centre" if km < 0.25 else f"a spot {long_distance(round(km, 1))} {_bearing(offset)} of the centre"
+            )
             if km > _TOWN_KM:
                 name = "a spot outside the main town"
         if self.degrees is None:
@@ -225,6 +229,14 @@ class PlaceNames(Sequence[str]):
             if isinstance(index, slice)
             else self.gazetteer.name(self.shapes[index])
         )
+
+
+def at_place(name: str) -> str:
+    """A place's name with the preposition that it takes: `in Loop`, `at A St and B Ave`, `around the 100 block`."""
+    if name.startswith(("around ", "within ", "near ", "on ")):
+        return name
+    first_part = name.partition(", ")[0]
+    return f"at {name}" if name.startswith("a spot ") or " at " in first_part else f"in {name}"
 
 
 def _bearing(offset: np.ndarray) -> str:

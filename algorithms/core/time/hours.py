@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..house_style import clock
 from ..stats.significance import LEVEL
 from ..stats.tails import binomial_at_least
 from .periods import WEEKDAYS, Periods
@@ -76,7 +77,7 @@ def busiest_times(times: np.ndarray, background: Background | None = None, *, ho
 
 
 def hours_from(first: int, length: int = PEAK_HOURS) -> str:
-    return f"{first:02d}:00 to {(first + length - 1) % 24 + 1:02d}:00"
+    return f"{clock(first)} to {clock((first + length - 1) % 24 + 1)}"
 
 
 def peak_sums(hours: np.ndarray) -> np.ndarray:

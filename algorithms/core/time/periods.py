@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..house_style import day_and_month
+
 UNITS = ("day", "week", "month", "quarter", "year")
 PER_YEAR = {"day": 365.25, "week": 365.25 / 7, "month": 12.0, "quarter": 4.0, "year": 1.0}
 # How many periods pass before the pattern comes round: the week for days, the year for the rest.
@@ -45,9 +47,10 @@ def first_days(numbers: np.ndarray, unit: str) -> np.ndarray:
     return (numbers * _MONTHS_IN[unit]).astype("datetime64[M]").astype("datetime64[D]")
 
 
-def day_label(day: np.datetime64) -> str:
-    year, month, number = str(day.astype("datetime64[D]")).rsplit("-", 2)
-    return f"{int(number)} {MONTHS[int(month) - 1][:3]} {year}"
+def day_label(day: np.datetime64, *, year: bool = True) -> str:
+    """`12 Jun 2021`, in the house's order of day and month."""
+    written_year, month, number = str(day.astype("datetime64[D]")).rsplit("-", 2)
+    return day_and_month(int(number), MONTHS[int(month) - 1][:3], written_year if year else "")
 
 
 @dataclass(frozen=True)

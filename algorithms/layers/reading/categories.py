@@ -2,53 +2,65 @@
 
 import numpy as np
 
-from ...core.errors import UserError, quoted
-from ...core.records.headers import header_advice
-from ...core.records.values import Coded, Labels, as_text, labels, match_keys, numbers
+from ...core.errors import UserError, listed, quoted
+from ...core.records.offences import BLANK, Offences, OffenceTable
+from ...core.records.privacy import is_sensitive
+from ...core.records.values import Coded, Labels, labels, loose_key, numbers
 from ..incidents import IncidentRows
-from ..rows import Rows
 from ..run import Run
-from ..sources import Source
-from .rows import read_rows
+from .offence_table import given_offences, usual_offences
 
 _MOST_CATEGORIES = 1000
 
 
 def read_categories(run: Run, incidents: IncidentRows, *, grouped: bool = True) -> Labels | None:
-    """By CATEGORY_FIELD, in the groups of OFFENCES. Blanks are a category of their own, so that the parts add up."""
-    if run.given("OFFENCES"):
-        _require_columns(run.source("OFFENCES"))
-    if not (field := run.field("CATEGORY_FIELD")):
-        if run.given("OFFENCES"):
-            raise UserError(f"{run.label('OFFENCES')} describes {run.label('CATEGORY_FIELD')}, which was not given.")
+    """By CATEGORY_FIELD, in the groups of OFFENCES if it is given, and in the order of their names.
+
+    Blanks are a category of their own, so that the parts add up.
+    """
+    recorded = _recorded_labels(run, incidents)
+    if recorded is None:
         return None
-    found = incidents.labels(field)
-    if grouped and run.given("OFFENCES") and (group := run.source("OFFENCES").field_called("group")):
-        offences, row = _offences(run, found)
-        given = [name.strip() for name in as_text(offences.columns[group][row])]
-        names = [name if at >= 0 and name else own for name, at, own in zip(given, row, found.names)]
-        regrouped = labels(Coded.of(names))
-        found = Labels(np.append(regrouped.codes, -1)[found.codes], regrouped.names)
-    if len(found.names) > _MOST_CATEGORIES:
-        raise UserError(
-            f"{run.label('CATEGORY_FIELD')} has {len(found.names):,} different values, over the limit of "
-            f"{_MOST_CATEGORIES:,}. Choose a field such as the type of offence."
-        )
-    blank = found.codes < 0
-    if not blank.any():
-        return found
-    return Labels(np.where(blank, len(found.names), found.codes), [*found.names, "(blank)"])
+    if grouped and (given := given_offences(run)):
+        groups = Offences.by_table(recorded, _with_unlisted(run, given.table, recorded.names)).labels
+        in_order = labels(Coded.of([None if name == BLANK else name for name in groups.names]))
+        recorded = _with_blanks(Labels(in_order.codes[groups.codes], in_order.names))
+    return _within_limit(run, recorded)
+
+
+def read_offences(run: Run, incidents: IncidentRows) -> Offences | None:
+    """The offence groups in the agency's order, with their sections, harm and flags. With no table, by the guess."""
+    recorded = _recorded_labels(run, incidents)
+    if recorded is None:
+        return None
+    given = given_offences(run)
+    table = _with_unlisted(run, given.table, recorded.names) if given else _guessed(run, recorded.names)
+    offences = Offences.by_table(recorded, table)
+    _within_limit(run, offences.labels)
+    return offences
+
+
+def sensitive_names(run: Run, names: list[str]) -> np.ndarray:
+    """Which of these labels or groups are sexual, domestic or child offences: by the table, or else by their words."""
+    given = given_offences(run)
+    groups = {loose_key(group.group): group for group in given.table.groups} if given else {}
+
+    def sensitive(name: str) -> bool:
+        offence = groups.get(loose_key(name)) or (given.table.find(name) if given else None)
+        return (offence or usual_offences().on_its_own(name)).sensitive or (offence is None and is_sensitive(name))
+
+    return np.array([sensitive(name) for name in names], bool)
 
 
 def read_weights(run: Run, incidents: IncidentRows) -> np.ndarray | None:
     """What one incident of each row weighs: by WEIGHT_FIELD, or else by the harm in OFFENCES. None for neither."""
     if field := run.field("WEIGHT_FIELD"):
         weights = numbers(incidents.column(field), field)
-    elif run.given("OFFENCES") and (field := _require_columns(run.source("OFFENCES")).field_called("harm")):
-        found = read_categories(run, incidents, grouped=False)
-        assert found is not None
-        offences, row = _offences(run, found)
-        weights = np.append(numbers(offences.columns[field], field), np.nan)[row][found.codes]
+    elif (given := given_offences(run)) and given.weighs and (recorded := _recorded_labels(run, incidents)):
+        field = "harm"
+        _with_unlisted(run, given.table, recorded.names)
+        offences = map(given.table.find, recorded.names)
+        weights = np.array([offence.harm if offence else np.nan for offence in offences])[recorded.codes]
     else:
         return None
     if (weights < 0).any() or not np.nansum(weights):
@@ -60,25 +72,51 @@ def read_weights(run: Run, incidents: IncidentRows) -> np.ndarray | None:
     return weights
 
 
-def _require_columns(source: Source) -> Source:
-    if not source.field_called("category") or not source.field_called("group", "harm"):
+def _recorded_labels(run: Run, incidents: IncidentRows) -> Labels | None:
+    given_offences(run)  # a faulty table stops the run, whether or not it is needed
+    if field := run.field("CATEGORY_FIELD"):
+        return _with_blanks(incidents.labels(field))
+    if run.given("OFFENCES"):
+        raise UserError(f"{run.label('OFFENCES')} describes {run.label('CATEGORY_FIELD')}, which was not given.")
+    return None
+
+
+def _with_blanks(found: Labels) -> Labels:
+    blank = found.codes < 0
+    return Labels(np.where(blank, len(found.names), found.codes), [*found.names, BLANK]) if blank.any() else found
+
+
+def _within_limit(run: Run, found: Labels) -> Labels:
+    if len(found.names) > _MOST_CATEGORIES:
         raise UserError(
-            f'{source.label} needs a column called "category", and one called "group" or "harm". Its columns are '
-            f"{quoted(source.names, 10)}. {header_advice(source.names)}".strip()
+            f"{run.label('CATEGORY_FIELD')} has {len(found.names):,} different values, over the limit of "
+            f"{_MOST_CATEGORIES:,}. Choose a field such as the type of offence."
         )
-    return source
+    return found
 
 
-def _offences(run: Run, found: Labels) -> tuple[Rows, np.ndarray]:
-    """The table, and each category's row in it or -1."""
-    source = run.source("OFFENCES")
-    key = source.field_called("category")
-    table = read_rows(run, source, [key, source.field_called("group"), source.field_called("harm")])
-    listed = table.labels(key)
-    if (repeated := np.bincount(listed.codes[listed.codes >= 0]) > 1).any():
-        raise UserError(f'"{table.title}" lists "{listed.names[repeated.argmax()]}" twice. Keep one row for each.')
-    keys = [listed.names[code] if code >= 0 else "" for code in listed.codes]
-    row, unlisted = match_keys(Coded.of(found.names), keys)
-    if unlisted:
-        run.note(f'Categories that "{table.title}" does not list: {quoted(unlisted, 10)}.', warning=True)
-    return table, row
+def _with_unlisted(run: Run, table: OffenceTable, names: list[str]) -> OffenceTable:
+    """A label that the table lacks is pointed out, and counted as a group of its own."""
+    unlisted = [name for name in names if table.find(name) is None]
+    if named := [name for name in unlisted if name != BLANK]:
+        run.note(f"Categories that the offence table does not list: {quoted(named, 10)}.", warning=True)
+    return OffenceTable({**table.rows, **{name: usual_offences().on_its_own(name) for name in unlisted}})
+
+
+def _guessed(run: Run, names: list[str]) -> OffenceTable:
+    """A label that is alone in its group keeps its own spelling, so that only real joins change a name."""
+    usual = usual_offences()
+    table = usual.guess(names)
+    members: dict[str, list[str]] = {}
+    for label, offence in table.rows.items():
+        members.setdefault(offence.group, []).append(label)
+    joined = {group: found for group, found in members.items() if len(found) > 1}
+    if joined:
+        told = listed((f"{group} ({quoted(found, 4)})" for group, found in joined.items()), 12, "; ")
+        run.note(f"Labels were grouped as offences: {told}. The offence table (OFFENCES) overrules this.")
+    return OffenceTable(
+        {
+            label: offence if offence.group in joined else usual.on_its_own(label)
+            for label, offence in table.rows.items()
+        }
+    )

@@ -65,6 +65,19 @@ def _localised(run: Run, table: Rows, field: str, dates: Dates, offsets: np.ndar
     return dates.at(local)
 
 
+def report_dates(run: Run, table: Rows, times: np.ndarray, account: Account) -> np.ndarray | None:
+    """The day on which each row entered the records, if REPORTED_FIELD says. Rejects those not known by END.
+
+    A row with no report date, or with one before it happened, counts as reported on its own day.
+    """
+    if not (field := run.field("REPORTED_FIELD")):
+        return None
+    reported = np.fmax(read_times(run, table, field).times, times).astype("datetime64[D]")
+    if (end := run.date("END")) is not None:
+        account.reject(reported > end, "reported after the last day")
+    return reported
+
+
 def undated_period(rows: int) -> tuple[np.ndarray, Calendar]:
     """For a table with no dates: one period that holds every row."""
     whole, none = Periods("year", np.zeros(1, int), dated=False), Periods("year", np.zeros(0, int))

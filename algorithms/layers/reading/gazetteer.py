@@ -61,6 +61,6 @@ def read_gazetteer(run: Run, incidents: IncidentRows) -> Gazetteer:
         return transform(run, xy, run.shared.crs, Crs(WGS84))
 
     mapped = Named(areas.shapes, areas.given_names) if areas and areas.in_metres else None
-    gazetteer = Gazetteer(points, streets, mapped, degrees)
+    gazetteer = Gazetteer(points, streets, mapped, degrees, exact_addresses=run.flag("EXACT_ADDRESSES"))
     run.shared.gazetteer = run.shared.gazetteer or gazetteer
     return gazetteer

@@ -14,7 +14,7 @@ from ...core.time.periods import Periods, coarser, period_numbers
 from ..incidents import Calendar, IncidentRows, constant
 from ..rows import Rows
 from ..run import Run
-from .dating import date_rows, undated_period
+from .dating import date_rows, report_dates, undated_period
 from .filtering import filter_fields, matching
 from .gazetteer import address_field
 from .locations import read_located
@@ -89,10 +89,24 @@ def read_dated(
         times, calendar = undated_period(len(table))
     else:
         times, calendar = np.full(len(table), np.datetime64("NaT", "s")), Calendar("year")
+    reported = report_dates(run, table, times, account)
     reject_repeats(run, table, account, times)
     calendar, period = _in_periods(run, calendar, times, account, periods, fewest_periods)
     rows, nowhere = np.arange(len(table), dtype=np.int32), constant(-1, len(table))
-    return IncidentRows(table, account, calendar, rows, times, counts, blank, period, nowhere).take(account.used)
+    every_row = IncidentRows(
+        table=table,
+        account=account,
+        calendar=calendar,
+        rows=rows,
+        times=times,
+        counts=counts,
+        blank=blank,
+        period=period,
+        area=nowhere,
+        reported=reported,
+        counted=bool(run.field("COUNT_FIELD")),
+    )
+    return every_row.take(account.used)
 
 
 def describe(run: Run, incidents: IncidentRows, *, by_period: bool = False) -> None:
@@ -116,7 +130,7 @@ def _read_table(run: Run, located: bool, fields: Sequence[str], recent_days: int
             'Each row counts as one incident. If the field "count" says how many, choose it as COUNT_FIELD.',
             warning=True,
         )
-    shared = ("DATE_FIELD", "COUNT_FIELD", "AREA_FIELD", "ID_FIELD", "CATEGORY_FIELD", "WEIGHT_FIELD")
+    shared = ("DATE_FIELD", "COUNT_FIELD", "AREA_FIELD", "ID_FIELD", "CATEGORY_FIELD", "WEIGHT_FIELD", "REPORTED_FIELD")
     wanted = [*map(run.field, shared), *fields, *filter_fields(run.text("FILTER"), source)]
     source = recent_source(run, source, recent_days) if recent else source
     table = read_located(run, source, [*wanted, address_field(run)]) if located else read_rows(run, source, wanted)

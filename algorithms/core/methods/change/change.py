@@ -5,14 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ...stats.significance import LEVEL, Z95, q_values, ratio, t_quantile
+from ...stats.significance import LEVEL, q_values
 from ...stats.tails import binomial_at_least, two_sided
 from ...time.periods import Periods
 
-_BORROWED_PAIRS = (10, 200)  # the least and most weight that series of like size get in each one's dispersion
-_MANY_SERIES = 20  # fewer cannot show how much their dispersions differ
 _MATERIAL_SHIFT = 0.02  # less moves no finding
-_LEAST_DOF = 3  # at 1, the widening alone would be 42-fold
 
 
 @dataclass(frozen=True)
@@ -100,50 +97,3 @@ def shift_in_share(located: np.ndarray, unlocated: np.ndarray) -> float:
     earlier, later = located / (located + unlocated)
     moved = rate_test(unlocated[:1], unlocated[1:], located[1] / located[0]).p[0] <= LEVEL
     return float(later / earlier) if moved and abs(later / earlier - 1) > _MATERIAL_SHIFT else 1.0
-
-
-def overdispersion(earlier: np.ndarray, later: np.ndarray, exposure: np.ndarray) -> np.ndarray:
-    """Each series' dispersion, at least 1, from pairs x series of counts.
-
-    It is Pearson's chi-square over its degrees of freedom, about the series' own average ratio, so that a
-    steady trend is not taken for noise. It is drawn towards that of series of like size, and widened by
-    (t / z)^2 for having been estimated.
-    """
-    pairs, total = earlier + later, (earlier + later).sum(axis=0)
-    weight = exposure[:, None] * later.sum(axis=0)
-    chance = np.nan_to_num(ratio(weight, weight + exposure.mean() * earlier.sum(axis=0)))
-    squares = np.nansum(ratio((later - pairs * chance) ** 2, pairs * chance * (1 - chance)), axis=0)
-    squares *= 1 - 1 / np.maximum(total, 1)  # makes the statistic's mean exact on small counts
-    dof = ((pairs > 0).sum(axis=0) - 1) * (earlier.any(axis=0) & later.any(axis=0))
-
-    order, radius = np.argsort(total), max(1, len(total) // 10)
-    sizes = total[order]
-    first = np.maximum(np.searchsorted(sizes, total) - radius, 0)
-    stop = np.minimum(np.searchsorted(sizes, total, "right") + radius, len(total))
-    # Widened to whole runs of equal size, so that the order of the series cannot matter.
-    first, stop = np.searchsorted(sizes, sizes[first]), np.searchsorted(sizes, sizes[stop - 1], "right")
-
-    def of_others(values: np.ndarray) -> np.ndarray:
-        running = np.concatenate([[0], np.cumsum(values[order])])
-        return running[stop] - running[first] - values
-
-    pooled_dof = of_others(dof)
-    pooled = of_others(squares) / np.maximum(pooled_dof, 1)
-    borrowed = np.minimum(pooled_dof, _prior_weight(squares, dof, pooled))
-    estimate = (squares + borrowed * pooled) / np.maximum(dof + borrowed, 1)
-    return widened(estimate, dof + borrowed)
-
-
-def widened(dispersion: np.ndarray, dof: np.ndarray) -> np.ndarray:
-    """At least 1, and allowing for having been estimated."""
-    return np.where(dispersion > 1, dispersion * (t_quantile(np.maximum(dof, _LEAST_DOF)) / Z95) ** 2, 1.0)
-
-
-def _prior_weight(squares: np.ndarray, dof: np.ndarray, pooled: np.ndarray) -> float:
-    """The less the series' dispersions differ beyond sampling error, the more each may borrow (Smyth, 2004)."""
-    known = (dof > 0) & (pooled > 0)
-    if known.sum() < _MANY_SERIES:
-        return _BORROWED_PAIRS[0]
-    squares, dof, pooled = squares[known], dof[known], pooled[known]
-    excess = np.average((squares / dof / pooled - 1) ** 2 - 2 / dof, weights=dof**2)
-    return float(np.clip(2 / max(excess, 1e-9), *_BORROWED_PAIRS))

@@ -7,10 +7,11 @@ import numpy as np
 
 from ...progress import Progress, silent, stages
 from ...space.places import adjoining
+from ...stats.dispersion import overdispersion
 from ...stats.significance import LEVEL
 from ...time.periods import Periods
 from ...time.windows import Windows, is_same_season, leads_up, past_year, rolling_pairs, similar_pairs
-from .change import Change, overdispersion, rate_test, shift_in_share
+from .change import Change, rate_test, shift_in_share
 from .ledger import UNLOCATED, Ledger, LevelName
 from .shares import fading, share_test
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...stats.dispersion import widened
 from ...stats.significance import q_values, ratio
 from ...time.periods import PER_YEAR, Periods
-from .change import Change, rate_test, widened
+from .change import Change, rate_test
 
 # These four were chosen on robbery, burglary and theft in Chicago's community areas, 2015 to 2017.
 _HALF_LIFE_YEARS = 0.4  # of an incident's weight in its area's past

@@ -12,10 +12,11 @@ from ...progress import Progress, part, silent, stages
 from ...records.panel import Panel
 from ...space.grid import CellShape, choose_cell_size, round_size_above
 from ...space.places import adjoining
+from ...stats.dispersion import overdispersion
 from ...stats.significance import LEVEL, q_values, ratio
 from ...stats.tails import count_tails, two_sided
 from ...time.periods import PER_YEAR, Periods
-from ..change.change import overdispersion, rate_test
+from ..change.change import rate_test
 
 KINDS = ("new", "consecutive", "intensifying", "persistent", "diminishing", "sporadic", "oscillating", "historical")
 NONE, NEW, JUMP = "none", "new hot spot", "jump above its own past"

@@ -17,7 +17,7 @@ from ....layers.reading.locations import Points
 from ....layers.reading.projection import Crs, crs_name, require_crs
 from ....layers.reading.rows import read_rows
 from ....layers.rows import Rows
-from ....layers.run import Cancelled, Run
+from ....layers.run import Run
 from ..layers import Zones
 from .zones import column_pair, columns_crs, read_zones, zone_holding
 
@@ -134,8 +134,6 @@ def _discreet(points: Points, zones: Zones) -> Iterator[None]:
     """The shared messages about coordinates quote them, and these may be homes."""
     try:
         yield
-    except Cancelled:
-        raise
     except UserError:
         raise UserError(
             f'0 of {len(points.xy):,} rows of "{points.rows.title}" ({crs_name(points.crs)}) can be placed in the '
