@@ -1,6 +1,9 @@
 """The one error that carries a message for the user, and the signal that ends a cancelled run."""
 
 from collections.abc import Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class UserError(Exception):
@@ -9,6 +12,13 @@ class UserError(Exception):
 
 class Cancelled(Exception):
     """The user stopped the run. It is no `UserError`, so that nothing retries it or carries on without that step."""
+
+
+def known(value: T | None, what: str = "a value") -> T:
+    """A value that an earlier step has made sure of. Its absence is a fault in the code, not in the user's data."""
+    if value is None:
+        raise ValueError(f"{what} should be known by now")
+    return value
 
 
 def listed(items: Iterable[object], most: int = 5, separator: str = ", ") -> str:
