@@ -14,6 +14,8 @@ from .session import ROOT
 CRS = {
     "chicago": 32616,  # all offences, 2014 to 2017
     "chicago_burglary": 32616,  # 2002 to 2019
+    "atlanta": 32616,  # 2019 to 2021, with `reported`, `id`, `beat` and `address`
+    "minneapolis": 32615,  # 2010 to mid-2016, dated by the report and timed by the offence
     "memphis": 32615,
     "vancouver": 26910,
     "portland": 32610,
@@ -54,6 +56,22 @@ def _read(name):
     if name.startswith("chicago"):
         pattern = "chicago/incidents_*" if name == "chicago" else "chicago/burglary_*"
         return csv(pattern, date="Date", category="Primary Type", area="Community Area", **degrees), 4326
+    if name == "atlanta":
+        columns = {"category": "UCR Literal", "address": "Location", "id": "Report Number", "beat": "Beat"}
+        table = csv(
+            "atlanta/exports/*", day="Occur Date", time="Occur Time", reported="Report Date", **columns, **degrees
+        )
+        table = table.assign(
+            date=_dated(table.day, table.time),
+            reported=pd.to_datetime(table.reported, format="mixed", errors="coerce"),
+            category=table.category.str.replace(r"^(BURGLARY|ROBBERY)-.*", r"\1", regex=True),  # joined from 2020 on
+        )
+        return table[table.date.between("2019-01-01", "2022-01-01")].drop(columns=["day", "time"]), 4326
+    if name == "minneapolis":
+        columns = {"category": "Description", "address": "publicaddress", "area": "Neighborhood"}
+        table = csv("minneapolis/*.gz", day="ReportedDate", time="Time.of.Offense", **columns, **degrees)
+        days = table.day.str.extract(r"^([\d/-]+)", expand=False)
+        return table.assign(date=_dated(days, table.time)).dropna(subset="date").drop(columns=["day", "time"]), 4326
     if name == "vancouver":
         return csv("vancouver/thefts*", date="datetime", category="type", address="block", x="x", y="y"), 26910
     if name == "portland":
@@ -67,6 +85,13 @@ def _read(name):
     x, y = shapely.get_coordinates(table.geometry).T
     dates = pd.to_datetime(table.date).dt.tz_localize(None)
     return pd.DataFrame({"date": dates, "category": table.offense_type, "x": x, "y": y}), 4326
+
+
+def _dated(days, times):
+    """Days in any layout, with times such as 100, 1:42 or 13:22:00. An unreadable time is midnight."""
+    parts = times.astype(str).str.zfill(4).str.extract(r"^(\d\d?):?(\d\d)(?::\d\d)?$").astype(float).fillna(0)
+    minutes = (60 * parts[0] + parts[1]).where(parts[0] < 24, 0)
+    return pd.to_datetime(days, format="mixed", errors="coerce") + pd.to_timedelta(minutes, "min")
 
 
 def _reference(code):
