@@ -88,9 +88,11 @@ def _read(name):
 
 
 def _dated(days, times):
-    """Days in any layout, with times such as 100, 1:42 or 13:22:00. An unreadable time is midnight."""
-    parts = times.astype(str).str.zfill(4).str.extract(r"^(\d\d?):?(\d\d)(?::\d\d)?$").astype(float).fillna(0)
-    minutes = (60 * parts[0] + parts[1]).where(parts[0] < 24, 0)
+    """Days in any layout, with times such as 100, 1:42, 13:22:00 or 2:09:00AM. An unreadable time is midnight."""
+    clock = times.astype(str).str.zfill(4)
+    parts = clock.str.extract(r"^(\d\d?):?(\d\d)(?::\d\d)?(?:[AP]M)?$").astype(float).fillna(0)
+    hours = parts[0].where(~clock.str.endswith("M"), parts[0] % 12 + 12 * clock.str.endswith("PM"))
+    minutes = (60 * hours + parts[1]).where(hours < 24, 0)
     return pd.to_datetime(days, format="mixed", errors="coerce") + pd.to_timedelta(minutes, "min")
 
 
