@@ -79,6 +79,8 @@ class Finding:
     p: float = np.nan  # adjusted for all that the tool tried in this run; NaN where it claims nothing beyond a count
     status: str = ""  # such as new, continuing or chronic
     incidents: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # their feature ids, where it has cases
+    charts: Sequence[Chart] = ()  # of this finding alone, such as its close-up
+    tables: Sequence[Table] = ()  # likewise, such as its cases
 
 
 @dataclass(frozen=True, kw_only=True)
