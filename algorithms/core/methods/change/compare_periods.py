@@ -13,7 +13,8 @@ from ...time.periods import Periods
 from ...time.windows import Windows, is_same_season, leads_up, past_year, rolling_pairs, similar_pairs
 from .change import Change, rate_test, shift_in_share
 from .ledger import UNLOCATED, Ledger, LevelName
-from .shares import fading, share_test
+from .share_dispersion import ShareHistory
+from .shares import Past, fading, share_test
 
 _FEWEST_RESIDUALS = 40  # areas x pairs, from which a pooled dispersion is known to about a quarter
 _OWN_SEASON_P = 0.2  # against last year: lets most doublings through, and one in ten of an area's own seasons
@@ -174,7 +175,10 @@ class Comparison:
         length_ratio = self.windows.days[1] / (self.past.days @ weights)
         history, inside = self._share_history
         rates, bar = self._rates(name), _OWN_SEASON_P if is_same_season(self.windows) else 1
-        return share_test(rates, past, length_ratio, level.sum(history), level.kind + 1, inside, bar)
+        earlier, later = level.sum(history).swapaxes(0, 1)
+        pairs = ShareHistory(past=earlier, later=later, holds_the_change=inside)
+        against = Past(counts=past, length_ratio=length_ratio, group=level.kind + 1, history=pairs)
+        return share_test(rates, against, rate_bar=bar)
 
 
 def movers(change: Change, sign: int, most: int, cells: np.ndarray | None = None) -> list[Mover]:

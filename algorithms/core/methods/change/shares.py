@@ -1,6 +1,6 @@
 """Whether an area's share of the city changed. What moves the whole city, such as the season, drops out."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,112 +8,103 @@ from ...stats.dispersion import widened
 from ...stats.significance import q_values, ratio
 from ...time.periods import PER_YEAR, Periods
 from .change import Change, rate_test
+from .share_dispersion import ShareDispersion, ShareHistory, fit_share_dispersion
 
-# These four were chosen on robbery, burglary and theft in Chicago's community areas, 2015 to 2017.
+# These three were chosen on robbery, burglary and theft in Chicago's community areas, 2015 to 2017.
 _HALF_LIFE_YEARS = 0.4  # of an incident's weight in its area's past
-_BORROWED_PAIRS = 30  # the weight that areas of like size get in each one's dispersion
 _FULL_WEIGHT = 30  # expected incidents from which an area has its full weight among the tests
 _RISES_SHARE = 0.8  # of the false discovery rate; falls have the rest
 
 
+@dataclass(frozen=True, kw_only=True)
+class Past:
+    """What each series' share is set against."""
+
+    counts: np.ndarray  # NaN for a series that takes no part
+    length_ratio: float  # the length of the later window over that of the past
+    group: np.ndarray  # series share a total with the others of their group, such as one offence in every area
+    history: ShareHistory
+
+
 def fading(past: Periods) -> np.ndarray:
     """Each period's weight, scaled so that a weighted Poisson count still has a variance equal to its mean."""
-    weights = 0.5 ** ((past.numbers[-1] - past.numbers) / PER_YEAR[past.unit] / _HALF_LIFE_YEARS)
+    age_in_years = (past.numbers[-1] - past.numbers) / PER_YEAR[past.unit]
+    weights = 0.5 ** (age_in_years / _HALF_LIFE_YEARS)
     return weights * weights.sum() / (weights @ weights)
 
 
-def share_test(
-    rates: Change,
-    past: np.ndarray,
-    length_ratio: float,
-    history: np.ndarray,
-    group: np.ndarray,
-    inside: bool,
-    rate_bar: float,
-) -> Change:
-    """`rates`, with the p and q of each series' share among the series of its `group`.
+def share_test(rates: Change, past: Past, *, rate_bar: float = 1.0) -> Change:
+    """Test whether each series grew more or less than the others of its group.
 
-    `past` is NaN for a series that takes no part, and `length_ratio` is the later window over the past.
-    `history` holds earlier pairs x (past, later) x series. Where they are pieces from `inside` the two windows, they
-    hold the change that is tested, which is taken out. A series with no others keeps the test of its rate.
-    A finding's rate must have moved the same way as its share, with a p of `rate_bar` or less.
+    It is `rate_test` of a series' past count against its later one, with the growth of the rest as the exposure:
+
+        exposure = (later count of the rest) / (past count of the rest)
+
+    Parameters
+    ----------
+    rates : Change
+        The test of each series' own rate. A series with no others in its group keeps it.
+    past : Past
+        The counts and the history that shares are set against.
+    rate_bar : float
+        A finding's own rate must have moved the same way as its share, with at most this p.
+
+    Returns
+    -------
+    Change
+        `rates`, with the p and q of the shares, and their whole test as `share`.
     """
-    later, known = rates.after, np.isfinite(past)
-    model = _dispersion_model(history, group, inside)
+    model = fit_share_dispersion(past.history, past.group)
+    takes_part = np.isfinite(past.counts)
+    share = _controlled(_against_the_rest(rates, past, model, takes_part), rates, rate_bar)
 
-    def against(reference: np.ndarray) -> Change:
-        rest_past, rest_later = (
-            np.bincount(group, own)[group] - own for own in (np.where(reference, past, 0), reference * later)
-        )
-        alone = known & ((rest_past < 1e-6) | (rest_later == 0))
-        exposure = np.where(known, ratio(rest_later, rest_past), np.nan)
-        dispersion = model[0] + model[1] * past * exposure / (1 + exposure)
-        dispersion = widened(dispersion, model[2]) * (1 + ratio(past, rest_past))  # the rest is uncertain too
-        own, theirs = (rates.before, rates.exposure, rates.dispersion), (np.nan_to_num(past), exposure, dispersion)
-        before, exposure, dispersion = np.where(alone, own, theirs)
-        return _with_q(rate_test(before, later, exposure, dispersion), rates, rate_bar)
-
-    # A large area that changes must not make the others seem to move the opposite way.
-    first = against(known)
+    # A large area that changes would make the others seem to move the opposite way, so it leaves "the rest".
     with np.errstate(divide="ignore", invalid="ignore"):
-        own, rest = np.abs(np.log(np.array([later / past, first.exposure]) / length_ratio))
-    movers = (first.direction != 0) & (own > rest)
-    share = against(known & ~movers) if movers.any() else first
+        own_step = np.abs(np.log(rates.after / past.counts / past.length_ratio))
+        step_of_the_rest = np.abs(np.log(share.exposure / past.length_ratio))
+    moved_itself = (share.direction != 0) & (own_step > step_of_the_rest)
+    if moved_itself.any():
+        share = _controlled(_against_the_rest(rates, past, model, takes_part & ~moved_itself), rates, rate_bar)
     return replace(rates, p=share.p, q=share.q, share=share)
 
 
-def _with_q(share: Change, rates: Change, rate_bar: float) -> Change:
-    """The weighted false discovery control of Genovese, Roeder and Wasserman (2006).
+def _against_the_rest(rates: Change, past: Past, model: ShareDispersion, in_the_rest: np.ndarray) -> Change:
+    rest_past = _sum_of_others(np.where(in_the_rest, past.counts, 0), past.group)
+    rest_later = _sum_of_others(np.where(in_the_rest, rates.after, 0), past.group)
+    takes_part = np.isfinite(past.counts)
+    exposure = np.where(takes_part, ratio(rest_later, rest_past), np.nan)
 
-    Areas too quiet to show anything take little of the rate.
+    binomial_variance = past.counts * exposure / (1 + exposure)
+    dispersion = widened(model.at(binomial_variance), model.dof)
+    dispersion *= 1 + ratio(past.counts, rest_past)  # the growth of the rest is uncertain too
+
+    alone = takes_part & ((rest_past < 1e-6) | (rest_later == 0))
+    return rate_test(
+        before=np.where(alone, rates.before, np.nan_to_num(past.counts)),
+        after=rates.after,
+        exposure=np.where(alone, rates.exposure, exposure),
+        dispersion=np.where(alone, rates.dispersion, dispersion),
+    )
+
+
+def _sum_of_others(counts: np.ndarray, group: np.ndarray) -> np.ndarray:
+    return np.bincount(group, counts)[group] - counts
+
+
+def _controlled(share: Change, rates: Change, rate_bar: float) -> Change:
+    """The weighted false discovery control of Genovese, Roeder and Wasserman (2006): q comes from p / weight.
+
+    The weights average 1. Rises weigh more than falls, and areas too quiet to show anything weigh little.
     """
     tested = np.isfinite(share.p) & np.isfinite(rates.p)
-    agrees = (np.sign(share.ratio - 1) == np.sign(rates.ratio - 1)) & (rates.p <= rate_bar)
-    p = np.where(tested, np.where(agrees, share.p, 1), np.nan)
-    size = 1 + np.minimum(share.expected, _FULL_WEIGHT)
-    size = size / size[tested].mean() if tested.any() else size
-    rise, fall = 2 * _RISES_SHARE * size, 2 * (1 - _RISES_SHARE) * size
-    return replace(share, p=p, q=np.maximum(q_values(p / np.where(share.ratio > 1, rise, fall)), p), weight=rise)
+    rate_agrees = (np.sign(share.ratio - 1) == np.sign(rates.ratio - 1)) & (rates.p <= rate_bar)
+    p = np.where(rate_agrees, share.p, 1.0)
+    p[~tested] = np.nan
 
-
-def _dispersion_model(
-    history: np.ndarray, group: np.ndarray, inside: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each series: a, b and the degrees of freedom, where the dispersion is a + b times the binomial variance.
-
-    a stands for bursts, and b for drift, which weighs more in a busy area. Both are fitted to the squared Pearson
-    residuals of the whole group by reweighted least squares, then scaled by how the series' own residuals ran.
-    """
-    groups, size = int(group.max()) + 1, len(group)
-    both = history.sum(axis=1)
-    pair, series = np.nonzero(both)
-    both, later, cell = both[pair, series], history[pair, 1, series], pair * groups + group[series]
-    total = np.bincount(cell, both)[cell]
-    chance = np.bincount(cell, later)[cell] / total
-    variance = both * chance * (1 - chance) * (1 - both / total)
-    used = variance > 1e-9
-    residuals, variance, series = (later - both * chance)[used], variance[used], series[used]
-    left = np.ones(len(series))  # of a residual's variance
-    if inside:
-        leverage = variance / np.bincount(series, variance)[series]
-        residuals, left = residuals - leverage * np.bincount(series, residuals)[series], 1 - leverage
-    used = left > 1e-9
-    squares, variance, series = residuals[used] ** 2 / (variance * left)[used], variance[used], series[used]
-    member, fitted = group[series], np.ones(len(series))
-
-    def mean(values: np.ndarray) -> np.ndarray:
-        sums = np.bincount(member, values / fitted**2, groups), np.bincount(member, 1 / fitted**2, groups)
-        return np.nan_to_num(ratio(*sums))
-
-    for _ in range(3):
-        centre, level = mean(variance), mean(squares)
-        offset = variance - centre[member]
-        slope = np.nan_to_num(ratio(mean(offset * squares), mean(offset**2)))
-        # Where sizes hardly differ the slope is unknown, so it is kept to what leaves a at 1 or more.
-        slope = np.clip(slope, 0, np.nan_to_num(ratio(np.maximum(level - 1, 0), centre)))
-        intercept = level - slope * centre
-        fitted = np.maximum(intercept[member] + slope[member] * variance, 1)
-    own = (np.bincount(series, squares / fitted, size) + _BORROWED_PAIRS) / (
-        np.bincount(series, minlength=size) + _BORROWED_PAIRS
-    )
-    return own * intercept[group], own * slope[group], np.bincount(member, minlength=groups)[group] - len(history)
+    size_weight = 1 + np.minimum(share.expected, _FULL_WEIGHT)
+    if tested.any():
+        size_weight /= size_weight[tested].mean()
+    rise_weight = 2 * _RISES_SHARE * size_weight
+    fall_weight = 2 * (1 - _RISES_SHARE) * size_weight
+    q = q_values(p / np.where(share.ratio > 1, rise_weight, fall_weight))
+    return replace(share, p=p, q=np.maximum(q, p), weight=rise_weight)
