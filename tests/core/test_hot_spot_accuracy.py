@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from crimedynamics.algorithms.core.methods.patrol import hot_spot_accuracy as methods
+from crimedynamics.algorithms.core.methods.patrol import area_forecasts as methods
+from crimedynamics.algorithms.core.methods.patrol.hot_spot_accuracy import backtest
 from crimedynamics.algorithms.core.methods.patrol.mixture import mixture_shares
-from crimedynamics.algorithms.core.progress import silent
+from crimedynamics.algorithms.core.records.incidents import Incidents
 from crimedynamics.algorithms.core.records.panel import Panel
 from crimedynamics.algorithms.core.space.neighbours import contiguity
 from crimedynamics.algorithms.core.time.backtest import Folds
@@ -22,7 +23,7 @@ def panel_of(counts):
 
 def scored(forecasts, counts, first, coverage, ground=None):
     targets, ground = np.arange(first, counts.shape[1]), np.ones(len(counts)) if ground is None else ground
-    return methods.backtest(forecasts, first, Folds(targets - 1, targets), counts, ground, coverage)[0]
+    return backtest(enumerate(forecasts, first), Folds(targets - 1, targets), counts, ground, coverage).accuracy
 
 
 def test_the_worked_pai_and_pei():
@@ -38,12 +39,13 @@ def test_unequal_areas_are_flagged_by_density():
 
 def test_density_by_area_keeps_each_periods_total():
     xy, period = np.array([WEST, SOUTH]) + np.random.default_rng(5).uniform(300, 700, (50, 2)), np.arange(50) % 2
-    found = methods.density_counts(methods.Located(xy, 1 + period, period), square_shapes(10, 10), 200, range(3))
+    incidents = Incidents(xy=xy, times=period.astype("datetime64[M]"), stated_counts=1 + period)
+    found = methods.density_counts(incidents, square_shapes(10, 10), 200, Periods("month", np.arange(3)))
     assert found.sum(axis=0) == pytest.approx([25, 50, 0], rel=0.01)
 
 
 def plan_counts(panel, first):
-    return methods.plan_counts(panel, CELLS, None, None, first, silent)
+    return methods.plan_counts(methods.area_forecaster(panel, CELLS), first)
 
 
 @pytest.mark.parametrize("method", [mixture_shares, plan_counts])

@@ -8,16 +8,20 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 from crimedynamics.algorithms.core.errors import UserError
-from crimedynamics.algorithms.core.methods.patrol.forecast import Smoother
-from crimedynamics.algorithms.core.methods.patrol.patrol_plan import City, Settings, patrol_plan
+from crimedynamics.algorithms.core.methods.patrol import forecast, terms
+from crimedynamics.algorithms.core.methods.patrol.history import History
+from crimedynamics.algorithms.core.methods.patrol.patrol_plan import City, PlanSettings, patrol_plan
 from crimedynamics.algorithms.core.methods.patrol.planner import LAST_YEAR, THREE_YEARS
+from crimedynamics.algorithms.core.methods.patrol.smoothing import Smoother
 from crimedynamics.algorithms.core.methods.patrol.steps import Steps
 from crimedynamics.algorithms.core.methods.stica.factors import FactorLayer
+from crimedynamics.algorithms.core.progress import silent
 from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 from support.cities import city
-from support.patrol import dated, inside, offences, planned
+from support.patrol import dated, inside, offences, planned, street_grid
 from support.shapes import SOUTH, WEST
 
 FIXED = {"cell_size": 100, "ground": 0.2}
@@ -127,7 +131,7 @@ def test_other_offences_and_factors_help_where_they_share_the_places():
 def test_a_gap_is_neither_tested_nor_read_as_calm():
     table, days = town(), np.datetime64("2023-01-01").astype(int) + np.r_[:330, 357:364]
     table = table[np.isin(table.date.to_numpy("datetime64[D]").astype(int), days)]
-    plan = patrol_plan(offences(table), Periods("day", days), Settings(), City())
+    plan = patrol_plan(offences(table), recorded=Periods("day", days))
     assert plan.record.incidents.min() > 10
     assert plan.city_expected == pytest.approx(1500 / 52, rel=0.2)
 
@@ -156,5 +160,83 @@ def test_a_places_weekdays_follow_the_counts_not_the_rows():
     rows = offences(pd.concat([at(3550, 3550, days), town()]))
     counts = np.append(np.where(days % 7 == 6, 3, 0), np.ones(len(rows.xy) - len(days), int))
     recorded = Periods("day", period_numbers(rows.times[: len(days)], "day"))
-    plan = patrol_plan(replace(rows, counts=counts), recorded, Settings(test_periods=1, **FIXED), City())
+    plan = patrol_plan(replace(rows, stated_counts=counts), PlanSettings(test_periods=1, **FIXED), recorded=recorded)
     assert plan.hours[place_of(plan, 3550, 3550)] == "mostly Sat"
+
+
+def smooth_town(rng, side):
+    """Half of the incidents lie round ten hot spots, some 200 m wide."""
+    spots = rng.uniform(300, side - 300, (10, 2))[rng.integers(10, size=3000)] + rng.normal(0, 60, (3000, 2))
+    return dated(np.vstack([spots, rng.uniform(0, side, (3000, 2))]), rng)
+
+
+@pytest.mark.parametrize("spacing", [150, 55, 25])
+def test_shares_of_street_are_of_its_true_length_and_pai_is_like_that_of_cells(spacing):
+    table, streets = smooth_town(np.random.default_rng(7), 3300), street_grid(3300, spacing)
+    plan = planned(table, city=City(streets=streets), test_periods=8)
+    true_share = shapely.length(plan.places.shapes).sum() / shapely.length(streets).sum()
+    assert true_share == pytest.approx(0.01, rel=0.07)
+    assert plan.record.coverage == pytest.approx(true_share, rel=0.03)
+    assert plan.places.ground.sum() == pytest.approx(shapely.length(plan.places.shapes).sum() / 1000)
+    assert plan.record.pai.value == pytest.approx(planned(table, test_periods=8).record.pai.value, rel=0.3)
+    assert min(record.pai.lower for record in plan.methods.values()) > 3
+
+
+def test_even_incidents_on_fine_streets_score_as_chance_does():
+    rng = np.random.default_rng(8)
+    table = dated(rng.uniform(0, 2000, (8000, 2)), rng)
+    plan = planned(table, city=City(streets=street_grid(2000, 20)), ground=4, test_periods=13)
+    assert plan.places.ground.sum() == pytest.approx(40, abs=0.05)
+    assert [record.pai.value for record in plan.methods.values()] == pytest.approx([1] * 3, abs=0.2)
+
+
+def test_the_streets_of_a_whole_region_are_not_the_citys():
+    table = smooth_town(np.random.default_rng(7), 3300)
+    own, region = (planned(table, city=City(streets=street_grid(side, 110)), test_periods=4) for side in (3300, 9900))
+    assert region.city_ground == pytest.approx(own.city_ground, rel=0.2)
+    assert region.record.pai.value == pytest.approx(own.record.pai.value, rel=0.2)
+
+
+def test_a_notebook_needs_only_the_incidents():
+    table = town()
+    assert patrol_plan(offences(table)).places.expected.tolist() == planned(table).places.expected.tolist()
+
+
+def test_a_fit_that_does_not_converge_is_counted_and_not_used(monkeypatch):
+    assert planned(town(), test_periods=1).failed_fits == 0
+    fit = forecast.fit_departures
+
+    def diverging(*given):
+        found = fit(*given)
+        return replace(found, coefficients=found.coefficients * np.nan, converged=False)
+
+    monkeypatch.setattr(forecast, "fit_departures", diverging)
+    plan = planned(town(), test_periods=1)
+    assert plan.failed_fits > 0
+    assert plan.places.expected.sum() > 0
+
+
+def test_named_terms_equal_their_formulas_and_the_fit_equals_statsmodels():
+    sm = pytest.importorskip("statsmodels.api")
+    counts = np.random.default_rng(9).poisson(np.arange(400)[:, None] % 7 / 3, (400, 30))
+    history = History(
+        centres=150.0 * np.indices((20, 20)).reshape(2, -1).T,
+        sizes=np.full(400, 150.0**2),
+        numbers=np.arange(30),
+        days=7,
+        complete=np.ones(30, bool),
+        counts=sparse.csr_matrix(counts.astype(float)),
+    )
+    forecaster = forecast.Forecaster(history)
+    named = dict(zip(forecaster.design.usual, forecaster.design.terms(20, silent).values))
+    month, long_run = (counts[:, :21] @ 0.5 ** (7 * np.arange(20, -1, -1) / days) for days in (28, 1500))
+    assert named["site, 28 days"] == pytest.approx(np.log((month + 2) / (long_run * month.sum() / long_run.sum() + 2)))
+    assert named["site, lightly shrunk"] == pytest.approx(np.log(long_run + 0.5))
+    assert len(terms.RECENT_TERMS | terms.LONG_RUN_TERMS | terms.SIGNAL_TERMS) == 30
+
+    sample = forecaster.training_sample(21)
+    sample = replace(sample, terms=sample.terms[:, [1, 17]].astype(float))
+    offset = sample.offset + np.log(sample.weights @ sample.observed)
+    design = np.column_stack([sample.terms, np.ones(400)])
+    theirs = sm.GLM(sample.observed, design, sm.families.Poisson(), offset=offset, var_weights=sample.weights).fit()
+    assert forecast.fit_departures([sample], 0).coefficients == pytest.approx(theirs.params, abs=1e-6)

@@ -9,9 +9,10 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crimedynamics.algorithms.core.methods.patrol import terrain_model
 from crimedynamics.algorithms.core.methods.patrol.exposure import nearest
 from crimedynamics.algorithms.core.methods.patrol.risk_terrain import TERRAIN, risk_terrain
-from crimedynamics.algorithms.core.methods.patrol.terrain_ground import Settings, forms_of, lay_ground
+from crimedynamics.algorithms.core.methods.patrol.terrain_ground import TerrainSettings, forms_of, lay_ground
 from crimedynamics.algorithms.core.methods.patrol.terrain_model import Candidate, Sample, fit_terrain
 from crimedynamics.algorithms.core.methods.stica.factors import FactorLayer
 from support.cities import CRS, city, shapes
@@ -34,7 +35,7 @@ def test_a_planted_factor_is_recovered_among_others(metres, risk):
     rng = np.random.default_rng(1)
     factors = [scattered(rng, title) for title in "abc"]
     table = with_factor(even(rng, 20_000), factors[1].geometry, metres, risk, rng)
-    terrain = risk_terrain(offences(table), factors, Settings())
+    terrain = risk_terrain(offences(table), factors)
     (effect,) = terrain.kept
     assert (effect.factor, effect.candidate.form, effect.candidate.distance) == (1, "proximity", metres)
     assert effect.risk.value == pytest.approx(risk, rel=0.2)
@@ -59,7 +60,7 @@ def test_a_copy_of_a_factor_is_not_counted_twice():
     rng = np.random.default_rng(3)
     factor = scattered(rng, "bars")
     table = with_factor(even(rng, 10_000), factor.geometry, 200, 3, rng)
-    (effect,) = risk_terrain(offences(table), [factor, factor], Settings()).kept
+    (effect,) = risk_terrain(offences(table), [factor, factor]).kept
     assert effect.risk.lower < 3 < effect.risk.upper
 
 
@@ -67,7 +68,7 @@ def test_places_get_no_credit_for_lying_in_the_busy_half_of_town():
     rng = np.random.default_rng(4)
     table = pd.concat([even(rng, 3000), dated(rng.uniform(0, [SIDE / 2, SIDE], (9000, 2)), rng)])
     western = FactorLayer("west", "points", CORNER + rng.uniform(0, [SIDE / 2, SIDE], (60, 2)))
-    assert risk_terrain(offences(table), [western], Settings()).kept == []
+    assert risk_terrain(offences(table), [western]).kept == []
 
 
 def test_the_held_out_map_knows_nothing_of_later_incidents():
@@ -77,7 +78,6 @@ def test_the_held_out_map_knows_nothing_of_later_incidents():
     terrain = risk_terrain(
         offences(pd.concat([table.query("date < '2023-09-15'"), later.sample(3000, random_state=1)])),
         [factor],
-        Settings(),
     )
     assert len(terrain.kept) == 1
     assert terrain.held_out.methods[TERRAIN].pai.value < 1.4
@@ -97,7 +97,7 @@ def test_lines_polygons_and_rasters_are_factors():
     table = table[rng.random(len(table)) < 2.0 ** (np.sum([*near, stripes(xy) > 0.707], axis=0) - 3)]
     raster = FactorLayer("stripes", "raster", np.zeros(0), lambda grid: stripes(grid.centres(np.arange(grid.size))))
     factors = [FactorLayer("roads", "lines", roads), FactorLayer("parks", "polygons", parks), raster]
-    found = sorted(risk_terrain(offences(table), factors, Settings()).kept, key=lambda effect: effect.factor)
+    found = sorted(risk_terrain(offences(table), factors).kept, key=lambda effect: effect.factor)
     assert [effect.candidate.distance for effect in found[:2]] == [200, 200]
     assert found[2].candidate.form == "high"
     assert all(effect.risk.lower < 2 < effect.risk.upper for effect in found)
@@ -114,16 +114,26 @@ def test_distance_to_polygons_equals_shapelys(seed):
 def test_places_scattered_along_vancouvers_streets_are_no_factor(data):
     rng, thefts = np.random.default_rng(7), offences(city("vancouver"))
     streets = shapes("vancouver/vancouver.gpkg", CRS["vancouver"]).geometry.values
-    ground = lay_ground(thefts, Settings(), None, None)
+    ground = lay_ground(thefts, TerrainSettings(), None, None)
     sample = ground.sample(ground.count(thefts), ground.active(thefts))
     factors = (FactorLayer("", "points", along(streets, size, rng)) for size in (100, 1000) * 5)
-    assert sum(fit_terrain(sample, [forms_of(factor, ground, Settings())])[0].kept for factor in factors) <= 1
+    assert sum(fit_terrain(sample, [forms_of(factor, ground, TerrainSettings())])[0].kept for factor in factors) <= 1
 
 
 def test_the_test_begins_after_two_thirds_of_the_incidents_not_of_the_rows():
     rng = np.random.default_rng(6)
     factors, rows = [scattered(rng, "a")], offences(even(rng, 600))
     counts = np.where(rows.times < np.sort(rows.times)[200], 6, 1)
-    counted, one_each = replace(rows, counts=counts), rows.take(np.repeat(np.arange(600), counts))
-    first, second = (risk_terrain(own, factors, Settings()).held_out.first_day for own in (counted, one_each))
+    counted, one_each = replace(rows, stated_counts=counts), rows.take(np.repeat(np.arange(600), counts))
+    first, second = (risk_terrain(own, factors).held_out.first_day for own in (counted, one_each))
     assert first == second
+
+
+def test_a_fit_that_does_not_converge_keeps_no_factor_and_names_it(monkeypatch):
+    rng = np.random.default_rng(3)
+    factor = scattered(rng, "bars")
+    incidents = offences(with_factor(even(rng, 10_000), factor.geometry, 200, 3, rng))
+    assert risk_terrain(incidents, [factor]).unsettled == []
+    monkeypatch.setattr(terrain_model, "_SETTLED_STEP", 0)
+    terrain = risk_terrain(incidents, [factor])
+    assert (terrain.kept, terrain.unsettled) == ([], ["bars"])

@@ -5,16 +5,20 @@ import pandas as pd
 import shapely
 from scipy.spatial import cKDTree
 
-from crimedynamics.algorithms.core.methods.patrol.patrol_plan import City, Settings, patrol_plan
-from crimedynamics.algorithms.core.methods.patrol.planner import POLICE_LED, Offences
+from crimedynamics.algorithms.core.methods.patrol.patrol_plan import PlanSettings, patrol_plan
+from crimedynamics.algorithms.core.methods.patrol.planner import POLICE_LED
+from crimedynamics.algorithms.core.records.incidents import Incidents
+from crimedynamics.algorithms.core.records.values import Labels
 from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 
 from .shapes import SOUTH, WEST
 
 
-def offences(table, **more):
+def offences(table, categories=None):
     weights = table.weight.to_numpy(float) if "weight" in table else None
-    return Offences(table[["x", "y"]].to_numpy(), table.date.to_numpy(), np.ones(len(table), int), weights, **more)
+    return Incidents(
+        xy=table[["x", "y"]].to_numpy(), times=table.date.to_numpy(), categories=categories, weights=weights
+    )
 
 
 def planned(table, category=None, end=None, unit="day", city=None, **settings):
@@ -24,9 +28,17 @@ def planned(table, category=None, end=None, unit="day", city=None, **settings):
     if category:
         allowed = [name for name in table.category.unique() if name != category and not POLICE_LED.search(name)]
         target, others = table[table.category == category], table[table.category.isin(allowed)]
-        signals = offences(others, category=pd.factorize(others.category)[0]) if allowed else None
+        codes, names = pd.factorize(others.category)
+        signals = offences(others, Labels(codes, list(names))) if allowed else None
     recorded = Periods(unit, np.arange(first, last + 1))
-    return patrol_plan(offences(target), recorded, Settings(**settings), city or City(), signals)
+    return patrol_plan(offences(target), PlanSettings(**settings), recorded=recorded, city=city, signals=signals)
+
+
+def street_grid(side, spacing):
+    """Straight streets, `spacing` apart both ways, over a square from the test corner."""
+    steps = np.arange(0, side + 1, spacing)
+    ends = [[(at, 0), (at, steps[-1])] for at in steps] + [[(0, at), (steps[-1], at)] for at in steps]
+    return shapely.linestrings(np.array(ends) + (WEST, SOUTH))
 
 
 def dated(xy, rng, days=364, category="target"):

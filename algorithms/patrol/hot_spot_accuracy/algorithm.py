@@ -50,8 +50,16 @@ class HotSpotAccuracy(Algorithm):
         from ...core.methods.patrol.hot_spot_accuracy import hot_spot_accuracy
         from . import layers, read, report
 
-        panel, areas, points = read.read_counts(run)
-        contest = hot_spot_accuracy(panel, areas.shapes, points, read.read_settings(run), run.progress)
+        inputs = read.read_counts(run)
+        areas = inputs.areas
+        contest = hot_spot_accuracy(
+            inputs.panel,
+            areas.shapes,
+            read.read_settings(run),
+            incidents=inputs.incidents,
+            signals=inputs.signals,
+            progress=run.progress,
+        )
         read.note_choices(run, contest)
         return Result(
             lambda: report.findings(areas, contest),

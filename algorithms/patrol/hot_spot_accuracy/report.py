@@ -3,11 +3,12 @@
 import numpy as np
 
 from ....ui.charts import Pins, close_ups
-from ....ui.findings import Findings, Table
+from ....ui.findings import Finding, Findings, Table
 from ....ui.words import count, interval, number, percent
 from ...core.errors import listed
 from ...core.methods.patrol.hot_spot_accuracy import Contest
-from ...core.space.places import adjoining, merged
+from ...core.space.naming import at_place
+from ...core.space.ranked_places import ranked_places
 from ...layers.areas import Areas
 from ..shared import report as shared
 from ..shared.report import share
@@ -20,7 +21,9 @@ _PINNED = 10
 def findings(areas: Areas, contest: Contest) -> Findings:
     winner, tested, best, leads = contest.ranking[0], contest.tested, contest.best, contest.leads
     layer, flagged = layers.flagged(areas, contest), len(contest.flagged)
-    shapes, names = _leading_places(areas, contest)
+    leading = ranked_places(contest.flagged, areas.cells).first(_PINNED)
+    shapes = leading.shapes(areas.shapes)
+    names = areas.place_names(leading)
     close = [NAMES[name].lower().replace("markov", "Markov") for name in contest.close_rivals]
     caveat = "" if contest.beats_chance else ", which may be no better than chance"
     sentences = [
@@ -29,7 +32,7 @@ def findings(areas: Areas, contest: Contest) -> Findings:
         f"interval {interval(best.pai.lower, best.pai.upper, 2)}){caveat}.",
         f"Its lead over {listed(close)} is within chance."
         if close
-        else "Its lead over each of the others is beyond chance.",
+        else "It did clearly better than each of the others.",
         f"For {contest.following.span} it flags {flagged:,} of {count(len(areas), areas.noun)}, led by "
         f"{listed(names[:3], separator='; ')}.",
         f"It caught {percent(best.pei)} of what perfect hindsight would have caught on as much ground.",
@@ -50,16 +53,17 @@ def findings(areas: Areas, contest: Contest) -> Findings:
     ]
     notes = [
         shared.MEASURES,
-        f"The ground is that of all the {areas.noun}s, so PAI compares methods here, and not one city or cell size "
-        "with another. The winner was picked on the test periods, which flatters its own figure a little.",
+        f"The ground is that of all the {areas.noun}s, so PAI can compare the methods in this run, but not two "
+        "cities or two cell sizes. The winner was picked on the test periods, which flatters its own figure a little.",
     ]
-    return Findings(sentences, charts, tables, notes, {"flagged": flagged, "areas": len(areas)})
-
-
-def _leading_places(areas: Areas, contest: Contest) -> tuple[np.ndarray, list[str]]:
-    """Adjoining cells are one place."""
-    if areas.gazetteer is None:
-        return areas.shapes[contest.flagged[:_PINNED]], areas.names_of(contest.flagged[:_PINNED])
-    cells = areas.shapes[contest.flagged]
-    shapes = merged(cells, adjoining(cells))[:_PINNED]
-    return shapes, areas.gazetteer.names(shapes)
+    items = [
+        Finding(
+            kind="patrol place",
+            sentence=f"For {contest.following.span}, crime is forecast to be among the densest {at_place(name)}.",
+            place=name,
+            shape=shape,
+            when=contest.following.span,
+        )
+        for name, shape in zip(names, shapes)
+    ]
+    return Findings(sentences, charts, tables, notes, {"flagged": flagged, "areas": len(areas)}, items=items)

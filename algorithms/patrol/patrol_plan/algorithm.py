@@ -67,8 +67,16 @@ class PatrolPlan(Algorithm):
         from ...core.methods.patrol.patrol_plan import patrol_plan
         from . import layers, read, report
 
-        incidents, inputs = read.read_inputs(run)
-        plan = patrol_plan(*inputs, run.progress)
+        inputs = read.read_inputs(run)
+        incidents = inputs.rows
+        plan = patrol_plan(
+            inputs.incidents,
+            inputs.settings,
+            recorded=inputs.recorded,
+            city=inputs.city,
+            signals=inputs.signals,
+            progress=run.progress,
+        )
         read.note_choices(run, incidents, plan)
         places = cache(lambda: layers.places(plan, incidents.gazetteer))
         return Result(

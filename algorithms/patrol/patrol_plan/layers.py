@@ -43,10 +43,12 @@ def places(plan: Plan, gazetteer: Gazetteer) -> Layer:
 
 
 def surface(plan: Plan) -> Raster:
-    grid, values = plan.surface
+    grid = plan.surface.grid
+    values = plan.surface.values
     style = graduated("expected", values, "Expected incidents", "per km²", missing="")
     title = f"Expected incidents, {plan.ahead.span}"
-    return Raster(title, values[None], ["Expected incidents per km²"], grid.west, grid.north, grid.cell_size, style)
+    bands = ["Expected incidents per km²"]
+    return Raster(title, values[None], bands, west=grid.west, north=grid.north, cell_size=grid.cell_size, style=style)
 
 
 def table(plan: Plan) -> Layer:

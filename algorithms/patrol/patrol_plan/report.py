@@ -1,13 +1,17 @@
 """The findings of `patrolplan`."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ....ui.charts import Pins, close_ups
-from ....ui.findings import Findings, Table
+from ....ui.findings import Excerpt, Finding, Findings, Table
 from ....ui.words import NO_VALUE, count, number, percent, with_interval
 from ...core.errors import listed
-from ...core.methods.patrol.patrol_plan import Plan
+from ...core.house_style import distance, ground, ground_unit, long_distance, long_unit
+from ...core.methods.patrol.patrol_plan import Plan, Spread
 from ...core.methods.patrol.planner import DENSITY, DENSITY_METRES, LAST_YEAR, THREE_YEARS
+from ...core.space.naming import at_place
 from ...layers.areas import Areas
 from ...layers.results import Layer
 from ..shared import report as shared
@@ -16,6 +20,10 @@ from .layers import REASONS
 
 _RULES = {LAST_YEAR: "past counts", THREE_YEARS: "three years' counts", DENSITY: "a density map"}
 _PINNED, _LISTED = 10, 30
+_METHOD = (
+    "The forecast is a Poisson regression on past incidents at each site and around it, in which older incidents count "
+    "for less. Each test uses only the incidents before it, so it replays the plan that would have been given then."
+)
 
 
 def findings(plan: Plan, layer: Layer, areas: Areas | None) -> Findings:
@@ -30,17 +38,17 @@ def findings(plan: Plan, layer: Layer, areas: Areas | None) -> Findings:
         *shared.hit_rates(title, plan.tested_starts, methods, plan.record.coverage, what),
         shared.pai_forest(methods, what),
     ]
+    places = _places(plan, names)
     tables = [
-        _places(plan, names),
-        *([] if areas is None else [_spread(plan, areas)]),
+        places,
+        *([] if areas is None or plan.spread is None else [_spread(plan, plan.spread, areas)]),
         shared.accuracy(f"Accuracy in {plan.tested_span}", methods),
         shared.margins("The plan's lead over each rule", {name.capitalize(): v for name, v in plan.leads.items()}),
     ]
     notes = [
-        "The forecast is a Poisson regression on counts that fade with age, at each site and around it. It is refitted "
-        "as the tests go on, so they replay the plans that this tool would have given.",
-        f"{shared.MEASURES} Past counts are the last year's, and the density map spreads them by a kernel with a "
-        f"standard deviation of {DENSITY_METRES:g} m. Every method gets the same ground.",
+        _METHOD,
+        f"{shared.MEASURES} Past counts are the last year's. The density map smooths them by a kernel with a "
+        f"standard deviation of {distance(DENSITY_METRES)}. Every method gets the same ground.",
         "The tests show where crime was recorded, not what a patrol would have prevented.",
     ]
     if plan.places.harm is not None:
@@ -55,7 +63,49 @@ def findings(plan: Plan, layer: Layer, areas: Areas | None) -> Findings:
         "verdict": plan.verdict,
         "beats_chance": plan.beats_chance,
     }
-    return Findings(_sentences(plan, names), charts, tables, notes, numbers, brief=_brief(plan, names))
+    excerpt = Excerpt(
+        sentences=_brief(plan, names),
+        charts=[chart],
+        tables=[replace(places, most_rows=_PINNED)],
+        evidence=" ".join([*_record(plan), _METHOD]),
+    )
+    return Findings(
+        _sentences(plan, names),
+        charts,
+        tables,
+        notes,
+        numbers,
+        brief=excerpt.sentences,
+        items=_items(plan, names),
+        excerpt=excerpt,
+    )
+
+
+def patrolled(plan: Plan, extent: float) -> str:
+    """So many km2, or km of street, in words."""
+    return f"{long_distance(extent)} of street" if plan.on_streets else ground(extent)
+
+
+def _items(plan: Plan, names: list[str]) -> list[Finding]:
+    """One for every place, in order of rank."""
+    places = plan.places
+    when = plan.ahead.span
+    return [
+        Finding(
+            kind="patrol place",
+            sentence=f"For {when}, expect about {_expected(expected)} incidents {at_place(name)}.",
+            advice=f"Patrol there: {hours}." if hours else "Patrol there.",
+            place=name,
+            shape=shape,
+            when=when,
+            hours=hours,
+            count=expected,
+            status="new" if new else "continuing",
+        )
+        for name, shape, hours, expected, new in zip(
+            names, places.shapes, plan.hours, places.expected.tolist(), places.new.tolist()
+        )
+    ]
 
 
 def _what(plan: Plan) -> str:
@@ -74,12 +124,12 @@ def _expected(value: float) -> str:
 
 
 def _sentences(plan: Plan, names: list[str]) -> list[str]:
-    places, unit = plan.places, "km of street" if plan.on_streets else "km²"
+    places = plan.places
     first = [f"{name}: {hours}" if hours else name for name, hours in zip(names[:3], plan.hours)]
     before = "a week before" if plan.ahead.unit == "day" else f"a {_period(plan)} before"
     new = [f"no. {at + 1}, {names[at]}" for at in np.flatnonzero(places.new)]
     sentences = [
-        f"For {plan.ahead.span}, patrol {count(len(names), 'place')} on {number(places.ground.sum(), 2)} {unit}, "
+        f"For {plan.ahead.span}, patrol {count(len(names), 'place')} on {patrolled(plan, places.ground.sum())}, "
         f"where about {_expected(places.expected.sum())} of the city's {_expected(plan.city_expected)} incidents are "
         f"expected{'' if plan.beats_chance else ', though such plans have not clearly beaten chance here'}.",
         f"Start with {listed(first, separator='; ')}.",
@@ -107,7 +157,7 @@ def _brief(plan: Plan, names: list[str]) -> list[str]:
 
 def _record(plan: Plan) -> list[str]:
     rate, rule = plan.record.hit_rate, plan.best_rule
-    verdict = {"better": "The plan's lead is beyond chance", "worse": "That is better than the plan, beyond chance"}
+    verdict = {"better": "The plan did clearly better", "worse": "That is clearly better than the plan"}
     return [
         f"In the last {count(len(plan.tested), _period(plan))}, such plans would have held "
         f"{with_interval(rate.value, rate.lower, rate.upper, share)} of the {_what(plan)} on "
@@ -131,27 +181,28 @@ def _places(plan: Plan, names: list[str]) -> Table:
         "Last year": places.last_year.round(),
     }
     caption = (
-        "A chronic place is picked on the long run alone. Recent incidents, in it or around it, bring in the others."
+        "A chronic place would be picked for its long record alone. The others are picked for recent incidents in them "
+        "or nearby."
     )
     if any(hours.startswith("likely") for hours in plan.hours):
-        caption += " 'Likely' hours lean on the whole city's, as the place has too few incidents."
+        caption += " Hours are called likely where the place has too few incidents, so the whole city's hours fill in."
     return Table("The places to patrol", columns, caption, {"Expected": _expected}, places.shapes, most_rows=_LISTED)
 
 
-def _spread(plan: Plan, areas: Areas) -> Table:
-    spread = plan.spread
-    assert spread
+def _spread(plan: Plan, spread: Spread, areas: Areas) -> Table:
+    unit = long_unit() if plan.on_streets else ground_unit()
     order = np.lexsort((-spread.share_of_incidents, -spread.patrolled))
     order = order[(spread.patrolled + spread.share_of_incidents)[order] > 0]
     columns = {
         "Area": areas.names_of(order),
-        f"Patrolled ({'km' if plan.on_streets else 'km²'})": spread.patrolled[order],
+        f"Patrolled ({unit.symbol})": unit.of(spread.patrolled[order]),
         "Share of the plan": spread.share_of_plan[order],
         "Share of the last year's incidents": spread.share_of_incidents[order],
     }
     caption = (
-        f"The plan reaches {(spread.patrolled > 0).sum():,} of {count(len(order), 'area')} with incidents. An area "
-        "with more of the plan than of the incidents has its crime in few places, and will see more of the police."
+        f"The plan reaches {(spread.patrolled > 0).sum():,} of {count(len(order), 'area')} with incidents. Where an "
+        "area's share of the plan is above its share of the incidents, its crime lies in few places, and its residents "
+        "will see more of the police."
     )
     formats = dict.fromkeys(list(columns)[2:], percent)
     return Table(

@@ -42,8 +42,16 @@ class RiskTerrain(Algorithm):
         from ...core.methods.patrol.risk_terrain import risk_terrain
         from . import layers, read, report
 
-        incidents, inputs = read.read_inputs(run)
-        terrain = risk_terrain(*inputs, run.progress)
+        inputs = read.read_inputs(run)
+        incidents = inputs.rows
+        terrain = risk_terrain(
+            incidents.checked(),
+            inputs.factors,
+            inputs.settings,
+            outlines=inputs.outlines,
+            streets=inputs.streets,
+            progress=run.progress,
+        )
         read.note_choices(run, terrain)
         return Result(
             lambda: report.findings(terrain, incidents.gazetteer),

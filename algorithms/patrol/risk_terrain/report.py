@@ -3,9 +3,10 @@
 import numpy as np
 
 from ....ui.charts import Chart, Forest, Map, Pins, Series, Shapes, Surface, close_ups
-from ....ui.findings import Findings, Table
+from ....ui.findings import Finding, Findings, Table
 from ....ui.words import count, number, with_interval
 from ...core.errors import listed
+from ...core.house_style import distance
 from ...core.methods.patrol.planner import LAST_YEAR
 from ...core.methods.patrol.risk_terrain import TERRAIN, Terrain
 from ...core.methods.patrol.terrain_model import Effect
@@ -30,22 +31,26 @@ def headline(terrain: Terrain) -> dict[str, float]:
 
 
 def findings(terrain: Terrain, gazetteer: Gazetteer) -> Findings:
-    shapes, risks, cells = terrain.quiet_places
+    quiet = terrain.quiet_places
+    shapes = quiet.shapes
     names = gazetteer.names(shapes)
     charts = [*_maps(terrain, Pins(shapes, names)), *_forest(terrain)]
     tables = [_factors(terrain)] if terrain.effects else []
     if names:
-        columns = {"No.": np.arange(1, len(names) + 1), "Place": names, "Risk, times the average": risks}
-        columns["What raises it"] = list(layers.factors_at(terrain, cells))
+        columns = {"No.": np.arange(1, len(names) + 1), "Place": names, "Risk, times the average": quiet.risk}
+        columns["What raises it"] = list(layers.factors_at(terrain, quiet.riskiest_cell))
         tables.append(Table("Risky ground with no incident so far", columns, places=shapes))
     if terrain.held_out:
         methods = {name.capitalize(): record for name, record in terrain.held_out.methods.items()}
         charts.append(shared.pai_forest(methods))
         tables.append(shared.accuracy(f"Accuracy from {day_label(terrain.held_out.first_day)} on", methods))
     notes = [
-        "Each kind of place is tried at several distances, by proximity (any within the distance) and density "
-        "(unusually many), and keeps its best form. Its risk is set against ground in the same neighbourhood that "
-        "is as built up and has the same other kinds. Main roads and people still confound it.",
+        "Each kind of place is tried at several distances and in two forms: whether any lies within the distance, and "
+        "whether unusually many do. It keeps the form that fits best. The ground near it is compared with other ground "
+        "in the same neighbourhood that is as built up and has the same other kinds of place. A main road or a crowd "
+        "may still be what brings both the places and the crime.",
+        "The map's risks are multiples of the average cell's. RTMDx gives multiples of its lowest cell's, so its "
+        "numbers cannot be compared with these.",
         "Intervals come from leaving out blocks of ground. They are widened for every form that was tried, and for the "
         "risk that points scattered at random along streets seem to have.",
         f"{shared.MEASURES} The test holds out the last third of the incidents, and fits the terrain for each quarter "
@@ -60,14 +65,28 @@ def findings(terrain: Terrain, gazetteer: Gazetteer) -> Findings:
         "verdict": terrain.held_out and terrain.held_out.verdict,
         "quiet_ratio": terrain.held_out and terrain.held_out.quiet_ratio,
     }
-    return Findings([*_effects(terrain), *_test(terrain), *_quiet(terrain, names)], charts, tables, notes, numbers)
+    sentences = [*_effects(terrain), *_test(terrain), *_quiet(terrain, names)]
+    return Findings(sentences, charts, tables, notes, numbers, items=_items(terrain))
+
+
+def _items(terrain: Terrain) -> list[Finding]:
+    return [
+        Finding(
+            kind="standing risk",
+            sentence=f"Ground {_where(terrain, effect)} has {_times(effect.risk.value)} times the incidents of "
+            "similar ground in the same neighbourhood.",
+            p=effect.p,
+        )
+        for effect in terrain.kept
+    ]
 
 
 def _where(terrain: Terrain, effect: Effect) -> str:
     form, title = effect.candidate, f'"{terrain.titles[effect.factor]}"'
+    reach = "" if np.isnan(form.distance) else distance(form.distance)
     return {
-        "proximity": f"within {form.distance:g} m of {title}",
-        "density": f"with {number(form.threshold)} or more of {title} within {form.distance:g} m",
+        "proximity": f"within {reach} of {title}",
+        "density": f"with {number(form.threshold)} or more of {title} within {reach}",
         "high": f"where {title} is high (from about {number(form.threshold)})",
         "low": f"where {title} is low (up to about {number(form.threshold)})",
     }[form.form]
@@ -85,11 +104,17 @@ def _effects(terrain: Terrain) -> list[str]:
         return [f"No kind of place goes with the crime beyond chance. Tried: {listed(others, 10)}."]
     first, *rest = terrain.kept
     risk = with_interval(first.risk.value, first.risk.lower, first.risk.upper, _times, "times")
-    sentences = [f"Ground {_where(terrain, first)} has {risk} the incidents of like ground in the same neighbourhood."]
+    sentences = [
+        f"Ground {_where(terrain, first)} has {risk} the incidents of similar ground in the same neighbourhood."
+    ]
     if rest:
         more = (f"{_times(effect.risk.value)} times {_where(terrain, effect)}" for effect in rest)
         sentences.append(f"The risk is also {listed(more, 5, '; ')}.")
-    return [*sentences, f"These add nothing clear to that: {listed(others, 10)}."] if others else sentences
+    return (
+        [*sentences, f"Once those are allowed for, these show no clear link: {listed(others, 10)}."]
+        if others
+        else sentences
+    )
 
 
 def _test(terrain: Terrain) -> list[str]:
@@ -121,8 +146,9 @@ def _quiet(terrain: Terrain, names: list[str]) -> list[str]:
 def _maps(terrain: Terrain, pins: Pins) -> list[Chart]:
     if not terrain.kept:
         return []
-    grid, values = terrain.surface
-    surface = Surface(values, grid.west, grid.north, grid.cell_size, layers.risk_style(terrain.risk))
+    raster = terrain.surface
+    grid = raster.grid
+    surface = Surface(raster.values, grid.west, grid.north, grid.cell_size, layers.risk_style(terrain.risk))
     caption = "From the kinds of place alone, not from where incidents fell."
     high = Shapes(terrain.ground.shapes(terrain.high), {"status": layers.status(terrain)[terrain.high]}, layers.STATUS)
     quiet = Map("High-risk ground, with and without incidents", [high], pins=[pins])
@@ -147,15 +173,15 @@ def _forest(terrain: Terrain) -> list[Chart]:
 
 def _factors(terrain: Terrain) -> Table:
     effects = terrain.effects
-    ground, incidents = np.array([terrain.shares(effect) for effect in effects]).T
+    exposed = [terrain.exposed(effect) for effect in effects]
     columns = {
         "Ground": [_where(terrain, effect) for effect in effects],
         "Relative risk": [effect.risk.value for effect in effects],
         "95% from": [effect.risk.lower for effect in effects],
         "95% to": [effect.risk.upper for effect in effects],
         "In the model": [effect.kept for effect in effects],
-        "Share of ground": ground,
-        "Share of incidents": incidents,
+        "Share of ground": [shares.ground for shares in exposed],
+        "Share of incidents": [shares.incidents for shares in exposed],
     }
-    caption = "The shares are city-wide, and allow for nothing else."
+    caption = "The two shares are plain city-wide ones. Only the relative risk allows for the neighbourhood."
     return Table("Each kind of place at its best form", columns, caption, dict.fromkeys(list(columns)[-2:], share))

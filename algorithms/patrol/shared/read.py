@@ -4,18 +4,21 @@ import re
 
 import numpy as np
 
-from ...core.errors import UserError, listed, quoted
-from ...core.methods.patrol.planner import POLICE_LED, Offences
+from ....ui.words import count
+from ...core.errors import UserError, known, listed, quoted
+from ...core.methods.patrol.planner import POLICE_LED
 from ...core.methods.stica.factors import FactorLayer
 from ...core.progress import cancel_only
+from ...core.records.incidents import Incidents
 from ...core.records.repeats import repeated_rows
-from ...core.records.values import labels, numbers, plain_key, taken
+from ...core.records.values import Labels, labels, numbers, plain_key, taken
 from ...core.space.places import containing_polygon, far_points
 from ...core.time.periods import Periods
 from ...layers.incidents import IncidentRows
 from ...layers.reading.dating import read_times
 from ...layers.reading.factors import read_factors, read_kinds
 from ...layers.reading.filtering import filter_fields, matching
+from ...layers.reading.offence_table import given_offences
 from ...layers.run import Run
 
 _CATEGORY_NAME = re.compile(r"(?i)type|categor|offen[cs]e|crime|class|kind|delito|nature")
@@ -27,7 +30,7 @@ def read_places(run: Run) -> list[FactorLayer]:
     return read_factors(run) + (read_kinds(run, run.source("PLACES"), kind) if run.given("PLACES") else [])
 
 
-def read_signals(run: Run, incidents: IncidentRows, periods: Periods, outlines: np.ndarray | None) -> Offences | None:
+def read_signals(run: Run, incidents: IncidentRows, periods: Periods, outlines: np.ndarray | None) -> Incidents | None:
     """The rows that the filter leaves out, in the categories that may serve as a signal."""
     table, asked, field = incidents.table, run.text("SIGNALS").strip(), _category_field(run)
     others = ~matching(run, table, run.text("FILTER"))
@@ -38,8 +41,7 @@ def read_signals(run: Run, incidents: IncidentRows, periods: Periods, outlines: 
                 "leaves out. Give both, or leave it empty."
             )
         return None
-    assert incidents.table_xy
-    times, xy = read_times(run, table, run.field("DATE_FIELD")).times, incidents.table_xy()
+    times, xy = read_times(run, table, run.field("DATE_FIELD")).times, known(incidents.table_xy)()
     rows = np.flatnonzero(others & ~np.isnat(times) & np.isfinite(xy).all(axis=1))
     rows = rows[periods.locate(times[rows]) >= 0]
     if key := run.field("ID_FIELD"):
@@ -58,7 +60,10 @@ def read_signals(run: Run, incidents: IncidentRows, periods: Periods, outlines: 
     counts = np.ones(len(rows))
     if size := run.field("COUNT_FIELD"):
         counts = np.nan_to_num(numbers(taken(table.columns.stored[size], rows), size, lenient=True)).clip(0)
-    return Offences(xy[rows], times[rows], counts, category=category) if len(rows) else None
+    if not len(rows):
+        return None
+    categories = Labels(category, [found.names[at] for at in used[:_MOST_SIGNALS]])
+    return Incidents(xy=xy[rows], times=times[rows], stated_counts=counts, categories=categories)
 
 
 def _category_field(run: Run) -> str:
@@ -67,9 +72,21 @@ def _category_field(run: Run) -> str:
     return run.field("CATEGORY_FIELD") or next(filter(_CATEGORY_NAME.search, filtered), "")
 
 
+def _police_led(run: Run, names: list[str]) -> list[str]:
+    """Those whose records follow the police: by the offence table, or else by their words."""
+    given = given_offences(run)
+
+    def follows_the_police(name: str) -> bool:
+        offence = given.table.find(name) if given else None
+        return offence.police_led if offence else bool(POLICE_LED.search(name))
+
+    return list(filter(follows_the_police, names))
+
+
 def _allowed(run: Run, names: list[str], asked: str) -> list[int]:
     if not asked:
-        return [at for at, name in enumerate(names) if not POLICE_LED.search(name)]
+        following = _police_led(run, names)
+        return [at for at, name in enumerate(names) if name not in following]
     keys = [plain_key(name) for name in names]
     # A category may have a comma in its own name.
     wanted = [asked] if plain_key(asked) in keys else list(filter(str.strip, asked.split(";" if ";" in asked else ",")))
@@ -81,15 +98,24 @@ def _allowed(run: Run, names: list[str], asked: str) -> list[int]:
     return sorted({keys.index(plain_key(name)) for name in wanted})
 
 
+def note_failed_fits(run: Run, failed: int) -> None:
+    if failed:
+        run.note(
+            f"{count(failed, 'refit')} of the patrol forecast did not converge, so its usual coefficients were used "
+            "there.",
+            warning=True,
+        )
+
+
 def _note_signals(run: Run, used: list[str], unused: list[str]) -> None:
     if used:
         run.note(f"The forecast also learns from these other offences (SIGNALS changes them): {listed(used, 40)}.")
-    if following := list(filter(POLICE_LED.search, used)):
+    if following := _police_led(run, used):
         run.note(
             f"Records of {listed(following)} follow the police, so this plan may send patrols where patrols have been.",
             warning=True,
         )
-    if following := list(filter(POLICE_LED.search, unused)):
+    if following := _police_led(run, unused):
         run.note(
             f"It does not learn from {listed(following, 20)}: their records follow the police, and would send patrols "
             "where patrols have been."

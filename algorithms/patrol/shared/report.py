@@ -14,8 +14,9 @@ from .layers import accuracy_table
 
 share = partial(percent, decimals=1)
 MEASURES = (
-    "Hit rate is the share of incidents in the flagged ground. PAI is that over the share of ground flagged, and "
-    "PEI is PAI over the best possible in hindsight. Each period is forecast from earlier ones alone."
+    "The hit rate is the share of incidents that fell on the flagged ground. PAI is the hit rate divided by the share "
+    "of ground flagged, so 1 is chance. PEI is PAI divided by the best that hindsight could give. Each period is "
+    "forecast from earlier ones alone."
 )
 
 

@@ -5,117 +5,153 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
-from ...progress import Progress
+from ...errors import known
+from ...progress import Progress, silent
+from ...records.incidents import Incidents
 from ...time.faded import fading
 from .accuracy import Score, flag, score_flags
-from .forecast import Forecast, Forecaster, History, Smoother
+from .forecast import Forecast, Forecaster
+from .history import History, by_site_and_period
 from .sites import Sites
+from .smoothing import Smoother
 from .steps import YEAR, Steps
+from .terms import LONG_RUN_HALF_LIFE
 
 PLAN, LAST_YEAR, THREE_YEARS, DENSITY = "patrol plan", "past counts", "three years' counts", "kernel density"
-DENSITY_METRES = 250.0  # the standard deviation of the density map's kernel
+DENSITY_METRES = 250.0  # the standard deviation of the density map's kernel: about two blocks
 # Offences that are mostly recorded because an officer was there.
 POLICE_LED = re.compile(
     r"(?i)narcotic|drug|drog|stup[eé]f|cannabis|marijuana|bet[aä]ubung|\bstop|\bsearch|weapon|concealed|prostitut|"
     r"gambling|liquor|interference|obstruct|resist|warrant|trespass|loiter|\bd[uw]i\b|under the influence|traffic\b"
 )
-_HARM_HALF_LIFE = 1500.0  # days, as for the long run of counts
-_HARM_SPREAD = 0.25  # the squared coefficient of variation assumed among sites' true mean weights
+_HARM_SPREAD = 0.25  # the squared coefficient of variation that is assumed among sites' true mean weights
+_YEARS_FOR_LONGER_RULE = 1.25  # with less data, three years' counts are much the same as the last year's
+_PICKS_KEPT = 6  # the places' reasons look back to the last few steps of the backtest
 
 
-@dataclass(frozen=True)
-class Offences:
-    xy: np.ndarray
-    times: np.ndarray
-    counts: np.ndarray
-    weights: np.ndarray | None = None  # of one incident
-    category: np.ndarray | None = None  # of signals: codes from 0
+@dataclass(frozen=True, kw_only=True)
+class Pick:
+    """The plan as of one step."""
 
-    def take(self, which: np.ndarray) -> "Offences":
-        weights, category = (None if values is None else values[which] for values in (self.weights, self.category))
-        return Offences(self.xy[which], self.times[which], self.counts[which], weights, category)
-
-
-def tally(
-    shares: sparse.csr_matrix, values: np.ndarray, period: np.ndarray, periods: int, category: np.ndarray | None = None
-) -> sparse.csr_matrix:
-    """Sites x periods, from incidents x sites. With categories, each site has a row for each. Period -1 is left out."""
-    long = shares.tocoo()
-    kept, kinds = period[long.row] >= 0, 1 if category is None else int(category.max(initial=0)) + 1
-    row, site = long.row[kept], long.col[kept].astype(np.int64)
-    site = site if category is None else site * kinds + category[row]
-    return sparse.csr_matrix((long.data[kept] * values[row], (site, period[row])), (shares.shape[1] * kinds, periods))
+    forecast: Forecast
+    worth: np.ndarray  # what each site is expected to hold: incidents, or harm where they have weights
+    sites: np.ndarray  # those picked, the best first
 
 
 class Planner:
-    """The plan and the plain rules, as of any step."""
+    """The plan and the plain rules, as of any step.
 
-    def __init__(self, steps: Steps, sites: Sites, budget: float, offences: Offences, signals: Offences | None) -> None:
-        self.steps, self.sites, self.budget, self.offences, self.signals = steps, sites, budget, offences, signals
-        self.shares, step = sites.shares[: len(offences.xy)], steps.locate(offences.times)
-        counts = tally(self.shares, offences.counts, step, steps.count)
-        others = signals and tally(
-            sites.shares[len(offences.xy) :], signals.counts, steps.locate(signals.times), steps.count, signals.category
-        )
-        opens = None if sites.opens is None else steps.position(sites.opens)
+    The rows of `sites.shares` are the incidents, and then the signals. `budget` is the ground to pick, in m2.
+    """
+
+    def __init__(
+        self, steps: Steps, sites: Sites, budget: float, incidents: Incidents, signals: Incidents | None = None
+    ) -> None:
+        self.steps = steps
+        self.sites = sites
+        self.budget = budget
+        self.incidents = incidents
+        self.signals = signals
+        self.shares = sites.shares[: len(incidents)]
+        self._step = steps.locate(incidents.times)
+
+        signal_counts = None
+        if signals is not None:
+            shares = sites.shares[len(incidents) :]
+            step = steps.locate(signals.times)
+            signal_counts = by_site_and_period(shares, signals.counts, step, steps.count, signals.category_codes)
         self.history = History(
-            sites.centres, sites.sizes, steps.numbers, steps.days, steps.complete, counts, others, opens, sites.traits
+            centres=sites.centres,
+            sizes=sites.sizes,
+            numbers=steps.numbers,
+            days=steps.days,
+            complete=steps.complete,
+            counts=by_site_and_period(self.shares, incidents.counts, self._step, steps.count),
+            signals=signal_counts,
+            opens=None if sites.opens is None else steps.position(sites.opens),
+            traits=sites.traits,
         )
         self.forecaster = Forecaster(self.history)
-        self.values = counts  # what the plan should catch
-        if offences.weights is not None:
-            self.values = tally(self.shares, offences.counts * offences.weights, step, steps.count)
-            self._squares = np.bincount(step + 1, offences.counts * offences.weights**2, steps.count + 1)[1:]
+        self._picks: dict[int, Pick] = {}
 
-    def plan(self, origin: int, progress: Progress) -> tuple[Forecast, np.ndarray, np.ndarray]:
-        """The forecast, what each site is expected to hold of what should be caught, and the sites picked."""
+        self.to_catch = self.history.counts  # sites x steps: incidents, or their harm
+        if incidents.weights is not None:
+            harm = incidents.counts * incidents.weights
+            self.to_catch = by_site_and_period(self.shares, harm, self._step, steps.count)
+
+    def plan(self, origin: int, progress: Progress = silent) -> Pick:
+        """The plan for the step after `origin`."""
+        if origin in self._picks:
+            return self._picks[origin]
         forecast = self.forecaster.forecast(origin, progress)
-        worth = forecast.expected if self.offences.weights is None else forecast.expected * self._mean_weight(origin)
-        return forecast, worth, self.pick(worth, origin)
+        worth = forecast.expected
+        if self.incidents.weights is not None:
+            worth = worth * self._mean_weight(origin)
+        pick = Pick(forecast=forecast, worth=worth, sites=self.best_sites(worth, origin))
+        if origin >= self.steps.count - _PICKS_KEPT:
+            self._picks[origin] = pick
+        return pick
 
     def chronic(self, days: float, progress: Progress) -> np.ndarray:
         """The sites that the long run alone picked, before the last so many days."""
         origin = self.steps.count - 1 - max(round(days / self.steps.days), 1)
         if origin < 0:
             return np.zeros(0, int)
-        forecast, worth, _ = self.plan(origin, progress)
-        return self.pick(worth / forecast.lift, origin)
+        pick = self.plan(origin, progress)
+        return self.best_sites(pick.worth / pick.forecast.lift, origin)
+
+    def best_sites(self, values: np.ndarray, origin: int) -> np.ndarray:
+        """The known sites with most value for their size, as many as fit in the budget."""
+        sites = self.history.known(origin)
+        if not len(sites):
+            return sites
+        scores = values[sites] / self.sites.sizes[sites]
+        # Only those that might fit need sorting.
+        most = min(self._most_that_fit + 2, len(sites))
+        leading = np.flatnonzero(scores >= np.partition(scores, -most)[-most])
+        ground = self.sites.ground[sites[leading]]
+        return sites[leading[flag(scores[leading], ground, self.budget / ground.sum())]]
+
+    def test(self, origin: int, progress: Progress) -> dict[str, Score]:
+        """How the plan and each plain rule, as of `origin`, did in the step after it."""
+        steps = self.steps
+        last_year = self.to_catch @ steps.latest(origin, YEAR)
+        picks = {PLAN: self.plan(origin, progress).sites, LAST_YEAR: self.best_sites(last_year, origin)}
+        if (steps.count - 1) * steps.days > _YEARS_FOR_LONGER_RULE * YEAR:
+            picks[THREE_YEARS] = self.best_sites(self.to_catch @ steps.latest(origin, 3 * YEAR), origin)
+        picks[DENSITY] = self.best_sites(self._smoother.density(last_year) * self.sites.sizes, origin)
+
+        observed = self.to_catch @ steps.latest(origin + 1, 0) / self._average_weight
+        return {name: score_flags(observed, picked, self.sites.ground) for name, picked in picks.items()}
 
     def _mean_weight(self, origin: int) -> np.ndarray:
         """Each site's, shrunk towards the city's: one homicide does not make a place (Bühlmann credibility)."""
-        fade = fading(self.history.ages(origin), _HARM_HALF_LIFE)
-        harm, counts = self.values @ fade, self.history.counts @ fade
+        fade = fading(self.history.ages(origin), LONG_RUN_HALF_LIFE)
+        harm = self.to_catch @ fade
+        counts = self.history.counts @ fade
         if not harm.any():
             return np.ones(len(harm))
-        mean = harm.sum() / counts.sum()
-        prior = max((self._squares @ fade / counts.sum() / mean**2 - 1) / _HARM_SPREAD, 1e-6)
-        return (harm + prior * mean) / (counts + prior)
+        city_mean = harm.sum() / counts.sum()
+        squared_variation = self._squared_weights @ fade / counts.sum() / city_mean**2 - 1
+        prior_incidents = max(squared_variation / _HARM_SPREAD, 1e-6)
+        return (harm + prior_incidents * city_mean) / (counts + prior_incidents)
 
-    def pick(self, values: np.ndarray, origin: int) -> np.ndarray:
-        known = self.history.known(origin)
-        if not len(known):
-            return known
-        sizes = self.sites.sizes[known]
-        scores, most = values[known] / sizes, min(int(self.budget / sizes.min()) + 2, len(known))
-        leading = np.flatnonzero(scores >= np.partition(scores, -most)[-most])
-        return known[leading[flag(scores[leading], sizes[leading], self.budget / sizes[leading].sum())]]
+    @cached_property
+    def _squared_weights(self) -> np.ndarray:
+        """Their sum in each step."""
+        squares = self.incidents.counts * known(self.incidents.weights) ** 2
+        return np.bincount(self._step + 1, squares, self.steps.count + 1)[1:]
+
+    @cached_property
+    def _average_weight(self) -> float:
+        """Harm is scored in average incidents, so that no interval is narrower than that of so many counts."""
+        return float(self.to_catch.sum() / self.history.counts.sum()) or 1.0
+
+    @cached_property
+    def _most_that_fit(self) -> int:
+        return int(np.searchsorted(np.cumsum(np.sort(self.sites.ground)), self.budget, "right"))
 
     @cached_property
     def _smoother(self) -> Smoother:
         return Smoother(self.sites.centres, DENSITY_METRES * np.sqrt(2))
-
-    def test(self, origin: int, progress: Progress) -> dict[str, Score]:
-        year = self.values @ self.steps.latest(origin, YEAR)
-        picks = {PLAN: self.plan(origin, progress)[2], LAST_YEAR: self.pick(year, origin)}
-        if (self.steps.count - 1) * self.steps.days > 1.25 * YEAR:
-            picks[THREE_YEARS] = self.pick(self.values @ self.steps.latest(origin, 3 * YEAR), origin)
-        picks[DENSITY] = self.pick(self._smoother.density(year) * self.sites.sizes, origin)
-        observed = self.values @ self.steps.latest(origin + 1, 0) / self._unit
-        return {name: score_flags(observed, picked, self.sites.sizes) for name, picked in picks.items()}
-
-    @cached_property
-    def _unit(self) -> float:
-        """Harm is scored in average incidents, so that no interval is narrower than that of so many counts."""
-        return float(self.values.sum() / self.history.counts.sum()) or 1.0

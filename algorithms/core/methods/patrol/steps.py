@@ -10,25 +10,37 @@ YEAR = PER_YEAR["day"]
 
 
 def units_in(days: float, unit: str) -> int:
+    """How many days, months or years come nearest to so many days; one at least."""
     return max(round(days * PER_YEAR[unit] / YEAR), 1)
 
 
+def days_spanned(times: np.ndarray) -> Periods:
+    """Every day from the first of these times to the last; none if there are none."""
+    days = period_numbers(times[~np.isnat(times)], "day")
+    return Periods("day", np.arange(days.min(), days.max() + 1) if len(days) else days)
+
+
 def last_days(recorded: Periods, days: float) -> Periods:
+    """The recorded periods within about so many days of the last."""
     return recorded[recorded.numbers > recorded.numbers[-1] - units_in(days, recorded.unit)]
 
 
 @dataclass(frozen=True)
 class Steps:
+    """Equal runs of days, of which the last ends with the records. A plan is for the one after it."""
+
     recorded: Periods
-    length: int
+    length: int  # in the unit of `recorded`
     count: int
 
     @property
     def days(self) -> float:
+        """A step's length in days."""
         return self.length * YEAR / PER_YEAR[self.recorded.unit]
 
     @property
     def numbers(self) -> np.ndarray:
+        """Each step's number on the calendar, which is the same in a later run."""
         return self.recorded.numbers[-1] // self.length + np.arange(1 - self.count, 1)
 
     def position(self, numbers: np.ndarray) -> np.ndarray:
@@ -42,6 +54,7 @@ class Steps:
 
     @property
     def complete(self) -> np.ndarray:
+        """Which steps the records cover in full."""
         position = self.position(self.recorded.numbers)
         return np.bincount(position[position >= 0], minlength=self.count) == self.length
 
