@@ -8,14 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
 
-from crimedynamics.algorithms.core.methods.hotspots.emerging_hot_spots import (
-    cell_size,
-    emerging_hot_spots,
-    gi_star,
-    hot_spot_test,
-    mann_kendall,
-    patterns,
-)
+from crimedynamics.algorithms.core.methods.hotspots.emerging_hot_spots import cell_size, emerging_hot_spots, patterns
+from crimedynamics.algorithms.core.methods.hotspots.gi_star import gi_star, hot_spot_test, mann_kendall
 from crimedynamics.algorithms.core.records.panel import Panel
 from crimedynamics.algorithms.core.space.neighbours import contiguity
 from crimedynamics.algorithms.core.time.periods import Periods
@@ -59,7 +53,8 @@ def test_gi_star_equals_esda():
 @given(st.lists(st.integers(0, 9), min_size=9, max_size=9).filter(lambda values: len(set(values)) > 1))
 def test_p_is_from_the_larger_of_the_normal_and_poisson_tails(values):
     counts, weights = np.array(values), (queen(3, 3) + sparse.identity(9)).tocsr()
-    z, p = hot_spot_test(counts, weights)
+    test = hot_spot_test(counts, weights)
+    z, p = test.z, test.p
     for area, size in ((0, 4), (1, 6)):
         law, total = stats.poisson(size * counts.mean()), (weights @ counts)[area]
         larger = min(1, 3 * max(stats.norm.sf(abs(z[area])), min(law.cdf(total), law.sf(total - 1))))
@@ -70,7 +65,7 @@ def test_p_is_from_the_larger_of_the_normal_and_poisson_tails(values):
 
 def test_large_counts_keep_their_false_alarm_rate():
     rng, weights = np.random.default_rng(8), (queen(20, 20) + sparse.identity(400)).tocsr()
-    assert 0.02 < np.mean([hot_spot_test(rng.poisson(4000, 400), weights)[1] < 0.05 for _ in range(50)]) < 0.06
+    assert 0.02 < np.mean([hot_spot_test(rng.poisson(4000, 400), weights).p < 0.05 for _ in range(50)]) < 0.06
 
 
 def test_a_few_extreme_cells_hide_neither_each_other_nor_a_lesser_patch():

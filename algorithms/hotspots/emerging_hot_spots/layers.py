@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import shapely
 
 from ....ui.styles import CLEAR, COLD, HOT, Outline, Style, categories, diverging
 from ...core.methods.hotspots.emerging_hot_spots import KINDS, NONE, Emerging, Spot
 from ...core.records.panel import Panel
+from ...core.space.ranked_places import RankedPlaces
 from ...core.stats.significance import LEVEL
 from ...layers.areas import Areas
 from ...layers.results import Layer
@@ -47,11 +47,11 @@ class Leading:
 
 
 def leading(areas: Areas, found: Emerging) -> Leading:
-    every = found.spots(areas.shapes if areas.gazetteer else None)
+    every = found.spots(areas.cells)
     spots = every[:_MOST_NAMED]
-    shapes = np.array([shapely.union_all(areas.shapes[spot.areas]) for spot in spots], object)
-    names = areas.gazetteer.names(shapes) if areas.gazetteer else [areas.names[spot.areas[0]] for spot in spots]
-    return Leading(spots, names, shapes if areas.has_shapes else None, len(every))
+    places = RankedPlaces([spot.areas for spot in spots])
+    shapes = places.shapes(areas.shapes) if areas.has_shapes else None
+    return Leading(spots, areas.place_names(places), shapes, len(every))
 
 
 def by_period(panel: Panel, areas: Areas, found: Emerging, *, shapes: bool) -> Layer:
