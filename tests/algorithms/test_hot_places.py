@@ -55,7 +55,8 @@ def test_each_place_says_what_when_and_whether_it_is_new():
         "Robbery (9)",
         "19:00 to 23:00",
     ]
-    assert result.frame().addresses.dropna().tolist() == ["512 Main St (28)"]
+    assert result.frame().addresses.isna().all()
+    assert "512 Main" not in str(result.statistics)
     assert result["SHARE"] == pytest.approx(37 / 121) == shop["share"] + corner["share"]
     assert "New: (2) the 8000 block of Main St, with 9." in result.finding
     with gdal.ExceptionMgr(useExceptions=True):

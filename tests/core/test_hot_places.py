@@ -6,8 +6,10 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crimedynamics.algorithms.core.methods.hotspots.hot_places import Cases, choose_spans, hot_places
-from crimedynamics.algorithms.core.methods.hotspots.patches import square_patches
+from crimedynamics.algorithms.core.methods.hotspots.hot_places import hot_places
+from crimedynamics.algorithms.core.methods.hotspots.spans import choose_spans
+from crimedynamics.algorithms.core.records.incidents import Incidents
+from crimedynamics.algorithms.core.records.values import Labels
 from crimedynamics.algorithms.core.space.naming import Gazetteer
 from crimedynamics.algorithms.core.time.periods import Periods
 from crimedynamics.algorithms.hotspots.hot_places import layers, report
@@ -17,8 +19,8 @@ YEAR = Periods("day", 19_000 + np.arange(392))  # 364 days, and the 28 after
 
 def found_in(xy, day, most=10, days=28, **more):
     times, counts = YEAR.starts[day].astype("datetime64[s]"), more.pop("counts", np.ones(len(xy), int))
-    cases = Cases(xy, times, counts, **more)
-    return hot_places(cases, choose_spans(YEAR, times, counts, days), square_patches(xy, 150), most)
+    incidents = Incidents(xy=xy, times=times, stated_counts=counts, **more)
+    return hot_places(incidents, choose_spans(YEAR, times, counts, days), most=most)
 
 
 def town(rng, size=6000):
@@ -69,7 +71,7 @@ def test_steady_risk_is_seldom_new():
 
 def test_harm_changes_the_order_but_one_incident_is_no_place():
     xy = np.array([[0, 0.0]] * 5 + [[1000, 0]] * 2 + [[2000, 0]])
-    found = found_in(xy, np.full(8, 380), harm=np.array([1.0] * 5 + [50] * 2 + [900]))
+    found = found_in(xy, np.full(8, 380), weights=np.array([1.0] * 5 + [50] * 2 + [900]))
     assert (found.counts.tolist(), found.harm.tolist()) == ([2, 5], [100, 5])
 
 
@@ -93,12 +95,60 @@ def test_real_places_catch_as_much_as_plain_counts(data):
     assert ours >= plain > 0
 
 
+def findings_of(found):
+    return report.findings(found, layers.words(found, Gazetteer()), found.density(by_block=True))
+
+
 def test_the_words_for_a_briefing_give_no_total():
     found = found_in(np.array([[0, 0.0]] * 14 + [[900, 0]]), np.append(np.arange(0, 392, 30), 391))
-    quiet = report.findings(found, layers.places(found, Gazetteer(), None), found.density())
-    assert quiet.brief == [f"No place had more than one incident in {found.spans.recent.span}."]
-    found = found_in(np.zeros((392, 2)), np.arange(392))
-    held, change, _ = report.findings(found, layers.places(found, Gazetteer(), None), found.density()).brief
+    quiet = findings_of(found).excerpt
+    assert quiet.sentences == [f"No place had more than one incident in {found.spans.recent.span}."]
+    held, change, _ = findings_of(found_in(np.zeros((392, 2)), np.arange(392))).excerpt.sentences
     assert "held 100% of the incidents of" in held
     assert held.endswith("with 28, where 28 would be usual.")
     assert change == "None has clearly risen against its own past."
+
+
+def test_chance_places_are_marked_said_first_and_kept_from_documents():
+    rng = np.random.default_rng(4)
+    xy, day = rng.uniform(0, 20_000, (6000, 2)), rng.integers(0, 392, 6000)
+    told = findings_of(found_in(xy, day))
+    assert told.sentences[0].startswith("All 10 places listed may well be chance.")
+    assert (told.items, len(told.excerpt.sentences), told.excerpt.tables) == ([], 1, ())
+
+    told = findings_of(found_in(np.vstack([xy, np.zeros((56, 2))]), np.append(day, np.arange(0, 392, 7))))
+    assert told.sentences[0].startswith("9 of the 10 places listed may well be chance.")
+    assert [(item.count, round(item.usual), item.status) for item in told.items] == [(4, 4, "chronic")]
+    assert told.excerpt.tables[0].columns["Incidents"].tolist() == [4]
+    assert len(told.excerpt.charts[0].pins[0].names) == len(told.excerpt.charts[0].layers[1].shapes) == 1
+
+
+def test_rows_outside_the_spans_count_for_nothing():
+    xy, day = town(np.random.default_rng(5))
+    times = YEAR.starts[day]
+    spans = choose_spans(YEAR, times, np.ones(len(xy)), 28)
+    strays = np.append(times - np.timedelta64(900, "D"), times + np.timedelta64(900, "D"))
+    plain = hot_places(Incidents(xy=xy, times=times), spans)
+    padded = hot_places(Incidents(xy=np.tile(xy, (3, 1)), times=np.append(times, strays)), spans)
+    for name in ("counts", "usual", "status"):
+        assert list(getattr(padded, name)) == list(getattr(plain, name))
+    assert hot_places(Incidents(xy=xy, times=times)).counts.tolist() == plain.counts.tolist()
+
+
+@given(st.integers(0, 10_000))
+def test_no_place_is_mostly_one_households_and_none_names_its_offence(seed):
+    rng = np.random.default_rng(seed)
+    homes = rng.integers(0, 12, (25, 2)) * 60.0
+    xy, codes = homes[rng.integers(25, size=80)], rng.integers(2, size=80)
+    found = found_in(xy, np.full(80, 380), categories=Labels(codes, ["Theft", "Domestic assault"]))
+    for place in range(len(found)):
+        rows = found.rows(place)
+        points = len(np.unique(xy[rows][codes[rows] == 1], axis=0))
+        assert ("Domestic assault" in dict(found.mix(place))) == (points >= 3)
+        assert points >= 3 or codes[rows].mean() <= 0.5
+
+
+def test_the_reports_density_does_not_peak_on_the_house():
+    found = found_in(np.full((9, 2), 1003.0), 380 + np.arange(9))
+    density = found.density(50, by_block=True)
+    assert density.grid.centres(np.array([density.values.argmax()]))[0] == pytest.approx([1050, 1050], abs=6)

@@ -11,8 +11,8 @@ class HotPlaces(Algorithm):
     summary = """Where was the crime in the last days, or in any run of days?
 
     Lists the places that held most incidents, each small enough to patrol on foot: its name, count and share, what
-    is usual for it, whether it is chronic or new, its offences, its busiest hours and its repeat addresses. It also
-    maps the plain density of those days.
+    is usual for it, whether it is chronic or new, its offences and its busiest hours. It marks the places that may
+    well be chance, and maps the plain density of those days.
 
     With streets, the places are stretches of street. With a weight or a table of harm, they are ranked by harm."""
 
@@ -53,22 +53,35 @@ class HotPlaces(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
+        from ...core.house_style import distance
         from ...core.methods.hotspots.hot_places import Density, hot_places
         from . import layers, report
-        from .read import read_cases
+        from .read import read_search
 
-        incidents, cases, spans, patches, addresses = read_cases(run)
-        found = hot_places(cases, spans, patches, run.integer("COUNT"), run.progress)
-        places = cache(lambda: layers.places(found, incidents.gazetteer, addresses))
+        search = read_search(run)
+        gazetteer = search.rows.gazetteer
+        found = hot_places(
+            search.incidents,
+            search.spans,
+            most=run.integer("COUNT"),
+            patches=search.patches,
+            sensitive=search.sensitive,
+            list_households=gazetteer.exact_addresses,
+            progress=run.progress,
+        )
+        said = cache(lambda: layers.words(found, gazetteer, search.addresses))
 
-        @cache
-        def density() -> Density:
-            surface = found.density(run.number("BANDWIDTH"))
-            run.note(f"The density's bandwidth is {surface.bandwidth:g} m, on cells of {surface.grid.cell_size:g} m.")
+        def density(*, by_block: bool) -> Density:
+            surface = found.density(run.number("BANDWIDTH"), by_block=by_block)
+            cell = distance(surface.grid.cell_size)
+            run.note(f"The density's bandwidth is {distance(surface.bandwidth)}, on cells of {cell}.")
             return surface
 
         return Result(
-            lambda: report.findings(found, places(), density()),
-            {"OUTPUT": places, "DENSITY": lambda: layers.density(found, density())},
+            lambda: report.findings(found, said(), density(by_block=True)),
+            {
+                "OUTPUT": lambda: layers.places(found, said()),
+                "DENSITY": lambda: layers.density(found, density(by_block=False)),
+            },
             {"SHARE": found.share},
         )

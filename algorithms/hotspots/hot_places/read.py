@@ -1,51 +1,66 @@
 """The incidents of the days asked for and of their past, and the patches that they lie in."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.errors import UserError
-from ...core.methods.hotspots.hot_places import Cases, Spans, choose_spans, days_needed
+from ...core.house_style import distance
 from ...core.methods.hotspots.patches import Patches, square_patches, street_patches
+from ...core.methods.hotspots.spans import Spans, choose_spans, days_needed
 from ...core.progress import part
+from ...core.records.incidents import Incidents
 from ...core.records.values import Labels
 from ...core.space.network.network import build_network
 from ...core.space.network.snapping import MAX_DISTANCE, snap
 from ...layers.incidents import IncidentRows
-from ...layers.reading.categories import read_categories, read_weights
+from ...layers.reading.categories import read_categories, read_weights, sensitive_names
 from ...layers.reading.gazetteer import address_field, read_streets
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.placing import place_incidents
 from ...layers.run import Run
 
 
-class Read(NamedTuple):
-    incidents: IncidentRows
-    cases: Cases
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    rows: IncidentRows
+    incidents: Incidents
     spans: Spans
     patches: Patches
-    addresses: Labels | None
+    sensitive: np.ndarray | None  # for each category
+    addresses: Labels | None  # where they may be named
 
 
-def read_cases(run: Run) -> Read:
+def read_search(run: Run) -> Search:
     dated = read_dated(run, exact=True, located=True, recent_days=days_needed(run.integer("DAYS")))
     if not len(dated):
         describe(run, dated)  # stops, with the reasons
+    spans = _spans(run, dated)
+    dated = dated.without(spans.both.locate(dated.times) < 0, f"outside {spans.both.span}")
+    rows, patches = _in_patches(run, place_incidents(run, dated, "points"))
+    describe(run, rows)
+    if rows.calendar.zone_doubt:
+        run.note(f"No hours are given. {rows.calendar.zone_doubt}", warning=True)
+    categories = read_categories(run, rows)
+    field = address_field(run) if rows.gazetteer.exact_addresses else ""
+    return Search(
+        rows=rows,
+        incidents=rows.checked(categories, read_weights(run, rows)),
+        spans=spans,
+        patches=patches,
+        sensitive=None if categories is None else sensitive_names(run, categories.names),
+        addresses=rows.labels(field) if field else None,
+    )
+
+
+def _spans(run: Run, dated: IncidentRows) -> Spans:
     recorded, days = dated.recorded(), run.integer("DAYS")
     if not days and run.given("START"):
         days = int((recorded.stops[-1:] - recorded.starts[:1]).astype(int).sum())
     spans = choose_spans(recorded, dated.times, dated.counts, days)
     if not days:
         run.note(f"The places are those of {spans.recent.span}, a span chosen from the data (DAYS changes it).")
-    dated = dated.without(spans.both.locate(dated.times) < 0, f"outside {spans.both.span}")
-    incidents, patches = _in_patches(run, place_incidents(run, dated, "points"))
-    describe(run, incidents)
-    if incidents.calendar.zone_doubt:
-        run.note(f"No hours are given. {incidents.calendar.zone_doubt}", warning=True)
-    harm, categories = read_weights(run, incidents), read_categories(run, incidents)
-    cases = Cases(incidents.xy, incidents.times, incidents.counts, harm, categories, incidents.has_hours)
-    field = address_field(run)
-    return Read(incidents, cases, spans, patches, incidents.labels(field) if field else None)
+    return spans
 
 
 def _in_patches(run: Run, incidents: IncidentRows) -> tuple[IncidentRows, Patches]:
@@ -53,15 +68,16 @@ def _in_patches(run: Run, incidents: IncidentRows) -> tuple[IncidentRows, Patche
     if (streets := read_streets(run)) is None:
         return incidents, square_patches(xy, size)
     snapped = snap(build_network(streets[0].shapes, size), xy, progress=part(run.reading, 0.7, 1))
+    limit = distance(MAX_DISTANCE)
     if snapped.far.all():
         raise UserError(
-            f"0 of {len(xy):,} incidents lie within {MAX_DISTANCE:g} m of a street in {run.label('STREETS')}. Check "
-            "both CRSs, or leave the streets out."
+            f"0 of {len(xy):,} incidents lie within {limit} of a street in {run.label('STREETS')}. Check both CRSs, or "
+            "leave the streets out."
         )
     if far := np.count_nonzero(snapped.far):
         run.note(
-            f"Rows over {MAX_DISTANCE:g} m from every street are left out: {far:,}. To look off the streets too, leave "
-            f"out {run.label('STREETS')}.",
+            f"Rows over {limit} from every street are left out: {far:,}. To look off the streets too, leave out "
+            f"{run.label('STREETS')}.",
             warning=True,
         )
-    return incidents.without(snapped.far, f"over {MAX_DISTANCE:g} m from every street"), street_patches(snapped, size)
+    return incidents.without(snapped.far, f"over {limit} from every street"), street_patches(snapped, size)
