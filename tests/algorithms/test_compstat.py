@@ -1,18 +1,17 @@
 """The CompStat sheet and its workbook, run as users run them."""
 
+import re
 import sys
-import zipfile
-from xml.etree import ElementTree
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 import shapely
-from qgis.core import QgsVectorLayer
 
-from support.change import with_silent_areas
-from support.layers import count_inputs, make_layer, squares
-from support.running import frame, run
+from support.change import in_style, with_silent_areas
+from support.layers import count_inputs, make_layer, points, squares
+from support.running import run
 from support.scatter import days_from, scatter
 from support.shapes import SOUTH, WEST
 from support.usual import usual_inputs
@@ -58,8 +57,8 @@ def test_the_spree_is_coloured_by_the_test_of_compareperiods(town):
     table = result.frame("TABLE")
     assert set(table.query("change == 'rise'").area) <= {"Area 2", "All areas"}
     assert result["RISES"] == (table.change == "rise").sum()
-    assert "Up beyond chance: robbery in Area 2" in result.finding
-    assert result.frame().rises.tolist() == ["", "robbery (28 days)", "", ""]
+    assert "Robbery is up in Area 2: " in result.finding
+    assert result.frame().rises.tolist() == ["", "robbery (7 days)", "", ""]
     for window, preset in (("28 days", "last_28_days"), ("year to date", "year_to_date")):
         other = run("compareperiods", "OUTPUT", "TABLE", "DETAIL", **town[1], COMPARE=preset)
         theirs = pd.concat(
@@ -71,25 +70,114 @@ def test_the_spree_is_coloured_by_the_test_of_compareperiods(town):
         assert both["count"].tolist() == both.after.tolist()
 
 
+def sheets_of(path):
+    """Each sheet's table, as a frame of openpyxl's cells."""
+    book = openpyxl.load_workbook(path)
+    return {sheet.title: pd.DataFrame(list(sheet.rows)[3:], columns=[c.value for c in sheet[3]]) for sheet in book}
+
+
+def values(cells):
+    return [cell.value for cell in cells]
+
+
 def test_the_workbook_holds_the_sheet_with_its_colours_and_no_formula(town, tmp_path):
-    path = tmp_path / "sheet.xlsx"
-    table = run("compstat", "TABLE", **town[1], WORKBOOK=path).frame("TABLE")
-    sheet = frame(QgsVectorLayer(f"{path}|layername=Area by category", "sheet")).iloc[:, :3].values.tolist()
+    result = run("compstat", "TABLE", "STATISTICS", **town[1], WORKBOOK=tmp_path / "sheet.xlsx")
+    table, sheets = result.frame("TABLE"), sheets_of(tmp_path / "sheet.xlsx")
+    sheet = sheets["Area by category"]
     week = table[(table.window == "7 days") & (table.area != "All areas")]
-    due = {
-        (area, kind.replace("\x01", ""), str(size)) for area, kind, size in week[["area", "category", "count"]].values
-    }
-    assert {(area, kind, str(size)) for area, kind, size in sheet[-len(due) :]} == due
-    with zipfile.ZipFile(path) as book:
-        parts = {name: ElementTree.fromstring(book.read(name)) for name in book.namelist()}
-    assert not [part for part in parts.values() if part.findall(".//{*}f")]
-    fills, looks = (parts["xl/styles.xml"].find(f"{{*}}{tag}") for tag in ("fills", "cellXfs"))
-    red = [
-        int(cell.findtext("{*}v"))
-        for cell in parts["xl/worksheets/sheet3.xml"].findall(".//{*}c")
-        if fills[int(looks[int(cell.get("s"))].get("fillId"))].find(".//{*}fgColor[@rgb='FFF4A582']") is not None
-    ]
+    due = zip(week.area, week.category.str.replace("\x01", ""), week["count"])
+    assert set(zip(*(values(sheet[name]) for name in ("Area", "Category", "7 days")))) == set(due)
+    assert {cell.data_type for sheet in sheets.values() for cell in sheet.values.ravel()} == {"s", "n"}
+    red = [cell.value for cell in sheet.values.ravel() if cell.fill.fgColor.rgb in ("FFF4A582", "FFFDE5D6")]
     assert sorted(red) == sorted(table.query("change == 'rise' and area != 'All areas'")["count"])
+
+    offences = result.statistics["findings"]["tables"][0]["columns"]
+    assert values(sheets["Offences"]["Offence"]) == [name.replace("\x01", "") for name in offences["Offence"]]
+    assert values(sheets["Offences"]["28 days change"]) == pytest.approx(offences["28 days change"])
+    assert sheets["Offences"]["28 days change"][0].number_format == "+0%;-0%;0%"
+
+
+def test_the_sheet_and_its_workbook_follow_the_house_style(town, tmp_path):
+    style = {"name": "=Town Police", "dates": "month first", "week_ends": 2, "paper": "Letter"}
+    result = in_style(style, "compstat", "TABLE", "STATISTICS", **town[1], WORKBOOK=tmp_path / "sheet.xlsx")
+    # The data end on Sunday 31 December, and the week on the Wednesday before.
+    assert result.frame("TABLE")["count"][0] == town[0].day.between(719, 725).sum()
+    sheet = openpyxl.load_workbook(tmp_path / "sheet.xlsx").active
+    assert (sheet["A1"].value, sheet["A1"].data_type) == ("=Town Police: The whole city, by offence", "s")
+    assert sheet["A2"].value.startswith("7 days: Dec 21, 2023 to Dec 27, 2023")
+    assert sheet.page_setup.paperSize == 1
+
+
+def test_the_offence_table_has_the_agencys_order_its_totals_and_every_priority_offence(town):
+    table = make_layer(
+        category=["theft", FORMULA, "robbery", "murder"],
+        section=["Property", "Property", "Violent", "Violent"],
+        priority=[0, 0, 1, 1],
+    )
+    rows, inputs = town
+    columns = run("compstat", "STATISTICS", **inputs, OFFENCES=table).statistics["findings"]["tables"][0]["columns"]
+    names = ["Theft", FORMULA, "Property, total", "Robbery", "Murder", "Violent, total", "All incidents"]
+    assert columns["Offence"] == names
+    now, before = (rows[rows.day.between(first, first + 27)].kind for first in (702, 674))
+    assert columns["28 days"][2:] == [
+        (now != "robbery").sum(),
+        (now == "robbery").sum(),
+        0,
+        (now == "robbery").sum(),
+        len(now),
+    ]
+    assert columns["28 days change"][-1] == pytest.approx(len(now) / len(before) - 1)
+
+
+def daily(first, sizes, **fields):
+    return scatter(days_from(first, np.repeat(np.arange(len(sizes)), sizes)), **fields)
+
+
+def test_report_dates_compare_like_with_like_and_say_what_is_still_to_come():
+    # Ten incidents a day are reported at once, and ten after four days.
+    days = days_from("2024-01-01", np.repeat(np.arange(200), 20))
+    inputs = scatter(days, reported=days + np.tile([0, 4], 2000).astype("timedelta64[D]"))
+    result = run("compstat", "TABLE", "STATISTICS", **inputs, REPORTED_FIELD="reported", END="2024-06-30")
+    week = result.frame("TABLE").iloc[0]
+    assert (week["count"], week.previous, week.expected) == (100, 100, pytest.approx(100, abs=0.1))
+    assert "Expect about 40 more reports for 24 Jun 2024 to 30 Jun 2024" in result.finding
+    for preset in ("last_28_days", "last_28_days_vs_average"):
+        compared = run("compareperiods", **inputs, REPORTED_FIELD="reported", END="2024-06-30", COMPARE=preset)
+        assert compared["RATIO"] == pytest.approx(1, abs=1e-3)
+
+
+def test_areas_that_cover_part_of_the_city_lead_with_their_own_figures(town):
+    rows, inputs = town
+    inputs = inputs | {"AREAS": squares(1)}
+    recent = rows.assign(located=np.arange(len(rows)) >= 200).query("day >= 702")
+    inside = len(recent.query("located and x < 100"))
+    result = run("compstat", "STATISTICS", **inputs)
+    assert f": {inside} incidents in the areas, of the whole city's {len(recent)}, against" in result.finding
+    assert result.statistics["findings"]["tables"][0]["columns"]["28 days"][-1] == inside
+    assert (
+        f"The areas cover part of it, and had {inside} against" in run("compareperiods", "STATISTICS", **inputs).finding
+    )
+
+
+@pytest.mark.parametrize("tool", ["compstat", "compareperiods"])
+@pytest.mark.parametrize(("homes", "named"), [(1, False), (5, True)])
+def test_a_sensitive_offence_is_named_beside_a_cell_only_as_a_series(tool, homes, named, tmp_path):
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(0, 3000, (2, 3015))
+    x[3000:], y[3000:] = 1220 + 30 * (np.arange(15) % homes), 1250
+    days = days_from("2022-01-01", np.append(rng.integers(0, 730, 3000), 729 - np.arange(15)))
+    kinds = [*rng.choice(["Theft", "Rape"], 3000, p=[0.98, 0.02]).tolist(), *["Rape"] * 15]
+    inputs = {"INCIDENTS": points(x, y, date=days, kind=kinds), "DATE_FIELD": "date", "CATEGORY_FIELD": "kind"}
+    workbook = {"WORKBOOK": tmp_path / "sheet.xlsx"} if tool == "compstat" else {}
+    result = run(tool, "OUTPUT", "STATISTICS", **inputs, CELL_SIZE=1000, **workbook)
+    sections = [result.statistics["findings"], *result.statistics["parts"].values()]
+    tables = [table["columns"] for section in sections for table in section["tables"]]
+    lines = [str(row) for table in tables for row in zip(*table.values())] + re.split(r"\. |; ", result.finding)
+    if workbook:
+        lines += [str(values(row)) for sheet in sheets_of(result["WORKBOOK"]).values() for row in sheet.values]
+        assert result.frame().rises.str.contains("Rape").any() == named
+        assert not [table for table in tables if "Rape" in table]
+    assert any("Rape" in line and "centre" in line for line in lines) == named
 
 
 def test_month_only_data_get_months():
@@ -107,10 +195,10 @@ def test_a_month_is_tested_against_last_year():
 
 
 def test_late_reports_are_pointed_out_and_the_advice_works():
-    sizes = np.append(np.full(100, 30), [22, 20, 18, 16, 15])
-    inputs = scatter(days_from("2024-01-01", np.repeat(np.arange(105), sizes)))
+    inputs = daily("2024-01-01", np.append(np.full(100, 30), [22, 20, 18, 16, 15]))
     finding = run("compstat", "STATISTICS", **inputs).finding
     assert "The last 5 days hold 91 incidents, where recent weeks suggest 150" in finding
+    assert "no clear change, as late reports could explain it" in finding
     assert "set END to 2024-04-09" in finding
     assert "Late reports" not in run("compstat", "STATISTICS", **inputs, END="2024-04-09").finding
 
@@ -139,7 +227,6 @@ def test_defaults_need_no_optional_package(name, small_city, monkeypatch):
 
 
 def test_a_lone_categorys_rise_is_told_once(town):
-    outcome = run("compstat", "STATISTICS", **town[1], FILTER="kind = 'robbery'")
-    (rises,) = (line for line in outcome.statistics["findings"]["sentences"] if line.startswith("Up beyond chance"))
-    assert "robbery in" in rises
-    assert "all incidents in" not in rises
+    finding = run("compstat", "STATISTICS", **town[1], FILTER="kind = 'robbery'").finding
+    assert "Robbery is up in Area 2" in finding
+    assert "Crime is up" not in finding

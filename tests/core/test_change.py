@@ -1,5 +1,7 @@
 """The comparison of two periods, and the CompStat sheet."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,8 +10,13 @@ from scipy import stats
 
 from crimedynamics.algorithms.core.errors import UserError
 from crimedynamics.algorithms.core.methods.change.change import rate_test
-from crimedynamics.algorithms.core.methods.change.compare_periods import Comparison, movers
+from crimedynamics.algorithms.core.methods.change.compare_periods import Comparison, compare_periods
 from crimedynamics.algorithms.core.methods.change.compstat import compstat
+from crimedynamics.algorithms.core.methods.change.ledger import Ledger
+from crimedynamics.algorithms.core.methods.change.movers import movers
+from crimedynamics.algorithms.core.methods.change.offence_lines import offence_lines
+from crimedynamics.algorithms.core.records.incidents import Incidents
+from crimedynamics.algorithms.core.records.offences import Offence
 from crimedynamics.algorithms.core.time.windows import preset_windows
 from support.ledgers import latest, ledger_of, recorded
 from support.shapes import square_shapes
@@ -174,3 +181,80 @@ def test_the_usual_year_to_date_holds_each_new_years_day(year, today, due):
     counts = np.where(periods.starts == periods.starts.astype("datetime64[Y]"), 100, 10)
     window = compstat(ledger_of(counts[None, None], periods)).windows[-1]
     assert window.usual[0, 0] == pytest.approx(due)
+
+
+def city_verdicts(counts, periods=YEARS):
+    """From the city's daily counts: the sign of each window's verdict, and the sheet."""
+    sheet = compstat(ledger_of(counts[None], periods))
+    return [getattr(sheet.verdict(window, 0, 0), "sign", 0) for window in sheet.windows], sheet
+
+
+def test_a_return_to_the_usual_level_is_no_rise_and_a_step_beyond_it_is():
+    counts = np.full(len(YEARS), 60)
+    counts[-14:-7] = 35
+    signs, sheet = city_verdicts(counts)
+    assert (signs[0], sheet.windows[0].tests.explanation[0, 0]) == (0, "rebound")
+    counts[-7:] = 80
+    assert city_verdicts(counts)[0][0] == 1
+
+
+@pytest.mark.parametrize(("level", "sign"), [(35, -1), (80, 1), (50, 0)])
+def test_a_lasting_shift_is_found_when_the_last_two_windows_are_alike(level, sign):
+    counts = np.random.default_rng(0).poisson(np.where(np.arange(len(YEARS)) < 660, 60, level))
+    signs, sheet = city_verdicts(counts)
+    assert sheet.main.tests.q[0, 0] > 0.05
+    assert signs[:2] == [0, sign]
+
+
+def test_a_season_that_came_last_year_too_is_no_lasting_shift():
+    counts = np.random.default_rng(0).poisson(np.where(np.arange(len(YEARS)) % 365 < 295, 60, 30))
+    assert city_verdicts(counts)[0] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(("share", "sign"), [(0.84, 0), (0.6, -1)])
+def test_without_report_dates_only_a_fall_beyond_late_reports_is_one(share, sign):
+    counts = np.full(len(YEARS), 200)
+    counts[-7:] = 200 * share
+    signs, sheet = city_verdicts(counts)
+    assert (signs[0], sheet.looks_lower) == (sign, True)
+
+
+@pytest.mark.parametrize(("events", "sign"), [(2, 0), (30, 1)])
+def test_one_event_with_many_victims_is_no_rise(events, sign):
+    rng = np.random.default_rng(2)
+    minutes = np.append(rng.integers(0, 730 * 1440, 2000), 729 * 1440 - 500 * (np.arange(30) % events))
+    xy = np.vstack([rng.uniform(0, 1000, (2000, 2)), np.full((30, 2), 50)])
+    incidents = Incidents(xy=xy, times=np.datetime64("2022-01-01T00:00") + minutes.astype("m8[m]"), has_hours=True)
+    change = compare_periods(Ledger.of(incidents, area=(xy[:, 0] // 100).astype(int))).by_area
+    assert change.q[0] < 0.01
+    assert (change.direction[0], change.explanation[0]) == (sign, "" if sign else "few events")
+
+
+@given(st.integers(0, 2**32), st.integers(0, 5))
+def test_an_earlier_count_is_what_had_been_reported_at_the_same_age(seed, days_since):
+    rng, periods = np.random.default_rng(seed), YEARS[-400:]
+    ledger = ledger_of(rng.poisson(0.5, (2, 400)), periods)
+    delays = (rng.geometric(0.3, len(ledger.entries.times)) - 1).astype("m8[D]")
+    entries = replace(ledger.entries, reported=ledger.entries.times + delays)
+    today = periods.starts[-1]
+    entries = entries.take(entries.reported <= today)
+    week = compstat(replace(ledger, recorded=periods[: 400 - days_since], entries=entries, last_known=today)).windows[0]
+    for counts, back in ((week.count, 0), (week.previous, 7), (week.last_year, 364)):
+        lag = np.timedelta64(back, "D")
+        rows = np.isin(entries.times + lag, week.periods.starts) & (entries.reported + lag <= today)
+        assert counts[0, 0] == entries.counts[rows].sum()
+
+
+@given(st.lists(st.tuples(st.sampled_from("ABC"), st.booleans(), st.integers(0, 9)), max_size=20), st.integers(0, 8))
+def test_the_offence_table_shows_every_priority_offence_and_loses_no_incident(rows, most):
+    offences = [Offence(group=str(at), section=row[0], priority=row[1]) for at, row in enumerate(rows)]
+    sizes = np.array([row[2] for row in rows], int)
+    lines = offence_lines(offences, sizes, most)
+    assert {offence.group for offence in offences if offence.priority} <= {line.name for line in lines}
+    counts = np.append(sizes.sum(), sizes)
+    for section in "ABC":
+        own = [line for line in lines[:-1] if offences[line.columns[0] - 1].section == section]
+        due = sum(row[2] for row in rows if row[0] == section)
+        parts = [line for line in own if line.role != "section"] or own
+        assert sum(line.of(counts) for line in parts) == due
+        assert all(line.of(counts) == due for line in own if line.role == "section")

@@ -2,7 +2,15 @@
 
 import numpy as np
 
+from crimedynamics.algorithms.core.house_style import HouseStyle, following
+
 from .layers import make_layer
+from .running import run
+
+
+def in_style(style, tool, *outputs, **parameters):
+    with following(HouseStyle(**style)):
+        return run(tool, *outputs, **parameters)
 
 
 def with_silent_areas():

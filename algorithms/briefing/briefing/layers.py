@@ -69,7 +69,7 @@ class Gathered:
 
     @property
     def sheet(self) -> Sheet | None:
-        return self.parts["compstat"].result.found[0] if "compstat" in self.parts else None
+        return self.parts["compstat"].result.found.sheet if "compstat" in self.parts else None
 
     def shapes(self, name: str) -> np.ndarray:
         shapes = self.parts[name].layer.shapes if name in self.parts else None

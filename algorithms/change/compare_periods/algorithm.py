@@ -55,18 +55,19 @@ class ComparePeriods(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.methods.change.compare_periods import Comparison
+        from ...core.methods.change.compare_periods import compare_periods
         from . import layers, report
         from .read import read_comparison
 
         ledger, names, windows = read_comparison(run)
-        found, filtered = Comparison(ledger, windows, run.progress), run.given("FILTER")
+        found = compare_periods(ledger, windows, run.progress)
         return Result(
-            lambda: report.findings(found, names, filtered),
+            lambda: report.findings(found, names),
             {
                 "OUTPUT": lambda: layers.by_area(found, names.areas) if names.areas else layers.table(found, names),
                 "TABLE": lambda: layers.table(found, names),
                 "DETAIL": lambda: layers.detail(found, names),
             },
             report.headline(found),
+            found=found,
         )

@@ -47,6 +47,10 @@ def change_columns(found: Comparison, change: Change, area: np.ndarray | None = 
         "q": ("p-value adjusted for false discoveries", change.q),
         "dispersion": ("Variance allowed, as a multiple of Poisson", change.dispersion),
         "change": ("Change", verdicts),
+        "explained": (
+            "What explains a change that passes the test",
+            np.where(change.explanation == "", np.array(None), change.explanation),
+        ),
     }
     if share := change.share:
         columns |= {

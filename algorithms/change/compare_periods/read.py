@@ -7,9 +7,17 @@ from ...core.errors import UserError
 from ...core.methods.change.ledger import Ledger
 from ...core.time.periods import Periods, coarser
 from ...core.time.windows import Preset, Windows, dated_windows, preset_windows
+from ...layers.reading.categories import read_categories
 from ...layers.run import Run
 from ..shared.layers import Names
-from ..shared.read import MONTH_HISTORY_DAYS, YEAR_HISTORY_DAYS, read_city, read_ledger
+from ..shared.read import (
+    MONTH_HISTORY_DAYS,
+    YEAR_HISTORY_DAYS,
+    needed_rows,
+    read_city,
+    read_ledger,
+    rows_to_size_cells_by,
+)
 
 _DATES = ("BEFORE_START", "BEFORE_END", "AFTER_START", "AFTER_END")
 _GRID_COARSENING = 4  # a cell needs some 20 incidents, not the usual 5, before a change can show
@@ -20,7 +28,10 @@ def read_comparison(run: Run) -> tuple[Ledger, Names, Windows]:
     city = read_city(run, 0 if any(map(run.given, _DATES)) else history)
     recorded = city.recorded(run.date("BEFORE_START"), run.date("AFTER_END"))
     windows = _windows(run, recorded)
-    return *read_ledger(run, city, recorded, windows, cell_share=1 / _GRID_COARSENING), windows
+    city = needed_rows(city, recorded, windows)
+    grid_total = round(rows_to_size_cells_by(city, windows) / _GRID_COARSENING)
+    ledger, names = read_ledger(run, city, recorded, read_categories(run, city), grid_total=grid_total)
+    return ledger, names, windows
 
 
 def _windows(run: Run, recorded: Periods) -> Windows:

@@ -9,7 +9,8 @@ class Compstat(Algorithm):
     summary = """What do this week's figures say, by area and offence?
 
     Counts each category in each area for the last 7 days, the last 28 days and the year to date, beside the period
-    before, last year and what is usual. Only changes beyond chance are coloured, by the test of Compare two periods.
+    before, last year and what is usual. It opens with the offence table and its plain percentages. Colours mark the
+    changes beyond chance, and counts that have settled far from both their usual level and last year's.
 
     Where dates are known only to the month, it counts the last month and the last three."""
 
@@ -31,22 +32,20 @@ class Compstat(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.methods.change.compstat import compstat, widest_windows
-        from ..shared.read import YEAR_HISTORY_DAYS, read_city, read_ledger
+        from ...core.methods.change.compstat import compstat
         from . import layers, report
+        from .read import read_sheet
 
-        city = read_city(run, YEAR_HISTORY_DAYS)
-        recorded = city.recorded()
-        ledger, names = read_ledger(run, city, recorded, widest_windows(recorded))
-        sheet, filtered = compstat(ledger, run.progress), run.given("FILTER")
+        read = read_sheet(run)
+        named = layers.NamedSheet(compstat(read.ledger, read.offences, run.progress), read.names, read.incidents)
         return Result(
-            lambda: report.findings(sheet, names, filtered),
+            lambda: report.findings(named),
             {
-                "OUTPUT": lambda: layers.by_area(sheet, names) if names.areas else layers.table(sheet, names),
-                "TABLE": lambda: layers.table(sheet, names),
-                "WORKBOOK": lambda: report.workbook(sheet, names),
+                "OUTPUT": lambda: layers.by_area(named) if named.areas else layers.table(named),
+                "TABLE": lambda: layers.table(named),
+                "WORKBOOK": lambda: report.workbook(named),
             },
-            {"RISES": sheet.rises},
-            lambda: report.area_pages(sheet, names),
-            found=(sheet, names),
+            {"RISES": named.sheet.rises},
+            lambda: report.area_pages(named),
+            found=named,
         )

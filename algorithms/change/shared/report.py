@@ -1,8 +1,13 @@
 """Sentences that every comparison needs."""
 
-from ....ui.words import count, interval, number, percent
+import re
+
+import numpy as np
+
+from ....ui.words import count, number, percent
 from ...core.methods.change.compare_periods import Comparison
 from ...core.methods.change.ledger import Ledger
+from ...core.time.periods import Periods
 from ...layers.areas import Areas
 
 NO_HISTORY = "The data are too short to show how much counts usually swing, so the test may flag too much."
@@ -10,14 +15,32 @@ SHARE_TEST = (
     "An area is tested on its share of the city against its own past, allowing for how much such shares have varied. "
     "It is flagged only if its count moved the same way."
 )
+EXPLAINED = {
+    "late reports": "late reports could explain it",
+    "few events": "it comes from a few events with many records",
+    "rebound": "it is a return to the recent level",
+}
 
 
 def signed(ratio: float) -> str:
+    """`+12%`, from a ratio of 1.12."""
     return "no limit" if ratio == float("inf") else percent(ratio - 1, signed=True)
 
 
 def about(expected: float) -> str:
+    """An expected count, with a decimal only where it is small."""
     return number(round(expected, 1 if expected < 10 else 0), 2 if expected >= 1 else 1)
+
+
+def offence_name(label: str) -> str:
+    """`AGG ASSAULT` as `Agg assault`, to begin a sentence or a row. An abbreviation such as DUI stays."""
+    return label.capitalize() if label.isupper() and len(label) > 3 else label[:1].upper() + label[1:]
+
+
+def is_or_are(offence: str) -> str:
+    """`Shootings are`, but `Theft from vehicles is`."""
+    head = re.split(r" (?:from|of|against|with|by|to|in|on) |[,(/-]", offence.lower())[0].strip()
+    return "are" if re.search(r"[^su]s$| and ", head) else "is"
 
 
 def late_reports(ledger: Ledger) -> list[str]:
@@ -30,28 +53,44 @@ def late_reports(ledger: Ledger) -> list[str]:
     ]
 
 
-def stopped_reporting(found: Comparison, areas: Areas | None) -> list[str]:
-    if areas is None or not found.stopped.any():
+def still_to_come(reports: float, window: Periods) -> list[str]:
+    if not reports >= 1:
         return []
     return [
-        f"{areas.named(found.stopped, 10)} stopped reporting. Those counts are unknown, not zero, and the totals of "
-        "both periods leave them out."
+        f"Expect about {count(round(reports), 'more report')} for {window.span}. Earlier counts are as they stood at "
+        "the same age, so like is compared with like."
     ]
+
+
+def unreported_areas(found: Comparison, areas: Areas | None) -> list[str]:
+    """Those that joined the records, or stopped reporting, within the two periods."""
+    if areas is None or not found.stopped.any():
+        return []
+    joined = found.stopped & found.ledger.newly_covered(found.windows.before, found.windows.after)
+    stopped = found.stopped & ~joined
+    sentences = []
+    if joined.any():
+        verb, them = ("is", "it") if joined.sum() == 1 else ("are", "them")
+        sentences.append(
+            f"{areas.named(joined, 10)} {verb} newly covered by the records. That is no rise, so the totals of both "
+            f"periods leave {them} out."
+        )
+    if stopped.any():
+        sentences.append(
+            f"{areas.named(stopped, 10)} stopped reporting. Those counts are unknown, not zero, and the totals of "
+            "both periods leave them out."
+        )
+    return sentences
 
 
 def lost_locations(found: Comparison) -> list[str]:
     if not found.ledger.areas or found.located_shift == 1:
         return []
-    earlier, later = map(percent, found.unlocated / [found.overall.before[0], found.overall.after[0]])
+    earlier, later = map(percent, found.unlocated / np.append(found.overall.before, found.overall.after))
     return [
         f"{later} of the incidents of {found.windows.after.span} have no location, against {earlier} before. The "
         "areas' ratios and tests allow for that, as if every area had lost the same share."
     ]
-
-
-def placed(what: str, place: str) -> str:
-    word = "" if place.startswith("around ") else "at " if place.startswith("a spot ") else "in "
-    return f"{what} {word}{place}"
 
 
 def half_recorded(found: Comparison, filtered: bool) -> str:
@@ -60,8 +99,11 @@ def half_recorded(found: Comparison, filtered: bool) -> str:
 
 
 def rate_change(found: Comparison) -> str:
-    """The whole city's, with its interval."""
+    """The whole city's: `+12%`, or `+12% in the daily rate` where the periods differ in length."""
     change, (earlier, later) = found.overall, found.windows.days
     unit = " in the rate per person" if found.per_person else " in the daily rate" if earlier != later else ""
-    size = signed(change.ratio[0]) + unit if change.before[0] else "a rise from none"
-    return f"{size} (95% interval {interval(change.lower[0], change.upper[0], show=signed)})"
+    return signed(change.ratio[0]) + unit if change.before[0] else "a rise from none"
+
+
+def rate_interval(found: Comparison) -> str:
+    return f"95% interval {signed(found.overall.lower[0])} to {signed(found.overall.upper[0])}"

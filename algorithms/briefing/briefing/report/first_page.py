@@ -8,7 +8,7 @@ from .....ui.charts import Map, Shapes
 from .....ui.findings import Figure, Findings
 from .....ui.styles import COLD, HOT, Class, Style
 from .....ui.words import count, number, percent
-from ....change.shared.report import about, late_reports, stopped_reporting
+from ....change.shared.report import about, late_reports, unreported_areas
 from ....core.methods.briefing.briefing import Agenda
 from ....core.methods.change.compstat import YEAR_TO_DATE, Sheet, Window
 from ....core.time.periods import coarser
@@ -58,10 +58,10 @@ def _figure(sheet: Sheet, window: Window, row: int) -> Figure:
         for when, values in sorted(earlier.items(), key=lambda pair: pair[0] != _against(window))
         if np.isfinite(then := values[row, 0]) and (window.name != YEAR_TO_DATE or when == "last year")
     ]
-    verdict, colour = _VERDICTS[window.direction[row, 0]]
+    verdict, colour = _VERDICTS[window.tests.direction[row, 0]]
     if np.isnan(now) or window.comparison is None:
         verdict = "Not reported" if np.isnan(now) else "Nothing earlier to compare"
-    elif window.direction[row, 0]:
+    elif window.tests.direction[row, 0]:
         # An area is judged on its share of the city.
         verdict = f"{verdict} on {_against(window)}" if not row else f"{verdict}, more than the city"
     trend = sheet.trend[row, 0] if window is sheet.main and len(sheet.steps) > 2 else None
@@ -85,7 +85,7 @@ def _lead(gathered: Gathered, agenda: Agenda) -> str:
     said = []
     if sheet and sheet.main.comparison and np.isfinite(now := sheet.main.count[agenda.row, 0]):
         main = sheet.main
-        verdict = {1: "Crime is up", -1: "Crime is down", 0: "No clear change"}[main.direction[agenda.row, 0]]
+        verdict = {1: "Crime is up", -1: "Crime is down", 0: "No clear change"}[main.tests.direction[agenda.row, 0]]
         when = _period(main) if len(main.periods) == 1 else f"the {_period(main)}"
         earlier = f"{number(main.against[agenda.row, 0])} {'a year earlier' if main.yearly else 'in ' + _against(main)}"
         said.append(f"{verdict}: {count(now, 'incident')} in {when}, against {earlier}.")
@@ -105,7 +105,7 @@ def _news(gathered: Gathered, agenda: Agenda) -> list[str]:
     ]
     lines += [f"And {count(agenda.more_alerts, 'more alert')}."] if agenda.more_alerts else []
     for window, row, column in agenda.rises:
-        names = gathered.parts["compstat"].result.found[1]
+        names = gathered.parts["compstat"].result.found.names
         what = names.categories[column].capitalize() if column else "Crime"
         where = "" if row == agenda.row else f" in {names.areas.names[row - 1]}"
         when = _period(window) if len(window.periods) == 1 else f"the {_period(window)}"
@@ -150,7 +150,7 @@ def _cautions(gathered: Gathered) -> list[str]:
     if late_reports(sheet.ledger):
         lines.append("The last days are unusually low. Late reports may yet raise them.")
     if comparison := sheet.main.comparison:
-        lines += stopped_reporting(comparison, gathered.areas)
+        lines += unreported_areas(comparison, gathered.areas)
         lines += ["A change this large often means missing records. Check the data."] if comparison.drastic else []
     plan = gathered.parts.get("patrol plan")
     if plan and not plan.result.found.beats_chance:

@@ -7,7 +7,7 @@ import numpy as np
 from .....ui.charts import close_ups
 from .....ui.findings import Findings, Table
 from .....ui.words import count, number
-from ....change.compstat.report import area_sheet
+from ....change.compstat.report.tables import area_in_full
 from ....core.errors import UserError
 from ....layers.results import Pack
 from ..layers import HEADINGS, Gathered
@@ -33,8 +33,7 @@ def packs(gathered: Gathered) -> list[Pack]:
 def _pack(gathered: Gathered, area: int, name: str) -> Pack:
     first, parts = page_one(gathered, area), {}
     if compstat := gathered.parts.get("compstat"):
-        sheet, names = compstat.result.found
-        parts[HEADINGS["compstat"][0]] = Findings([], tables=[area_sheet(sheet, names, area + 1)])
+        parts[HEADINGS["compstat"][0]] = Findings([], tables=[area_in_full(compstat.result.found, area + 1)])
     for key, fields in _COLUMNS.items():
         if len(rows := gathered.ranked(key).within(area)):
             part = gathered.parts[key]

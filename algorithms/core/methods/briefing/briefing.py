@@ -56,7 +56,9 @@ def _recent_rises(sheet: Sheet, only_row: int | None, alerted_rows: np.ndarray) 
     """
     told = set(alerted_rows[alerted_rows > 0].tolist()) if only_row is None else set()
     rises: list[tuple[Window, int, int]] = []
-    for window, row, column in sorted(sheet.findings(1), key=lambda found: not found[2]):
+    for window, row, column in sorted(
+        [(m.window, m.row, m.column) for m in sheet.movements(1)], key=lambda found: not found[2]
+    ):
         usual = window.usual[row, column]
         recovered = window.count[row, column] < usual + Z95 * np.sqrt(usual)
         if window.name != YEAR_TO_DATE and only_row in (None, row) and row not in told and not recovered:

@@ -1,52 +1,69 @@
 """Two periods compared: for the city and each category by their rates, and for areas by their shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from ...errors import known
 from ...progress import Progress, silent, stages
-from ...space.places import adjoining
 from ...stats.dispersion import overdispersion
-from ...stats.significance import LEVEL
+from ...stats.significance import LEVEL, ratio
 from ...time.periods import Periods
-from ...time.windows import Windows, is_same_season, leads_up, past_year, rolling_pairs, similar_pairs
+from ...time.windows import (
+    Preset,
+    Windows,
+    is_same_season,
+    leads_up,
+    past_year,
+    preset_windows,
+    rolling_pairs,
+    similar_pairs,
+)
 from .change import Change, rate_test, shift_in_share
-from .ledger import UNLOCATED, Ledger, LevelName
+from .ledger import OUTSIDE, UNLOCATED, Ledger, Level, LevelName
 from .share_dispersion import ShareHistory
 from .shares import Past, fading, share_test
 
 _FEWEST_RESIDUALS = 40  # areas x pairs, from which a pooled dispersion is known to about a quarter
-_OWN_SEASON_P = 0.2  # against last year: lets most doublings through, and one in ten of an area's own seasons
-_FEW = 5  # added to the counts that a step is measured by, so that 0 to 2 does not top a list
-_DRASTIC, _MANY = 1.7, 1000  # a whole layer of this many incidents seldom changes by this factor
+# Against last year, the p that an area's own rate must reach. In simulation it lets most doublings through, and one in
+# ten of an area's own seasons.
+_OWN_SEASON_P = 0.2
+_DRASTIC, _MANY = 1.7, 1000  # a whole layer of this many incidents seldom changes by this factor; chosen by eye
+_MOST_OUTSIDE = 0.1  # of the located incidents, for areas to stand for the city; Atlanta's old zones leave out 3%
 
 
-@dataclass(frozen=True)
-class Mover:
-    """A series that moved, or adjoining cells that are flagged together. p and q are those of the clearest."""
+def compare_periods(
+    ledger: Ledger, windows: Windows | Preset = "last_28_days", progress: Progress = silent
+) -> "Comparison":
+    """Find whether crime changed between two periods: overall, by category, by area, and by both.
 
-    rows: np.ndarray
-    before: float
-    after: float
-    at_earlier_rate: float  # `before`, for the later period's length and exposure
-    expected: float
-    p: float
-    q: float
+    The city and its categories get `rate_test`, with the overdispersion that earlier pairs of periods show. Areas get
+    `share_test`. Each list controls its false discovery rate (Benjamini and Hochberg, 1995). A fall that late reports
+    could explain is no finding, and nor is a rise that is a few events with many rows.
 
-    @property
-    def flagged(self) -> bool:
-        return self.q <= LEVEL
+    Parameters
+    ----------
+    ledger : Ledger
+        The incidents. `Ledger.of` makes one from `Incidents`.
+    windows : Windows or str
+        The two periods, or the name of a preset that counts back from the last day.
+    progress : callable, optional
+        Is told the share of the work that is done.
 
-    @property
-    def unusual(self) -> bool:
-        """Beyond chance for this series alone, though perhaps not among so many."""
-        return self.p <= LEVEL
+    Returns
+    -------
+    Comparison
+        Its `overall`, `by_kind`, `by_area` and `by_cell` are each worked out when first asked for.
+    """
+    return Comparison(
+        ledger, windows if isinstance(windows, Windows) else preset_windows(ledger.recorded, windows), progress
+    )
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """The totals leave out areas that stopped reporting in either period, so that like is compared with like."""
+    """The totals leave out areas that did not report in either period, so that like is compared with like."""
 
     ledger: Ledger
     windows: Windows
@@ -54,23 +71,27 @@ class Comparison:
 
     @cached_property
     def overall(self) -> Change:
-        return self._rates("city")
+        """One series: the whole city."""
+        return self._screened(self._rates("city"), "city")
 
     @cached_property
     def by_kind(self) -> Change:
-        return self._rates("kinds")
+        """A series for each category."""
+        return self._screened(self._rates("kinds"), "kinds")
 
     @cached_property
     def by_area(self) -> Change:
-        return self._shares("areas")
+        """A series for each area."""
+        return self._screened(self._shares("areas"), "areas")
 
     @cached_property
     def by_cell(self) -> Change:
-        return self._shares("cells")
+        """A series for each category in each area that has had it."""
+        return self._screened(self._shares("cells"), "cells")
 
     def totals(self, steps: list[Periods]) -> np.ndarray:
-        kept = ~self.ledger.of_cells(self.stopped)
-        return np.array([self.ledger.tally.within(step) @ kept for step in steps])
+        """The city's count in each of these stretches."""
+        return np.array([self.ledger.tally.within(step) @ self._in_totals for step in steps])
 
     @property
     def drastic(self) -> bool:
@@ -81,7 +102,7 @@ class Comparison:
 
     @cached_property
     def stopped(self) -> np.ndarray:
-        """Of the areas."""
+        """Which areas did not report in some part of the two periods."""
         return self.ledger.unreported(self.windows.before, self.windows.after)
 
     @cached_property
@@ -90,19 +111,30 @@ class Comparison:
         return self._counts @ (self.ledger.area == UNLOCATED)
 
     @cached_property
+    def in_areas(self) -> np.ndarray:
+        """The incidents that lie in an area, in each of the two periods."""
+        return self._counts @ ((self.ledger.area >= 0) & self._in_totals)
+
+    @cached_property
     def located_shift(self) -> float:
         """The later share of incidents with a location over the earlier."""
-        return shift_in_share(np.append(self.overall.before, self.overall.after) - self.unlocated, self.unlocated)
+        return shift_in_share(self._counts @ self._in_totals - self.unlocated, self.unlocated)
+
+    @property
+    def to_come(self) -> float:
+        """How many more reports the later period is likely to get. NaN without report dates."""
+        return reports_to_come(self.ledger, self.windows.after, self._counts[1] * self._in_totals)
 
     @cached_property
     def population(self) -> np.ndarray | None:
-        """Areas x the middles of the earlier period, the later, and the past that shares are tested against."""
-        windows = (self.windows.before, self.windows.after, self.past)
-        middles = Periods(self.past.unit, np.array([window.numbers[len(window) // 2] for window in windows]))
-        return self.ledger.population.at(middles) if self.ledger.population else None
+        """Areas x the two periods: the population in the middle of each."""
+        if self.ledger.population is None:
+            return None
+        return np.column_stack([self._population_in(window) for window in (self.windows.before, self.windows.after)])
 
     @property
     def per_person(self) -> bool:
+        """Whether populations change over time, so that rates are per person."""
         return self.ledger.population is not None and len(self.ledger.population.days) > 1
 
     @cached_property
@@ -112,97 +144,150 @@ class Comparison:
 
     @cached_property
     def past(self) -> Periods:
+        """What an area's share is set against."""
         return past_year(self.ledger.recorded, self.windows.after) if self.rolling else self.windows.before
 
     @cached_property
     def history(self) -> list[Windows]:
+        """Earlier pairs of stretches like the two periods, which show the usual swings."""
         return similar_pairs(self.ledger.recorded, self.windows)
+
+    # The test of rates
+
+    def _rates(self, name: LevelName) -> Change:
+        level = self.ledger.levels[name]
+        before, after = self._summed(self._counts, name)
+        earlier_days, later_days = self.windows.days
+        exposure = self._growth(level.area, self.windows.before) * later_days / earlier_days * self._reported_ratio
+        if name in ("areas", "cells"):
+            exposure *= self.located_shift
+        return rate_test(before, after, exposure, self._dispersion(level))
+
+    def _dispersion(self, level: Level) -> np.ndarray | float:
+        if not self.history:
+            return 1.0
+        earlier, later = level.sum(self._history_counts).swapaxes(0, 1)
+        return overdispersion(earlier, later, np.array([pair.days[1] / pair.days[0] for pair in self.history]))
+
+    def _summed(self, cells: np.ndarray, name: LevelName) -> np.ndarray:
+        return self.ledger.levels[name].sum(cells * self._in_totals if name in ("city", "kinds") else cells)
+
+    @cached_property
+    def _in_totals(self) -> np.ndarray:
+        return ~self.ledger.of_cells(self.stopped)
 
     @cached_property
     def _counts(self) -> np.ndarray:
-        return np.array([self.ledger.tally.within(window) for window in (self.windows.before, self.windows.after)])
+        """The two periods x cells."""
+        before, after = self.windows.before, self.windows.after
+        return np.array([self.ledger.like_with_like(before, after), self.ledger.tally.within(after)])
 
     @cached_property
     def _history_counts(self) -> np.ndarray:
         return self._in_pairs(self.history, faded=False)
 
     @cached_property
-    def _share_history(self) -> tuple[np.ndarray, bool]:
-        """The counts, and whether they are of pieces of the two periods themselves."""
-        after = self.windows.after
-        if self.rolling and (pairs := rolling_pairs(self.ledger.recorded, after)):
-            return self._in_pairs(pairs, faded=True), False
-        counts, inside = self._history_counts, any(pair.after.numbers[-1] >= after.numbers[0] for pair in self.history)
-        if self.history and not inside:
-            # Bursts even out over a long window and drift does not, so pieces are joined, if enough remain.
-            joined = min(
-                round(len(after) / len(self.history[0].after)), len(counts) * self.ledger.areas // _FEWEST_RESIDUALS
-            )
-            counts = np.add.reduceat(counts, np.arange(0, len(counts), max(joined, 1)))
-        return counts, inside
+    def _reported_ratio(self) -> float:
+        """1 for periods of equal length. A longer one holds more settled days, so it lacks less of its reports."""
+        ledger, before, after = self.ledger, self.windows.before, self.windows.after
+        sizes = 1 + ledger.levels["kinds"].sum(self._counts.sum(axis=0))
+        return float((ledger.share_in(after) @ sizes) / (ledger.share_in(before, after) @ sizes))
+
+    def _growth(self, area: np.ndarray, since: Periods) -> np.ndarray:
+        """Of each series' population, from `since` to the later period. NaN if its area did not report."""
+        growth = np.ones(self.ledger.areas + 1)  # the last is the city's
+        if self.per_person:
+            people = np.column_stack([self._population_in(since), self._population_in(self.windows.after)])
+            people = np.vstack([people, np.nansum(people[~self.stopped], axis=0)])
+            growth = people[:, 1] / people[:, 0]
+        return np.where(np.append(self.stopped, False), np.nan, growth)[area]
+
+    def _population_in(self, window: Periods) -> np.ndarray:
+        middle = len(window) // 2
+        return known(self.ledger.population).at(window[middle : middle + 1])[:, 0]
 
     def _in_pairs(self, pairs: list[Windows], *, faded: bool) -> np.ndarray:
-        """Pairs x (earlier, later) x cells. An area that stopped reporting in a pair has no part in it."""
+        """Pairs x (earlier, later) x cells. An area that did not report in a pair has no part in it."""
         ledger = self.ledger
         counts = np.zeros((len(pairs), 2, ledger.tally.size))
         for index, (pair, _) in enumerate(stages(pairs, self.progress)):
             weights = fading(pair.before) if faded else np.ones(len(pair.before))
-            counts[index] = ledger.tally.weighted(pair.before, weights), ledger.tally.within(pair.after)
+            counts[index, 0] = ledger.tally.weighted(pair.before, weights)
+            counts[index, 1] = ledger.tally.within(pair.after)
             counts[index] *= ~ledger.of_cells(self.stopped | ledger.unreported(pair.before, pair.after))
         return counts
 
-    def _growth(self, area: np.ndarray, since: int) -> np.ndarray:
-        """Of each series' population, from a column of `population` to the later period. NaN if its area stopped."""
-        growth = np.ones(self.ledger.areas + 1)
-        if self.per_person and self.population is not None:
-            people = np.vstack([self.population, np.nansum(self.population[~self.stopped], axis=0)])
-            growth = people[:, 1] / people[:, since]
-        return np.where(np.append(self.stopped, False), np.nan, growth)[area]
-
-    def _rates(self, name: LevelName) -> Change:
-        level, citywide = self.ledger.levels[name], name in ("city", "kinds")
-        dispersion: np.ndarray | float = 1.0
-        if self.history:
-            earlier, later = level.sum(self._history_counts).swapaxes(0, 1)
-            dispersion = overdispersion(earlier, later, np.array([p.days[1] / p.days[0] for p in self.history]))
-        before, after = level.sum(self._counts * ~self.ledger.of_cells(self.stopped) if citywide else self._counts)
-        exposure = self._growth(level.area, 0) * self.windows.days[1] / self.windows.days[0]
-        return rate_test(before, after, exposure if citywide else exposure * self.located_shift, dispersion)
+    # The test of shares
 
     def _shares(self, name: LevelName) -> Change:
-        level, weights = self.ledger.levels[name], fading(self.past) if self.rolling else np.ones(len(self.past))
-        past = level.sum(self.ledger.filled(self.past, weights)) * self._growth(level.area, 2)
-        length_ratio = self.windows.days[1] / (self.past.days @ weights)
-        history, inside = self._share_history
-        rates, bar = self._rates(name), _OWN_SEASON_P if is_same_season(self.windows) else 1
-        earlier, later = level.sum(history).swapaxes(0, 1)
-        pairs = ShareHistory(past=earlier, later=later, holds_the_change=inside)
-        against = Past(counts=past, length_ratio=length_ratio, group=level.kind + 1, history=pairs)
-        return share_test(rates, against, rate_bar=bar)
+        level, history = self.ledger.levels[name], self._share_history
+        weights = fading(self.past) if self.rolling else np.ones(len(self.past))
+        past = Past(
+            counts=level.sum(self.ledger.filled(self.past, weights)) * self._growth(level.area, self.past),
+            length_ratio=self.windows.days[1] / (self.past.days @ weights),
+            group=level.kind + 1,
+            history=replace(history, past=level.sum(history.past), later=level.sum(history.later)),
+        )
+        return share_test(self._rates(name), past, rate_bar=_OWN_SEASON_P if is_same_season(self.windows) else 1)
+
+    @cached_property
+    def _share_history(self) -> ShareHistory:
+        """By cell."""
+        after = self.windows.after
+        if self.rolling and (pairs := rolling_pairs(self.ledger.recorded, after)):
+            counts = self._in_pairs(pairs, faded=True)
+            return ShareHistory(past=counts[:, 0], later=counts[:, 1])
+        counts = self._history_counts
+        holds_the_change = any(pair.after.numbers[-1] >= after.numbers[0] for pair in self.history)
+        if self.history and not holds_the_change:
+            # Bursts even out over a long window and drift does not, so pieces are joined, if enough remain.
+            to_match_the_window = round(len(after) / len(self.history[0].after))
+            to_leave_enough = len(counts) * self.ledger.areas // _FEWEST_RESIDUALS
+            joined = max(min(to_match_the_window, to_leave_enough), 1)
+            counts = np.add.reduceat(counts, np.arange(0, len(counts), joined))
+        return ShareHistory(past=counts[:, 0], later=counts[:, 1], holds_the_change=holds_the_change)
+
+    # What else explains a change
+
+    def _screened(self, change: Change, name: LevelName) -> Change:
+        change = change.explained(self._of_few_events(change, name), "few events")
+        return change.explained(self._within_late_reports(change), "late reports")
+
+    def _within_late_reports(self, change: Change) -> np.ndarray:
+        """The falls that would not be clear, were as many reports still to come as a slow agency has."""
+        falls = np.flatnonzero(change.direction < 0)
+        again = change.retested(falls, exposure_factor=self.ledger.late_allowance(self.windows.after))
+        return falls[(again.ratio >= 1) | (again.p > LEVEL)]
+
+    def _of_few_events(self, change: Change, name: LevelName) -> np.ndarray:
+        """The rises that would not be flagged, had each event only as many rows as is usual for its category."""
+        rises = np.flatnonzero(change.direction > 0)
+        if not len(rises) or self.ledger.entries.spots is None:
+            return rises[:0]
+        at_usual_size = self._summed(self._events_at_usual_size, name)[rises]
+        again = change.retested(rises, after=np.minimum(np.ceil(at_usual_size - 1e-9), change.after[rises]))
+        bar = change.bar(int((change.q <= LEVEL).sum()))[rises]
+        return rises[(again.after < change.after[rises]) & ((again.ratio <= 1) | (again.p > bar))]
+
+    @cached_property
+    def _events_at_usual_size(self) -> np.ndarray:
+        """Each cell's later events, times the incidents that an event of its category had in the earlier period."""
+        ledger, kinds = self.ledger, self.ledger.levels["kinds"]
+        incidents = kinds.sum(ledger.tally.within(self.windows.before))
+        usual_size = np.fmax(ratio(incidents, kinds.sum(ledger.events(self.windows.before))), 1)
+        return ledger.events(self.windows.after) * usual_size[ledger.kind]
 
 
-def movers(change: Change, sign: int, most: int, cells: np.ndarray | None = None) -> list[Mover]:
-    """The flagged rises (1) or falls (-1), clearest first; then the others, by the size of the step for its counts.
-
-    Flagged `cells` that adjoin are one.
-    """
-    rows = np.flatnonzero((np.sign(change.ratio - 1) == sign) & np.isfinite(change.p))
-    step = (
-        np.abs(change.after - change.before * change.exposure)[rows]
-        / np.sqrt(change.after + change.before + _FEW)[rows]
-    )
-    rows = rows[np.lexsort((-step, np.where(change.direction != 0, change.p, 1)[rows]))]
-    place, flagged = np.arange(len(rows)), np.count_nonzero(change.direction[rows])
-    if cells is not None:
-        place[:flagged] = adjoining(cells[rows[:flagged]])
-    sums = np.array([change.before, change.after, change.before * change.exposure, change.expected])
-    tests = np.array([change.p, change.q])
-    groups = (rows[place == number] for number in np.unique(place)[:most])
-    return [Mover(at, *sums[:, at].sum(axis=1).tolist(), *tests[:, at[0]].tolist()) for at in groups]
+def reports_to_come(ledger: Ledger, window: Periods, cells: np.ndarray) -> float:
+    """How many more reports these counts of a window are likely to get. NaN without report dates."""
+    if ledger.delays is None:
+        return np.nan
+    return float(cells @ (1 / ledger.share_in(window)[ledger.kind] - 1))
 
 
-def typical_and_busiest(change: Change) -> list[int]:
-    """The tested series of middling size, and the largest."""
-    rows = np.flatnonzero(np.isfinite(change.p) & (change.expected > 0))
-    rows = rows[np.argsort(change.expected[rows], kind="stable")]
-    return list(dict.fromkeys(rows[[len(rows) // 2, -1]].tolist())) if len(rows) else []
+def areas_are_partial(ledger: Ledger) -> bool:
+    """Whether the areas cover only part of the ground that the past year's incidents lie on."""
+    last_year = ledger.recorded[ledger.recorded.stops > ledger.recorded.stops[-1] - np.timedelta64(364, "D")]
+    counts = ledger.tally.within(last_year)
+    outside, inside = counts @ (ledger.area == OUTSIDE), counts @ (ledger.area >= 0)
+    return bool((ledger.area >= 0).any() and outside > _MOST_OUTSIDE * (outside + inside))

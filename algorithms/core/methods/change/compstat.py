@@ -1,21 +1,26 @@
 """The CompStat sheet: area by category, in a few windows that end today."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ...errors import UserError
-from ...progress import Progress, silent, stages
-from ...time.periods import PER_YEAR, Periods, coarser, period_numbers
-from ...time.windows import Windows, between, latest_windows, past_year, preset_windows, require_recorded, year_lag
-from .compare_periods import Comparison
+from ...progress import Progress, cancel_only, silent, stages
+from ...records.offences import Offence
+from ...stats.significance import LEVEL
+from ...time.periods import PER_YEAR, Periods, period_numbers
+from ...time.windows import Windows, between, latest_windows, preset_windows, require_recorded
+from .compare_periods import areas_are_partial
+from .lasting_shifts import lasting_shifts
 from .ledger import Ledger
+from .offence_lines import Line, offence_lines
+from .sheet_window import YEAR_TO_DATE, Window, laid_out, sheet_window
 
-YEAR_TO_DATE = "year to date"
+CITY = TOTAL = 0  # the row of the whole city, and the column of all categories together
 _MOST_ROWS = 1_000_000  # of the table; a spreadsheet holds little more
-USUAL_YEARS = 3
 _LEAST_MATCHED = 0.98  # a week of a year may be missing, as from any complete period
 _LENGTHS = {
     "day": {"7 days": 7, "28 days": 28},
@@ -25,40 +30,60 @@ _LENGTHS = {
     "year": {},
 }
 _TREND_STEPS = {"day": 26, "week": 26, "month": 24, "quarter": 12, "year": 10}
+_TABLE_OFFENCES = 12  # with their sections' lines, they leave half of page one free
+# A sheet has a dozen lists of tests, each at 5%. At this q, pure noise gives a firm rise on about 1 sheet in 30.
+FIRM_Q = 0.005
+_FIRM_CITY_STEP = 0.1  # the city's total is the one figure that everybody asks for, so this step is firm at 5% too
 
 
-@dataclass(frozen=True)
-class Window:
-    """Each array has the sheet's rows x columns, with NaN for what is unknown."""
+@dataclass(frozen=True, kw_only=True)
+class Movement:
+    """A rise or a fall on the sheet."""
 
-    name: str
-    periods: Periods
-    yearly: bool  # tested against last year, not the period before
-    count: np.ndarray
-    previous: np.ndarray
-    last_year: np.ndarray
-    usual: np.ndarray
-    in_step: np.ndarray  # for areas: the count had they moved with the rest of the city
-    p: np.ndarray
-    q: np.ndarray
-    direction: np.ndarray  # 1 for a rise beyond chance, -1 for such a fall, otherwise 0
-    comparison: Comparison | None  # none where the data do not cover the earlier period
+    window: Window
+    row: int
+    column: int
+    sign: int  # 1 for a rise, -1 for a fall
+    lasting: bool  # far from both the usual level and last year; or else a step beyond the usual swings
+    q: float
+    firm: bool  # stands out on the whole sheet, and not only in its own list
 
     @property
-    def against(self) -> np.ndarray:
-        """The counts of the earlier period in the test."""
-        return self.last_year if self.yearly else self.previous
+    def count(self) -> float:
+        """The incidents in the window."""
+        return float(self.window.count[self.row, self.column])
+
+    @property
+    def earlier(self) -> float:
+        """Last year's count for a lasting shift; otherwise that of the earlier period in the test."""
+        return float((self.window.last_year if self.lasting else self.window.against)[self.row, self.column])
+
+    @property
+    def usual(self) -> float:
+        """What such a window usually holds."""
+        return float(self.window.usual[self.row, self.column])
+
+    @property
+    def weekly_excess(self) -> float:
+        """How many incidents a week it lies from the nearer of the earlier and the usual count."""
+        nearer = np.nanmin(np.abs(self.count - np.array([self.earlier, self.usual])))
+        return float(7 * nearer / self.window.periods.days.sum())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Sheet:
-    """Row 0 is the city, then come the areas, and last the incidents in no area, if there are both.
-
-    Column 0 is all categories together, then comes each.
-    """
+    """Its arrays are laid out as `sheet_window` describes."""
 
     ledger: Ledger
     windows: list[Window]
+    offences: Sequence[Offence]  # one for each category
+    inside_areas: "Sheet | None" = None  # where the areas cover only part of the city: the sheet of that part
+    _shifts: dict[int, list[Movement]] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def headline(self) -> "Sheet":
+        """The sheet whose first row leads: that of the areas together, if they are only part of the city."""
+        return self.inside_areas or self
 
     @property
     def main(self) -> Window:
@@ -68,7 +93,14 @@ class Sheet:
 
     @property
     def rises(self) -> int:
-        return sum(int((window.direction > 0).sum()) for window in self.windows)
+        """How many cells are up beyond chance within their own list."""
+        return sum(int((window.tests.direction > 0).sum()) for window in self.windows)
+
+    @property
+    def looks_lower(self) -> bool:
+        """Whether the city's newest count fell beyond chance, be that a real fall or late reports."""
+        newest = self.windows[0]
+        return bool(newest.tests.q[CITY, TOTAL] <= LEVEL and newest.count[CITY, TOTAL] < newest.against[CITY, TOTAL])
 
     @cached_property
     def steps(self) -> list[Periods]:
@@ -82,43 +114,159 @@ class Sheet:
         ledger, trend = self.ledger, np.zeros((*self.main.count.shape, len(self.steps)))
         left_out = ledger.unreported(ledger.recorded[:0], *self.steps)
         for index, step in enumerate(self.steps):
-            trend[..., index] = _laid_out(ledger, ledger.tally.within(step), ledger.unreported(step), left_out)
+            counts = ledger.tally.within(step)
+            trend[..., index] = laid_out(ledger, counts, unknown=ledger.unreported(step), left_out=left_out)
         return trend
 
-    def findings(self, sign: int) -> list[tuple[Window, int, int]]:
-        """The window, row and column of each flagged rise (1) or fall (-1): the main window's first, clearest first.
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """Rows x columns: the sum of every count that the sheet shows of each."""
+        shown = [counts for window in self.windows for counts in (window.count, window.previous, window.last_year)]
+        return np.nansum(shown, axis=0)
 
-        A row and column come once, and an area's total gives way to a category of it that moved more clearly.
+    @cached_property
+    def lines(self) -> list[Line]:
+        """The rows of the offence table. Every area has the same."""
+        return offence_lines(self.offences, self.sizes[CITY, 1:], _TABLE_OFFENCES)
+
+    @cached_property
+    def harm(self) -> np.ndarray:
+        """Of one incident in each column. Unknown harm is the median offence's, and the total's is the average."""
+        harm = np.array([offence.harm for offence in self.offences], float)
+        harm[np.isnan(harm)] = np.nanmedian(harm) if np.isfinite(harm).any() else 1.0
+        average = np.average(harm, weights=self.sizes[CITY, 1:] + 1e-9) if len(harm) else 1.0
+        return np.append(average, harm)
+
+    def has_priority(self, column: int) -> bool:
+        """Whether the chief answers for this column's offence."""
+        return column != TOTAL and self.offences[column - 1].priority
+
+    def weight(self, movement: Movement) -> float:
+        """Harm and size together: the harm a week that a movement adds or saves."""
+        return movement.weekly_excess * self.harm[movement.column]
+
+    def shifts(self, row: int) -> list[Movement]:
+        """The lasting shifts in one row."""
+        if row not in self._shifts:
+            self._shifts[row] = [shift for window in self.windows for shift in self._shifts_in(window, row)]
+        return self._shifts[row]
+
+    def _shifts_in(self, window: Window, row: int) -> list[Movement]:
+        signs, q = lasting_shifts(window, row, self.trend[row], self.ledger.late_allowance(window.periods))
+        return [
+            Movement(window=window, row=row, column=at, sign=int(signs[at]), lasting=True, q=float(q[at]), firm=True)
+            for at in np.flatnonzero(signs).tolist()
+            if window.tests.explanation[row, at] != "few events"
+        ]
+
+    @cached_property
+    def tested_steps(self) -> list[Movement]:
+        """Every cell that its test flags."""
+        return [
+            _step(window, row, column)
+            for window in self.windows
+            for row, column in np.argwhere(window.tests.direction).tolist()
+        ]
+
+    def verdicts(self, row: int | None = None) -> list[Movement]:
+        """At most one movement for each window and cell: of one row, or of the whole sheet.
+
+        A lasting shift overrules a step. On the whole sheet only the city has shifts, as its areas would repeat them.
         """
-        found: dict[tuple[int, int], Window] = {}
-        for window in sorted(self.windows, key=lambda window: window is not self.main):
-            cells = np.argwhere(window.direction == sign)
-            for row, column in cells[np.argsort(window.p[tuple(cells.T)], kind="stable")].tolist():
-                if column or not any(row == seen for seen, _ in found):
-                    found.setdefault((row, column), window)
-        return [(window, *cell) for cell, window in found.items()]
+        if row is None and self.inside_areas:
+            return [*self.inside_areas.verdicts(CITY), *(step for step in self.tested_steps if step.row != CITY)]
+        steps = [step for step in self.tested_steps if row in (None, step.row)]
+        by_cell = {(each.window.name, each.row, each.column): each for each in [*steps, *self.shifts(row or CITY)]}
+        return list(by_cell.values())
+
+    def verdict(self, window: Window, row: int, column: int) -> Movement | None:
+        """What is said of one cell, if anything."""
+        return next((each for each in self.verdicts(row) if each.window is window and each.column == column), None)
+
+    def movements(self, sign: int, row: int | None = None) -> list[Movement]:
+        """The rises (1) or falls (-1) to be told: the firm ones first, and then by harm and size.
+
+        A cell comes once, in its weightiest window. An area's total gives way to a category of it that moved, and so
+        does the city's where there is only one category.
+        """
+        ranked = sorted(self.verdicts(row), key=lambda each: (not each.firm, -self.weight(each), each.q))
+        by_cell: dict[tuple[int, int], Movement] = {}
+        for movement in (each for each in ranked if each.sign == sign):
+            by_cell.setdefault((movement.row, movement.column), movement)
+
+        def gives_way(total: Movement) -> bool:
+            parts = [each for each in by_cell.values() if each.row == total.row and each.column != TOTAL]
+            tells_the_same = len(self.offences) == 1 or (total.row != CITY and not total.lasting)
+            return tells_the_same and any(part.firm >= total.firm for part in parts)
+
+        return [each for each in by_cell.values() if each.column != TOTAL or not gives_way(each)]
 
 
-def widest_windows(recorded: Periods) -> Windows:
-    """The last year and the one before, in which every count on the sheet lies."""
-    require_recorded(recorded)
-    return latest_windows(recorded, min(math.ceil(PER_YEAR[recorded.unit]), len(recorded) - 1))
+def _step(window: Window, row: int, column: int) -> Movement:
+    q = float(window.tests.q[row, column])
+    count, earlier = window.count[row, column], window.against[row, column]
+    is_large_for_the_city = (row, column) == (CITY, TOTAL) and abs(count - earlier) >= _FIRM_CITY_STEP * earlier
+    return Movement(
+        window=window,
+        row=row,
+        column=column,
+        sign=int(window.tests.direction[row, column]),
+        lasting=False,
+        q=q,
+        firm=bool(q <= FIRM_Q or is_large_for_the_city),
+    )
 
 
-def compstat(ledger: Ledger, progress: Progress = silent) -> Sheet:
+def compstat(ledger: Ledger, offences: Sequence[Offence] | None = None, progress: Progress = silent) -> Sheet:
+    """Count each category in each area for the last 7 days, 28 days and the year to date, and find what moved.
+
+    Each window has the tests of `compare_periods`, against the period before or against last year. A return to the
+    recent level is no finding. A count that has settled far from both the usual level and last year's is one, however
+    much the city swings (`lasting_shifts`).
+
+    Parameters
+    ----------
+    ledger : Ledger
+        The incidents. `Ledger.of` makes one from `Incidents`.
+    offences : sequence of Offence, optional
+        Each category's name, section, harm and priority. Without it, they are numbered and weigh alike.
+    progress : callable, optional
+        Is told the share of the work that is done.
+
+    Returns
+    -------
+    Sheet
+    """
     recorded = ledger.recorded
     if (rows := 3 * (ledger.areas + 2) * (ledger.kinds + 1)) > _MOST_ROWS:
         raise UserError(
             f"{ledger.areas:,} areas and {ledger.kinds:,} categories make a table of {rows:,} rows, over the limit of "
             f"{_MOST_ROWS:,}. Use larger areas, or group the categories (OFFENCES)."
         )
-    spans = {
-        name: latest_windows(recorded, length)
-        for name, length in _LENGTHS[recorded.unit].items()
-        if length <= len(recorded)
-    }
+    if offences is None:
+        offences = [Offence(group=f"Category {kind}") for kind in range(ledger.kinds)]
+    lengths = _LENGTHS[recorded.unit]
+    spans = {name: latest_windows(recorded, length) for name, length in lengths.items() if length <= len(recorded)}
     spans[YEAR_TO_DATE] = _year_to_date(recorded)
-    return Sheet(ledger, [_window(ledger, name, spans[name], part) for name, part in stages(list(spans), progress)])
+    windows = [sheet_window(ledger, name, spans[name], part) for name, part in stages(list(spans), progress)]
+    sheet = Sheet(ledger=ledger, windows=windows, offences=offences)
+    if areas_are_partial(ledger):
+        return replace(sheet, inside_areas=compstat(ledger.inside_areas(), offences, cancel_only(progress)))
+    return sheet
+
+
+def to_the_weeks_end(recorded: Periods, weekday: int | None) -> Periods:
+    """The recorded days up to the last that is this weekday (0 is Monday), if there is a week of them."""
+    if weekday is None or recorded.unit != "day":
+        return recorded
+    last_days = np.flatnonzero(recorded.seasons == weekday)
+    return recorded[: last_days[-1] + 1] if len(last_days) and last_days[-1] >= 6 else recorded
+
+
+def widest_windows(recorded: Periods) -> Windows:
+    """The last year and the one before, in which every count on the sheet lies."""
+    require_recorded(recorded)
+    return latest_windows(recorded, min(math.ceil(PER_YEAR[recorded.unit]), len(recorded) - 1))
 
 
 def _year_to_date(recorded: Periods) -> Windows:
@@ -130,76 +278,3 @@ def _year_to_date(recorded: Periods) -> Windows:
     except UserError:
         return Windows(recorded[:0], now)
     return Windows(both.before if len(both.after) >= _LEAST_MATCHED * len(now) else recorded[:0], now)
-
-
-def _years_back(periods: Periods) -> np.ndarray:
-    """The lags to the same dates in each of the usual years. Days go by the calendar, to keep New Year's Day in."""
-    back = np.arange(USUAL_YEARS)
-    if periods.unit != "day":
-        return back * year_lag(periods.unit)
-    new_years = period_numbers(periods.starts[0].astype("datetime64[Y]") - back.astype("timedelta64[Y]"), "day")
-    return new_years[0] - new_years
-
-
-def _window(ledger: Ledger, name: str, windows: Windows, progress: Progress) -> Window:
-    recorded, now, whole_year = ledger.recorded, windows.after, name == YEAR_TO_DATE
-    covered = len(windows.before) > 0 if whole_year else len(windows.before) == len(now)
-
-    def moved(periods: Periods, back: int) -> Periods | None:
-        numbers = periods.numbers - back
-        return Periods(periods.unit, numbers) if np.isin(numbers, recorded.numbers).all() else None
-
-    def counted(periods: Periods | None) -> np.ndarray:
-        if periods is None:
-            return _laid_out(ledger, np.zeros(ledger.tally.size), left_out, left_out) * np.nan
-        return _laid_out(ledger, ledger.tally.within(periods), ledger.unreported(periods), left_out)
-
-    before = windows.before if covered else None
-    if whole_year:
-        previous, last_year = moved(now, now.numbers[-1] - now.numbers[0] + 1), before
-        like = [moved(before, lag) for lag in _years_back(before)] if before else []
-        past = Periods(recorded.unit, np.unique([one.numbers for one in like if one]))
-        scale = len(now) / max(len(past), 1)
-    else:
-        previous, last_year = before, moved(now, year_lag(recorded.unit))
-        past = past_year(recorded, now)
-        scale = now.days.sum() / past.days.sum() if len(past) else 0
-    # Months differ too much by season to be set against their neighbours, where last year can serve.
-    yearly = whole_year or (coarser(recorded.unit, "week") and last_year is not None)
-    earlier = last_year if yearly else previous
-    comparison = Comparison(ledger, Windows(earlier, now), progress) if earlier else None
-    left_out = comparison.stopped if comparison else ledger.unreported(now)
-    usual = counted(None)
-    if len(past) and covered:
-        usual = _laid_out(ledger, scale * np.nan_to_num(ledger.filled(past, np.ones(len(past)))), left_out, left_out)
-    counts = counted(now), counted(previous), counted(last_year), usual
-    return Window(name, now, yearly, *counts, *_tests(ledger, comparison, usual.shape), comparison)
-
-
-def _laid_out(ledger: Ledger, cells: np.ndarray, unknown: np.ndarray, left_out: np.ndarray) -> np.ndarray:
-    """The cells' values as rows x columns. The city's row is the sum of the others, but for the areas `left_out`."""
-    parts = np.zeros((ledger.areas + 1, max(ledger.kinds, 1)))
-    np.add.at(parts, (np.maximum(ledger.area, -1), ledger.kind), cells)
-    parts[:-1][unknown] = np.nan
-    city = parts[np.append(~left_out, True)].sum(axis=0)
-    rows = np.vstack([city, parts if ledger.areas and (ledger.area < 0).any() else parts[:-1]])
-    return np.column_stack([rows.sum(axis=1), rows]) if ledger.kinds else rows
-
-
-def _tests(
-    ledger: Ledger, found: Comparison | None, shape: tuple[int, ...]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    in_step, p, q = np.full((3, *shape), np.nan)
-    direction, levels = np.zeros(shape, int), ledger.levels
-    tests = [(levels["city"], found.overall)] if found else []
-    if found and ledger.kinds:
-        tests.append((levels["kinds"], found.by_kind))
-    if found and ledger.areas:
-        tests.append((levels["areas"], found.by_area))
-    if found and ledger.areas and ledger.kinds:
-        tests.append((levels["cells"], found.by_cell))
-    for level, change in tests:
-        at = level.area + 1, level.kind + 1
-        p[at], q[at], direction[at] = change.p, change.q, change.direction
-        in_step[at] = change.expected if change.share else np.nan
-    return in_step, p, q, direction

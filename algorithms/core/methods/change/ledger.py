@@ -1,24 +1,41 @@
 """A city's incidents by period, area and category, and their totals at each level."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from ...records.incidents import Incidents
 from ...records.lapses import Lapses
 from ...records.panel import Attribute
 from ...stats.significance import ratio
-from ...time.periods import Periods
-from .change import Tally, rate_test
+from ...time.periods import Periods, period_numbers
+from .change import Tally
+from .late_reports import SHORTFALL_DAYS, Delays, Shortfall, find_shortfall, share_in_at_worst
 
 UNLOCATED, OUTSIDE = -2, -1  # in place of an area
 LevelName = Literal["city", "kinds", "areas", "cells"]
-_LATE_DAYS, _SETTLED_WEEKS = 14, 4  # how long reports may lag, and the weeks before that which show what is due
-_LATE_RATIO, _LATE_P = 0.85, 0.02  # a shortfall worth a word: real weeks often differ by a tenth
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class Entries:
+    """The rows of a ledger. Unlike `Incidents` they need no location, as totals hold every incident."""
+
+    times: np.ndarray
+    counts: np.ndarray
+    area: np.ndarray  # a position among the areas, or UNLOCATED or OUTSIDE
+    kind: np.ndarray  # a position among the categories; 0 throughout where there are none
+    reported: np.ndarray | None = None  # the day on which each entered the records
+    spots: np.ndarray | None = None  # x and y in any unit, where those and the times are exact enough to tell events
+
+    def take(self, which: np.ndarray) -> "Entries":
+        """Some rows, by a mask or by positions."""
+        columns = {column.name: getattr(self, column.name) for column in fields(self)}
+        return replace(self, **{name: values[which] for name, values in columns.items() if values is not None})
+
+
+@dataclass(frozen=True, kw_only=True)
 class Level:
     """Series that the ledger's cells are summed into."""
 
@@ -27,66 +44,100 @@ class Level:
     kind: np.ndarray  # of each series; -1 for all together
 
     def sum(self, cells: np.ndarray) -> np.ndarray:
-        """Along the last axis."""
-        rows = [
-            np.bincount(self.series + 1, row, len(self.area) + 1)[1:] for row in cells.reshape(-1, len(self.series))
-        ]
-        return np.array(rows, cells.dtype).reshape(*cells.shape[:-1], len(self.area))
+        """The series' totals, from values whose last axis is the cells."""
+        size = len(self.area)
+        rows = [np.bincount(self.series + 1, row, size + 1)[1:] for row in cells.reshape(-1, len(self.series))]
+        return np.array(rows, cells.dtype).reshape(*cells.shape[:-1], size)
 
 
-@dataclass(frozen=True)
-class Shortfall:
-    """The newest days, where they hold clearly fewer incidents than the same weekdays of the weeks before."""
-
-    days: Periods
-    count: int
-    due: float
-
-    @property
-    def settled(self) -> np.datetime64:
-        """The day before them."""
-        return self.days.starts[0] - np.timedelta64(1, "D")
-
-
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Ledger:
-    """A cell is a category in an area, or in none. Only those with an incident are kept."""
+    """Counts in any stretch of time. A cell is one category in one area, or in none; empty cells are not kept."""
 
-    def __init__(
-        self,
-        recorded: Periods,
-        numbers: np.ndarray,
-        counts: np.ndarray,
-        area: np.ndarray,
-        areas: int,
-        kind: np.ndarray | None = None,
-        lapses: Lapses | None = None,
-        population: Attribute | None = None,
-    ) -> None:
-        """From each row's period number, count, area and category. Without categories, `kinds` is 0."""
-        self.recorded, self.areas, self.lapses, self.population = recorded, areas, lapses, population
-        self.kinds = 0 if kind is None else int(kind.max()) + 1
-        width = max(self.kinds, 1)
-        cells, cell = np.unique(area.astype(np.int64) * width + (0 if kind is None else kind), return_inverse=True)
-        self.area, self.kind = np.divmod(cells, width)
-        self.tally = Tally(cell, len(cells), numbers, counts)
+    recorded: Periods  # what the data cover. The last is "now".
+    entries: Entries
+    areas: int = 0
+    kinds: int = 0  # 0 without categories
+    lapses: Lapses | None = None
+    population: Attribute | None = None
+    last_known: np.datetime64 | None = None  # the last day whose reports are in, where that is later than "now"
+
+    @classmethod
+    def of(cls, incidents: Incidents, area: np.ndarray | None = None) -> "Ledger":
+        """A ledger by day, from the first incident to the last. `area` is each one's position among the areas."""
+        entries = Entries(
+            times=incidents.times,
+            counts=incidents.counts,
+            area=np.full(len(incidents), OUTSIDE) if area is None else area,
+            kind=incidents.category_codes,
+            spots=incidents.xy if incidents.has_hours else None,
+        )
+        return cls(
+            recorded=Periods("day", np.arange(incidents.days.min(), incidents.days.max() + 1)),
+            entries=entries,
+            areas=int(entries.area.max()) + 1,
+            kinds=len(incidents.categories.names) if incidents.categories else 0,
+        )
+
+    def inside_areas(self) -> "Ledger":
+        """The same, with only the incidents that lie in an area."""
+        return replace(self, entries=self.entries.take(self.entries.area >= 0))
+
+    @cached_property
+    def _cells(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's code, and each row's cell."""
+        codes = (self.entries.area.astype(np.int64) - UNLOCATED) * max(self.kinds, 1) + self.entries.kind
+        return np.unique(codes, return_inverse=True)
+
+    @cached_property
+    def area(self) -> np.ndarray:
+        """Of each cell."""
+        return self._cells[0] // max(self.kinds, 1) + UNLOCATED
+
+    @cached_property
+    def kind(self) -> np.ndarray:
+        """Of each cell."""
+        return self._cells[0] % max(self.kinds, 1)
+
+    @cached_property
+    def tally(self) -> Tally:
+        """The cells' counts, with every report that has come in."""
+        codes, cell_of_row = self._cells
+        numbers = period_numbers(self.entries.times, self.recorded.unit)
+        return Tally(cell_of_row, len(codes), numbers, self.entries.counts)
 
     @cached_property
     def levels(self) -> dict[LevelName, Level]:
-        placed, kinds, areas = self.area >= 0, max(self.kinds, 1), self.areas
+        """The four lists of series that are tested."""
+        placed, kinds, every = self.area >= 0, max(self.kinds, 1), np.full(1, -1)
+        among_placed = np.where(placed, np.cumsum(placed) - 1, -1)
         return {
-            "city": Level(np.zeros(len(placed), int), np.full(1, -1), np.full(1, -1)),
-            "kinds": Level(self.kind, np.full(kinds, -1), np.arange(kinds)),
-            "areas": Level(np.maximum(self.area, -1), np.arange(areas), np.full(areas, -1)),
-            "cells": Level(np.where(placed, np.cumsum(placed) - 1, -1), self.area[placed], self.kind[placed]),
+            "city": Level(series=np.zeros(len(placed), int), area=every, kind=every),
+            "kinds": Level(series=self.kind, area=every.repeat(kinds), kind=np.arange(kinds)),
+            "areas": Level(series=np.maximum(self.area, -1), area=np.arange(self.areas), kind=every.repeat(self.areas)),
+            "cells": Level(series=among_placed, area=self.area[placed], kind=self.kind[placed]),
         }
 
     def unreported(self, *windows: Periods) -> np.ndarray:
-        """Which areas stopped reporting in any of these."""
+        """Which areas did not report in any part of these."""
         if self.lapses is None:
             return np.zeros(self.areas, bool)
         return np.hstack([self.lapses.during(window) for window in windows]).any(axis=1)
 
+    def newly_covered(self, *windows: Periods) -> np.ndarray:
+        """Which areas had not yet joined the records when the first of these began, and have reported ever since."""
+        first_period = np.full(self.areas + 1, self.recorded.numbers[-1] + 1)
+        np.minimum.at(first_period, np.maximum(self.area[self.tally.series], -1), self.tally.numbers)
+        joined = np.zeros(self.areas, bool)
+        if self.lapses is not None:
+            periods = Periods(self.recorded.unit, np.concatenate([window.numbers for window in windows]))
+            since_first = periods.numbers > first_period[:-1, None]
+            lapsed_since = (self.lapses.during(periods) & since_first).any(axis=1)
+            joined = self.unreported(*windows) & since_first.any(axis=1) & ~lapsed_since
+        return joined
+
     def of_cells(self, by_area: np.ndarray, otherwise: float = False) -> np.ndarray:
+        """Each cell's area's value, and `otherwise` for a cell in no area."""
         return np.append(by_area, otherwise)[np.maximum(self.area, -1)]
 
     def filled(self, window: Periods, weights: np.ndarray) -> np.ndarray:
@@ -94,33 +145,81 @@ class Ledger:
         counts = self.tally.weighted(window, weights)
         if self.lapses is None:
             return counts
-        return counts * self.of_cells(ratio(weights.sum(), ~self.lapses.during(window) @ weights), 1.0)
+        reported_weight = ~self.lapses.during(window) @ weights
+        return counts * self.of_cells(ratio(weights.sum(), reported_weight), 1.0)
 
     def steps(self, length: int, most: int, last: int) -> list[Periods]:
         """Equal stretches that end with the period `last`, oldest first. Those with a gap are left out."""
         stops = range(last + 1 - (most - 1) * length, last + 2, length)
         steps = (Periods(self.recorded.unit, np.arange(stop - length, stop)) for stop in stops)
-        return [step for step in steps if np.isin(step.numbers, self.recorded.numbers).all()]
+        return [step for step in steps if self.covers(step)]
+
+    def covers(self, window: Periods) -> bool:
+        """Whether the data cover all of a window."""
+        return bool(np.isin(window.numbers, self.recorded.numbers).all())
+
+    def events(self, window: Periods) -> np.ndarray:
+        """Each cell's events. Rows of one category with the same time and spot are one, as a shooting's victims are."""
+        if self.entries.spots is None:
+            return self.tally.within(window)
+        rows = self.tally.rows_in(window)
+        rows = rows[self.entries.counts[rows] > 0]
+        cell = self._cells[1][rows]
+        # NaN equals nothing, so each row with no location is an event of its own.
+        keys = np.column_stack([cell, self.entries.times[rows].astype(np.int64), self.entries.spots[rows]])
+        order = np.lexsort(keys.T)
+        is_new = np.ones(len(rows), bool)
+        is_new[1:] = (keys[order[1:]] != keys[order[:-1]]).any(axis=1)
+        return np.bincount(cell[order[is_new]], minlength=self.tally.size)
+
+    @property
+    def today(self) -> int:
+        """The number of the last day whose reports are in."""
+        now = int(self.recorded.stops[-1].astype(np.int64)) - 1
+        return now if self.last_known is None else max(now, int(self.last_known.astype(np.int64)))
+
+    @cached_property
+    def delays(self) -> Delays | None:
+        """How long reports take to come in, where the rows are dated to the day and have a report date."""
+        entries = self.entries
+        if entries.reported is None or self.recorded.unit != "day":
+            return None
+        age = self.today - period_numbers(entries.times, "day")
+        delay = (entries.reported - entries.times.astype("datetime64[D]")).astype(np.int64)
+        return Delays.learn(age=age, delay=delay, kind=entries.kind, kinds=max(self.kinds, 1))
+
+    def like_with_like(self, earlier: Periods, later: Periods) -> np.ndarray:
+        """Each cell's count in `earlier`, as it stood when that was as old as `later` is today."""
+        if self.entries.reported is None or self.delays is None:
+            return self.tally.within(earlier)
+        then = self.today - (later.numbers[-1] - earlier.numbers[-1])
+        rows = self.tally.rows_in(earlier)
+        rows = rows[self.entries.reported[rows].astype(np.int64) <= then]
+        return np.bincount(self._cells[1][rows], self.entries.counts[rows], self.tally.size).astype(np.int64)
+
+    def share_in(self, window: Periods, later: Periods | None = None) -> np.ndarray:
+        """For each category, the share of a window's incidents that is usually reported by today; 1 if unknown.
+
+        Given `later`, it is the share in what `like_with_like` counts.
+        """
+        if self.delays is None:
+            return np.ones(max(self.kinds, 1))
+        age_of_last_day = self.today - (later or window).numbers[-1]
+        return self.delays.share_in(age_of_last_day + window.numbers[-1] - window.numbers)
+
+    def late_allowance(self, window: Periods) -> float:
+        """The least share of a window's incidents that is likely to be in, where no report date says. Otherwise 1."""
+        if self.delays is not None or self.recorded.unit != "day":
+            return 1.0
+        return share_in_at_worst(self.today - window.numbers)
 
     @cached_property
     def shortfall(self) -> Shortfall | None:
-        """What late reports look like. A holiday or a real fall looks the same, so it changes no test."""
-        span = _LATE_DAYS + 7 * _SETTLED_WEEKS
-        days = self.steps(1, span, int(self.recorded.numbers[-1]))
-        if self.recorded.unit != "day" or len(days) < span:
+        """The newest days, if they look short of reports and there is no report date to allow for that."""
+        days = self.recorded[-SHORTFALL_DAYS:]
+        unbroken = len(days) == SHORTFALL_DAYS and days.numbers[-1] - days.numbers[0] == SHORTFALL_DAYS - 1
+        if self.recorded.unit != "day" or self.delays is not None or not unbroken:
             return None
-        kept = ~self.of_cells(self.unreported(self.recorded[-span:]))
-        counts = np.array([self.tally.within(day) @ kept for day in days])
-        settled = counts[:-_LATE_DAYS].reshape(-1, 7)
-        usual = settled.mean(axis=0)
-        dispersion = max(np.nansum(ratio(settled.var(axis=0, ddof=1), usual)) / 7, 1)
-        due, seen = np.cumsum(np.resize(usual[::-1], _LATE_DAYS)), np.cumsum(counts[::-1][:_LATE_DAYS])
-        test = rate_test(
-            np.full(_LATE_DAYS, settled.sum()), seen, ratio(np.maximum(due, 1e-9), settled.sum()), dispersion
-        )
-        newer_half = test.ratio[np.arange(_LATE_DAYS) // 2]  # late reports leave the newest days the shortest
-        short = (np.maximum(test.ratio, newer_half) < _LATE_RATIO) & (test.p <= _LATE_P)
-        if not short.any():
-            return None
-        at = int(np.where(short, test.p, 1).argmin())
-        return Shortfall(self.recorded[-at - 1 :], int(seen[at]), float(due[at]))
+        kept = ~self.of_cells(self.unreported(days))
+        counts = np.array([self.tally.within(days[day : day + 1]) @ kept for day in range(SHORTFALL_DAYS)])
+        return find_shortfall(days, counts)

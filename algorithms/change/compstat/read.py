@@ -1,0 +1,56 @@
+"""The incidents and offence groups that `compstat` counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.house_style import house_style
+from ...core.methods.change.compstat import to_the_weeks_end, widest_windows
+from ...core.methods.change.ledger import Ledger
+from ...core.records.offences import Offence, Offences
+from ...core.records.values import Labels
+from ...core.time.periods import WEEKDAYS, day_label
+from ...layers.incidents import IncidentRows
+from ...layers.reading.categories import read_offences
+from ...layers.reading.offence_table import given_offences
+from ...layers.run import Run
+from ..shared.layers import Names
+from ..shared.read import YEAR_HISTORY_DAYS, needed_rows, read_city, read_ledger
+
+
+@dataclass(frozen=True, kw_only=True)
+class SheetInputs:
+    incidents: IncidentRows  # one for each of the ledger's entries
+    ledger: Ledger
+    names: Names
+    offences: Sequence[Offence]
+
+
+def read_sheet(run: Run) -> SheetInputs:
+    city = read_city(run, YEAR_HISTORY_DAYS)
+    every_day = city.recorded()
+    recorded = to_the_weeks_end(every_day, house_style().week_ends)
+    if len(recorded) < len(every_day):
+        weekday, last_day = WEEKDAYS[recorded.seasons[-1]], day_label(recorded.starts[-1])
+        run.note(f"The agency's week ends on {weekday}, so the figures run to {last_day}.")
+    city = needed_rows(city, recorded, widest_windows(recorded))
+    offences = read_offences(run, city)
+    if offences and not run.given("FILTER"):
+        offences = _with_every_priority_offence(run, offences)
+    ledger, names = read_ledger(run, city, recorded, offences.labels if offences else None)
+    return SheetInputs(incidents=city, ledger=ledger, names=names, offences=offences.groups if offences else [])
+
+
+def _with_every_priority_offence(run: Run, offences: Offences) -> Offences:
+    """One that the agency's table lists has its row, though there has been none."""
+    if (given := given_offences(run)) is None:
+        return offences
+    present = {offence.group: offence for offence in offences.groups}
+    listed = [each for each in given.table.groups if each.priority or each.group in present]
+    groups = list(({offence.group: offence for offence in listed} | present).values())
+    sections = list(dict.fromkeys(offence.section for offence in groups))
+    groups.sort(key=lambda offence: sections.index(offence.section))
+    names = [offence.group for offence in groups]
+    new_code = np.array([names.index(name) for name in offences.labels.names])
+    return Offences(Labels(new_code[offences.labels.codes], names), groups)

@@ -1,0 +1,137 @@
+"""The sheet's sentences. The briefing uses the same ones."""
+
+import numpy as np
+
+from .....ui.findings import Finding
+from .....ui.words import count, number, percent
+from ....core.methods.change.compstat import CITY, TOTAL, Movement, Sheet
+from ....core.methods.change.sheet_window import YEAR_TO_DATE, Window
+from ....core.space.naming import at_place
+from ...shared.report import (
+    EXPLAINED,
+    NO_HISTORY,
+    about,
+    half_recorded,
+    is_or_are,
+    late_reports,
+    lost_locations,
+    offence_name,
+    rate_change,
+    signed,
+    still_to_come,
+    unreported_areas,
+)
+from ..layers import NamedSheet
+
+_FEWEST_FOR_A_PERCENTAGE = 20  # in a sentence; of fewer, it would make much of little
+
+
+def period(window: Window) -> str:
+    """`the last 28 days`, `the year to date` or `Feb 2025`."""
+    if window.name == YEAR_TO_DATE:
+        return "the year to date"
+    is_one_month_or_more = len(window.periods) == 1 and window.periods.unit != "week"
+    return window.periods.span if is_one_month_or_more else f"the last {window.name}"
+
+
+def period_before(window: Window) -> str:
+    """`the 28 days before`."""
+    return f"the {window.name.removeprefix('1 ')} before"
+
+
+def earlier_period(window: Window) -> str:
+    """What follows the earlier count of a window's test."""
+    return "last year" if window.yearly else f"in {period_before(window)}"
+
+
+def figures(movement: Movement) -> str:
+    """`14 in the last 28 days, against 6 in the 28 days before and a usual 5.2`."""
+    window, now, earlier = movement.window, number(movement.count), number(movement.earlier)
+    if window.name == YEAR_TO_DATE:
+        return f"{now} so far this year, against {earlier} last year"
+    if movement.lasting:
+        return f"{now} in {period(window)}, against a usual {about(movement.usual)} and {earlier} last year"
+    usual = f" and a usual {about(movement.usual)}" if np.isfinite(movement.usual) else ""
+    return f"{now} in {period(window)}, against {earlier} {earlier_period(window)}{usual}"
+
+
+def subject(named: NamedSheet, movement: Movement) -> str:
+    return "Crime" if movement.column == TOTAL else offence_name(named.names.kinds[movement.column - 1])
+
+
+def sentence(named: NamedSheet, movement: Movement, within: int = CITY) -> str:
+    """It names the area, unless that is the row `within` which it is told. Only a firm movement is "up" or "down"."""
+    what = subject(named, movement)
+    where = "" if movement.row == within else f" {at_place(named.places[movement.row])}"
+    if not movement.firm:
+        return f"{what}{where}: {figures(movement)}."
+    of_usual = movement.lasting and movement.window.name != YEAR_TO_DATE
+    base = movement.usual if of_usual else movement.earlier
+    moved = "up" if movement.sign > 0 else "down"
+    if base >= _FEWEST_FOR_A_PERCENTAGE:
+        moved += f" {percent(abs(movement.count / base - 1))}{' on its usual level' if of_usual else ''}"
+    return f"{what} {is_or_are(what)} {moved}{where}: {figures(movement)}."
+
+
+def item(named: NamedSheet, movement: Movement) -> Finding:
+    shapes = named.shapes(np.array([movement.row]))
+    return Finding(
+        kind="rise" if movement.sign > 0 else "fall",
+        sentence=sentence(named, movement),
+        offence="" if movement.column == TOTAL else named.names.kinds[movement.column - 1],
+        place="" if movement.row == CITY else named.places[movement.row],
+        shape=None if shapes is None else shapes[0],
+        when=movement.window.periods.span,
+        count=movement.count,
+        usual=movement.usual,
+        p=movement.q,
+        status="lasting" if movement.lasting else "firm" if movement.firm else "worth watching",
+    )
+
+
+def total(named: NamedSheet, window: Window) -> str:
+    """The headline count of a window, with its plain change and its verdict."""
+    sheet, now = named.sheet, window.count[CITY, TOTAL]
+    name = "The year to date" if window.name == YEAR_TO_DATE else f"The last {window.name.removeprefix('1 ')}"
+    told = f"{name} ({window.periods.span}): {count(now, 'incident')}"
+    if sheet.inside_areas:
+        whole = next(each for each in sheet.windows if each.name == window.name)
+        told += f" in the areas, of the whole city's {number(whole.count[CITY, TOTAL])}"
+    comparison = window.comparison
+    if comparison is None or np.isnan(window.tests.q[CITY, TOTAL]):
+        return f"{told}, with nothing earlier to compare."
+
+    earlier, change = window.against[CITY, TOTAL], rate_change(comparison)
+    if earlier and len(set(comparison.windows.days)) > 1:
+        change = f"{signed(now / earlier)} in the count, and {change}"
+    told += f", against {number(earlier)} {'last year' if window.yearly else 'before'}. That is {change}"
+    if doubt := half_recorded(comparison, named.names.filtered):
+        return f"{told}: {_verdict(sheet.headline, window)}. {doubt}."
+    unproven = f" {NO_HISTORY}" if window.tests.direction[CITY, TOTAL] and not comparison.history else ""
+    return f"{told}: {_verdict(sheet.headline, window)}.{unproven}"
+
+
+def _verdict(sheet: Sheet, window: Window) -> str:
+    movement = sheet.verdict(window, CITY, TOTAL)
+    if movement is None:
+        explanation = window.tests.explanation[CITY, TOTAL]
+        return f"no clear change, as {EXPLAINED[explanation]}" if explanation else "no clear change"
+    way = "up" if movement.sign > 0 else "down"
+    if not movement.lasting:
+        return f"{way} beyond chance"
+    if window.name == YEAR_TO_DATE:
+        return f"{way}, and far from the usual {about(movement.usual)} too"
+    return (
+        f"{way} for longer than that, from a usual {about(movement.usual)} and last year's {number(movement.earlier)}"
+    )
+
+
+def cautions(named: NamedSheet) -> list[str]:
+    """What the figures lack, each only where it applies."""
+    sheet = named.sheet.headline
+    compared = [window.comparison for window in sheet.windows if window.comparison]
+    unreported = dict.fromkeys(told for found in compared for told in unreported_areas(found, named.areas))
+    lost = [told for window in named.sheet.windows if window.comparison for told in lost_locations(window.comparison)]
+    late = late_reports(sheet.ledger) if sheet.looks_lower else []
+    shortest = sheet.windows[0]
+    return [*late, *still_to_come(shortest.to_come, shortest.periods), *unreported, *lost[:1]]
