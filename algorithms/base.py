@@ -48,7 +48,7 @@ class Algorithm(QgsProcessingAlgorithm):
         raise NotImplementedError
 
     def outputs(self) -> Outputs:
-        """Layers, tables and headline numbers. REPORT and STATISTICS are added to them."""
+        """Layers, tables and headline numbers. REPORT, PDF and STATISTICS are added to them."""
         raise NotImplementedError
 
     def analyse(self, run: Run) -> Result:
@@ -104,7 +104,7 @@ class Algorithm(QgsProcessingAlgorithm):
         for definition in (*self.inputs(), *self.outputs(), *declare.report_outputs()):
             if isinstance(definition, QgsProcessingOutputDefinition):
                 self.addOutput(definition)
-            else:
+            elif self.parameterDefinition(definition.name()) is None:
                 self.addParameter(definition)
 
     def createCustomParametersWidget(self, parent: object = None) -> None:

@@ -31,7 +31,9 @@ def _numbers(version: str) -> tuple[int, ...]:
 
 def _outdated(package: str) -> str | None:
     version, floor = _installed(package), floors()[package]
-    if not version or _numbers(version) >= _numbers(floor):
+    # A build that has lost its version, such as Debian's `0+unknown`, says nothing of its age.
+    is_release = re.match(r"\d+\.\d", version) and any(_numbers(version)[:2])
+    if not is_release or _numbers(version) >= _numbers(floor):
         return None
     cure = "install a newer QGIS, which brings one" if package in _OF_QGIS else _how_to_install(package)
     return f"This needs the Python package {package} {floor} or later, and this QGIS has {version}: {cure}."
@@ -63,7 +65,9 @@ def _how_to_install(package: str) -> str:
     if sys.platform == "linux" and Path("/etc/debian_version").exists():
         return f'run "sudo apt install python3-{_MODULES.get(package, package)}"'
     # Held at their versions, or pip would upgrade them under QGIS and break it.
-    held = [f"{name}=={version}" for name in _OF_QGIS if name != package and (version := _installed(name))]
+    held = [
+        f"{name}=={version}" for name in _OF_QGIS if name != package and re.match(r"[1-9]", version := _installed(name))
+    ]
     install = " ".join(["-m pip install", *(["--upgrade"] if _installed(package) else []), package, *held])
     if sys.platform == "win32":
         return f'run "python {install}" in the OSGeo4W Shell'

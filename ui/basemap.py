@@ -26,6 +26,9 @@ class Basemap:
     incidents: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))  # x and y
     landmarks: Callable[[Bounds], Sequence[tuple[np.ndarray, str]]] = lambda view: ()  # names with their x and y
     backdrops: dict[Bounds, np.ndarray] = field(default_factory=dict)  # an RGBA picture for each view
+    credit: str = ""  # the backdrop's attribution
+    shades_incidents: bool = True  # whether their faint density may show the shape of the town
+    scale_units: Sequence[tuple[str, float]] = (("m", 1.0), ("km", 1000.0))  # each with its metres, the shortest first
     # For the desktop, to find a place on the canvas and select its incidents.
     crs: Any = None
     incident_layer: str = ""

@@ -18,6 +18,7 @@ class Series:
     colour: str = ""
     look: Literal["line", "dashed", "faint", "points"] = "line"
     x: np.ndarray | None = None  # where it differs from the chart's
+    point_labels: Sequence[str] = ()  # written beside the points
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Lines(Plot):
     log_y: bool = False
     percent_x: bool = False
     ranks: bool = False  # 1 at the top
+    y_ticks: Mapping[float, str] = field(default_factory=dict)  # in place of numbers; they also set the range
 
 
 @dataclass(frozen=True)

@@ -120,6 +120,16 @@ class Findings:
     chapter: str = ""  # of a part
 
 
+@dataclass(frozen=True, kw_only=True)
+class Letterhead:
+    """What stands on every page."""
+
+    agency: str = ""
+    logo: bytes = b""  # a PNG picture
+    paper: str = ""  # A4 or Letter; without it, the computer's own
+    mark: str = ""  # a warning, such as that the pages name addresses
+
+
 @dataclass(frozen=True)
 class Report:
     title: str
@@ -131,6 +141,7 @@ class Report:
     settings: Table | None = None
     headline_numbers: Mapping[str, Any] = field(default_factory=dict)
     basemap: Basemap = NO_BASEMAP
+    letterhead: Letterhead = field(default_factory=Letterhead)
     pictures: dict[tuple[int, float], bytes] = field(default_factory=dict)  # each chart is drawn once for all views
 
     @property

@@ -11,19 +11,21 @@ from itertools import takewhile
 
 import numpy as np
 from qgis.PyQt.QtCore import QBuffer, QIODevice, QLocale, QMarginsF, QPointF, QRectF, Qt, QUrl
-from qgis.PyQt.QtGui import QColor, QFont, QImage, QPageLayout, QPageSize, QPainter, QPdfWriter, QPen, QTextDocument
+from qgis.PyQt.QtGui import QColor, QImage, QPageLayout, QPageSize, QPainter, QPdfWriter, QPen, QTextDocument
 
 from . import markup
 from .charts import Chart, Map, Multiples
 from .drawing import COVER_WIDTH, WIDTH, picture_in
 from .drawing.maps import aspect
 from .findings import CAUTION, Findings, Report, Table
+from .fonts import page_font
 from .outline import Block, Bullets, Cover, Heading, by_topic, outline
 from .styles import SERIES
 
 _DOTS_PER_INCH = 96  # so that lengths are a browser's pixels
 _MARGIN_MM, _FOOT, _GAP, _TALLEST_FIGURE = 15, 22, 9, 370
 _TALL_CITY, _WIDE_MAP_INCHES = 1.15, 5.9  # a taller city's map stands beside the lists, and a wider one's above them
+_LOGO_HEIGHT = 56
 _FEWEST_ROWS = 3  # of a table, on a page
 _STYLE = """
 body { font-size: 12px; color: #222 } p { margin: 3px 0 } li { margin-bottom: 2px; font-size: 11px }
@@ -54,12 +56,13 @@ def to_pdf(report: Report, progress: Callable[[float], None] = lambda done: None
     file.open(QIODevice.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(file)
     american = QLocale.system().measurementSystem() == QLocale.MeasurementSystem.ImperialUSSystem
-    writer.setPageSize(QPageSize(QPageSize.PageSizeId.Letter if american else QPageSize.PageSizeId.A4))
+    on_letter = report.letterhead.paper == "Letter" if report.letterhead.paper else american
+    writer.setPageSize(QPageSize(QPageSize.PageSizeId.Letter if on_letter else QPageSize.PageSizeId.A4))
     writer.setPageMargins(QMarginsF(*[_MARGIN_MM] * 4), QPageLayout.Unit.Millimeter)
     writer.setResolution(_DOTS_PER_INCH)
     writer.setTitle(f"{report.title}: {report.subject}")
     setter, blocks = _Setter(report, writer.width(), writer.height() - _FOOT), list(outline(report))
-    pieces = [setter.piece(f'<p class="h1"><b>{escape(report.title)}</b></p><p>{escape(report.subject)}</p>')]
+    pieces = [setter.heading()]
     for index, block in enumerate(blocks):
         progress(index / len(blocks))
         pieces += setter.pieces(block, setter.height - pieces[0].height - _GAP)
@@ -70,7 +73,8 @@ def to_pdf(report: Report, progress: Callable[[float], None] = lambda done: None
         if number > 1:
             writer.newPage()
         name = escape(f"{report.title}: {report.subject}"[:120])
-        foot = f'<p class="caption">{name}. Page {number} of {len(pages)}</p>'
+        mark = f'<b style="color:#a50f15">{escape(report.letterhead.mark)}</b> '
+        foot = f'<p class="caption">{mark}{name}. Page {number} of {len(pages)}</p>'
         for top, piece in [*page, (setter.height + 6, setter.piece(foot))]:
             painter.save()
             painter.translate(0, top)
@@ -106,10 +110,22 @@ class _Setter:
     def __init__(self, report: Report, width: int, height: int) -> None:
         self.report, self.width, self.height = report, width, height
         self._images: dict[str, QImage] = {}
+        self._font = page_font()
+
+    def heading(self) -> _Piece:
+        report, head = self.report, self.report.letterhead
+        lines = [f'<p style="color:#a50f15"><b>{escape(head.mark)}</b></p>'] if head.mark else []
+        lines += [f'<p style="color:#555"><b>{escape(head.agency)}</b></p>'] if head.agency else []
+        text = f'{"".join(lines)}<p class="h1"><b>{escape(report.title)}</b></p><p>{escape(report.subject)}</p>'
+        if not head.logo:
+            return self.piece(text)
+        image = QImage.fromData(head.logo)
+        logo = self._tag(image, min(_LOGO_HEIGHT / image.height(), self.width / 4 / image.width()))
+        return self.piece(f'<table width="100%"><tr><td>{text}</td><td align="right">{logo}</td></tr></table>')
 
     def piece(self, html: str, *, keep: bool = False, new_page: bool = False, style: str = "") -> _Piece:
         document = QTextDocument()
-        document.setDefaultFont(QFont("Arial"))
+        document.setDefaultFont(self._font)
         document.setDefaultStyleSheet(_STYLE + style)
         document.setDocumentMargin(0)
         for name in (name for name in self._images if f'"{name}"' in html):

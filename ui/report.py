@@ -18,13 +18,15 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 def to_html(report: Report, progress: Callable[[float], None] = lambda done: None) -> str:
     blocks = list(outline(report))
-    body = [f'<h1>{escape(report.title)}</h1><p class="subject">{escape(report.subject)}</p>']
+    body = [_heading(report)]
     for index, block in enumerate(blocks):
         progress(index / len(blocks))
         body.append(_set(block, report, f"part{index}"))
         if isinstance(block, Cover) and report.parts:
             body.append(_contents(blocks))
     style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
+    if paper := report.letterhead.paper:
+        style += f"@page {{ size: {paper}; }}\n"
     return (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
@@ -33,6 +35,18 @@ def to_html(report: Report, progress: Callable[[float], None] = lambda done: Non
         + "\n".join(body)
         + f"\n<footer>{CAUTION} Made with Crime Dynamics for QGIS.</footer>\n</body></html>\n"
     )
+
+
+def _heading(report: Report) -> str:
+    head = report.letterhead
+    logo = f'<img class="logo" alt="" src="{_as_address(head.logo)}">' if head.logo else ""
+    agency = f'<p class="agency">{escape(head.agency)}</p>' if head.agency else ""
+    mark = f'<p class="mark">{escape(head.mark)}</p>' if head.mark else ""
+    return f'{mark}{logo}{agency}<h1>{escape(report.title)}</h1><p class="subject">{escape(report.subject)}</p>'
+
+
+def _as_address(picture: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(picture).decode()
 
 
 def _set(block: Block, report: Report, anchor: str) -> str:
@@ -68,7 +82,7 @@ def _cover(findings: Findings, report: Report) -> str:
 
 
 def _figure(chart: Chart, report: Report, inches: float) -> str:
-    source = "data:image/png;base64," + base64.b64encode(picture_in(report, chart, inches)).decode()
+    source = _as_address(picture_in(report, chart, inches))
     caption = f"<figcaption>{escape(chart.caption)}</figcaption>" if chart.caption else ""
     return f'<figure><img alt="{escape(chart.title)}" src="{source}">{caption}</figure>'
 

@@ -11,9 +11,22 @@ import numpy as np
 from .charts import Chart, Shapes, Surface
 from .findings import Report, Table
 
-_LOOKS = {"colour", "colours", "ramp", "look", "borders", "pins", "focus", "basemap", "brief", "pictures", "frame"}
+_LOOKS = {
+    "colour",
+    "colours",
+    "ramp",
+    "look",
+    "borders",
+    "pins",
+    "focus",
+    "basemap",
+    "brief",
+    "pictures",
+    "frame",
+    "letterhead",
+}
 _FOR_DOCUMENTS = {"items", "excerpt"}  # they repeat what the sentences and tables hold
-_OF_BRIEFINGS = {"figures", "chapter"}
+_ONLY_IF_SET = {"figures", "chapter", "point_labels", "y_ticks"}
 
 
 def to_json(report: Report) -> str:
@@ -21,7 +34,7 @@ def to_json(report: Report) -> str:
 
 
 def _is_kept(name: str, value: Any) -> bool:
-    return name not in _LOOKS | _FOR_DOCUMENTS and (name not in _OF_BRIEFINGS or bool(value))
+    return name not in _LOOKS | _FOR_DOCUMENTS and (name not in _ONLY_IF_SET or bool(value))
 
 
 def plain(value: Any) -> Any:

@@ -1,3 +1,3 @@
 """A toolbox group. The number sets its place, as QGIS sorts groups by title."""
 
-TITLE = "05 What should each area expect?"
+TITLE = "06 What should each area expect?"

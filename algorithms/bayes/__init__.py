@@ -1,3 +1,3 @@
 """A toolbox group. The number sets its place, as QGIS sorts groups by title."""
 
-TITLE = "06 Which areas are rising?"
+TITLE = "07 Which areas are rising?"

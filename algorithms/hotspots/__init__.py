@@ -1,3 +1,3 @@
 """A toolbox group. The number sets its place, as QGIS sorts groups by title."""
 
-TITLE = "03 Where and when is the crime?"
+TITLE = "04 Where and when is the crime?"

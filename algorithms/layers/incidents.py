@@ -3,27 +3,25 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import shapely
 
 from ...ui.styles import Style
-from ..core.errors import UserError
+from ..core.errors import UserError, known
 from ..core.records.account import Account
 from ..core.records.coverage import Coverage
 from ..core.records.incidents import Incidents
 from ..core.records.lapses import Lapses
 from ..core.records.panel import tally
-from ..core.records.values import Labels, labels
+from ..core.records.values import Labels, as_text, joined_labels, labels
 from ..core.space.naming import Gazetteer
 from ..core.time.periods import Periods
 from ..core.time.windows import stretched
 from .areas import Areas
 from .results import Columns, Layer
 from .rows import Rows
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,8 @@ class IncidentRows:
     period: np.ndarray  # position among `periods`, or -1
     area: np.ndarray  # position among `areas`, or -1
     reported: np.ndarray | None = None  # datetime64[D]: when the row entered the records, by REPORTED_FIELD
+    address_fields: tuple[str, ...] = ()  # one, or a number and a street
+    id_field: str = ""  # what a list of cases shows as their id
     counted: bool = False  # whether COUNT_FIELD gave the counts
     known_areas: Areas | None = None
     table_xy: Callable[..., np.ndarray] | None = None
@@ -69,17 +69,17 @@ class IncidentRows:
 
     @property
     def periods(self) -> Periods:
-        return _known(self.calendar.coverage, "periods").complete
+        return known(self.calendar.coverage, "periods").complete
 
     @property
     def in_partial_periods(self) -> bool:
         """Whether `periods` are all there is, though none is whole."""
-        coverage = _known(self.calendar.coverage, "periods")
+        coverage = known(self.calendar.coverage, "periods")
         return coverage.complete is coverage.partial
 
     @property
     def areas(self) -> Areas:
-        return _known(self.known_areas, "areas")
+        return known(self.known_areas, "areas")
 
     @property
     def has_areas(self) -> bool:
@@ -87,12 +87,12 @@ class IncidentRows:
 
     @property
     def gazetteer(self) -> Gazetteer:
-        return _known(self.known_gazetteer, "locations")
+        return known(self.known_gazetteer, "locations")
 
     @cached_property
     def xy(self) -> np.ndarray:
         """Rows of x and y in the working CRS, in metres."""
-        return _known(self.table_xy, "locations")()[self.rows]
+        return known(self.table_xy, "locations")()[self.rows]
 
     @property
     def citywide(self) -> "IncidentRows":
@@ -118,6 +118,27 @@ class IncidentRows:
 
     def labels(self, field: str) -> Labels:
         return labels(self.table.columns.stored[field], self.rows)
+
+    @cached_property
+    def addresses(self) -> Labels | None:
+        """Each row's address as it was written, house number and all."""
+        parts = [self.labels(name) for name in self.address_fields if name in self.table.columns]
+        return joined_labels(parts) if parts else None
+
+    def blocks(self) -> list[str]:
+        """Each row's block or street, which a report may show. Ask it of a few rows only."""
+        addresses = self.addresses or Labels(np.full(len(self), -1), [])
+        written = [addresses.names[code] if code >= 0 else "" for code in addresses.codes.tolist()]
+        return [self.gazetteer.block(address, xy) for address, xy in zip(written, self.xy)]
+
+    @property
+    def case_ids(self) -> list[str]:
+        """The agency's own number of each row, or empty strings if the records have none."""
+        if not self.id_field:
+            return [""] * len(self)
+        if self.id_field in self.table.columns:
+            return as_text(self.column(self.id_field))
+        return self.table.source.texts(self.id_field, self.ids.tolist()) if self.table.has_ids else [""] * len(self)
 
     def recorded(self, first: np.datetime64 | None = None, last: np.datetime64 | None = None) -> Periods:
         """The days that the layer covers, whatever the filter; months or longer where dates are no more exact.
@@ -190,9 +211,3 @@ def picked(column: np.ndarray, which: np.ndarray) -> np.ndarray:
     if column.strides != (0,) or not len(column):
         return column[which]
     return constant(column[0], int(np.count_nonzero(which)) if which.dtype == bool else len(which))
-
-
-def _known(value: T | None, what: str) -> T:
-    if value is None:
-        raise ValueError(f"the incidents were read without {what}")
-    return value

@@ -159,6 +159,7 @@ def report_outputs() -> list[Parameter]:
         file_output(
             "REPORT", "Report", "The finding, map, charts and tables in one HTML file.", "HTML files (*.html *.htm)"
         ),
+        file_output("PDF", "PDF", "The same report, in pages.", "PDF files (*.pdf)", usual=False),
         file_output(
             "STATISTICS", "Statistics", "Every number in the report, as JSON.", "JSON files (*.json)", usual=False
         ),

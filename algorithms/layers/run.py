@@ -34,7 +34,7 @@ T = TypeVar("T")
 class Shared:
     """What the runs inside one briefing have in common, so that the data are read once."""
 
-    cache: dict[Hashable, Any] = field(default_factory=dict)
+    results: dict[Callable[..., Any], dict[Hashable, Any]] = field(default_factory=dict)  # for `once` alone
     crs: QgsCoordinateReferenceSystem | None = None  # the working CRS, in metres on the ground
     gazetteer: "Gazetteer | None" = None  # what maps show of the city
     recent_days: int = 0  # where set, every part reads these last days of the incidents
@@ -60,6 +60,7 @@ class Run:
         self.shared = Shared()
         self.notes: list[str] = []
         self.on_grid = False  # count on a grid even where AREAS is given, which then only bounds it
+        self.offence = ""  # as a step of a document: the one offence group to read
         self.subject = ""  # the data and their span, for the report's heading
         self.account: Account | None = None
         self.output_paths: list[Path] = []
@@ -83,7 +84,7 @@ class Run:
 
     def release(self) -> None:
         """Let go of the layers and arrays now. Left to the garbage collector, files would stay open and locked."""
-        self.shared.cache.clear()
+        self.shared.results.clear()
         self.shared.gazetteer = None
         for source in (source for sources in self.opened.values() for source in sources if source):
             source.close()
@@ -117,9 +118,10 @@ class Run:
         self.feedback.pushInfo(f"Rows used: {used:,} of {rows:,}.{left_out}")
 
     def once(self, key: Hashable, build: Callable[[], T]) -> T:
-        if key not in self.shared.cache:
-            self.shared.cache[key] = build()
-        return self.shared.cache[key]
+        results = self.shared.results.setdefault(Run.once, {})
+        if key not in results:
+            results[key] = build()
+        return results[key]
 
     def has(self, name: str) -> bool:
         return self.algorithm.parameterDefinition(name) is not None

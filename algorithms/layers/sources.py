@@ -142,6 +142,11 @@ class Source:
         while iterator.nextFeature(feature):
             yield feature
 
+    def texts(self, field: str, ids: list[int]) -> list[str]:
+        """One field of a few features, for when it is not worth reading for all."""
+        values = {feature.id(): feature[field] for feature in self.features([field], geometry=False, ids=ids)}
+        return ["" if is_blank(values.get(key)) else str(values[key]).removesuffix(".0") for key in ids]
+
     def database_fault(self) -> str:
         """Why the database cannot count the rows, if it cannot. QGIS itself just stops giving them."""
         if (uri := self.in_database) is None:
@@ -179,6 +184,7 @@ class Picture:
         self.crs = QgsCoordinateReferenceSystem(layer.crs())
         self.file = stored_in(layer)
         self.raster_path: str = layer.source() if layer.providerType() == "gdal" else ""
+        self.is_remote = self.file is None and layer.providerType() != "memory"
         self.layer = layer.clone()
         self.layer.moveToThread(None)  # so that the thread that draws it can take it
 

@@ -1,3 +1,3 @@
 """A toolbox group. The number sets its place, as QGIS sorts groups by title."""
 
-TITLE = "07 Does crime spread?"
+TITLE = "08 Does crime spread?"

@@ -1,3 +1,3 @@
 """A toolbox group. The number sets its place, as QGIS sorts groups by title."""
 
-TITLE = "04 Where to patrol, and did it work?"
+TITLE = "05 Where to patrol, and did it work?"

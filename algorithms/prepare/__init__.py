@@ -1,3 +1,3 @@
 """A toolbox group. The number sets its place, as QGIS sorts groups by title."""
 
-TITLE = "10 Prepare data"
+TITLE = "11 Prepare data"

@@ -1,3 +1,3 @@
 """A toolbox group. The number sets its place, as QGIS sorts groups by title."""
 
-TITLE = "08 Which places share a rhythm?"
+TITLE = "09 Which places share a rhythm?"

@@ -1,3 +1,3 @@
 """A toolbox group. The number sets its place, as QGIS sorts groups by title."""
 
-TITLE = "09 Where do offenders travel?"
+TITLE = "10 Where do offenders travel?"

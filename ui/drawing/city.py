@@ -57,7 +57,8 @@ def paint_city(lettering: Lettering, basemap: Basemap, pixel: float, *, close: b
     streets = np.flatnonzero(overlapping(basemap.street_bounds, view))
     if (picture := basemap.backdrops.get(view)) is not None:
         axes.imshow(picture, extent=extent, zorder=-3)
-    elif not len(streets) and len(basemap.incidents):
+        _credit(lettering, basemap.credit)
+    elif not len(streets) and len(basemap.incidents) and basemap.shades_incidents:
         axes.imshow(_faint_density(basemap.incidents, view), extent=extent, interpolation="bilinear", zorder=-3)
     # Close up, streets are what one finds the place by, so they go over its fill.
     look = ("#9a9a9a", 0.7, 45) if close else ("#cfcfcf", 0.25, -2)
@@ -74,6 +75,19 @@ def paint_city(lettering: Lettering, basemap: Basemap, pixel: float, *, close: b
         lettering.claim(np.add(view[:2], view[2:]) / 2, 1, 1)  # an area's name must not cover the place
     if (named or close) and len(areas) <= 4 * _MOST_AREA_NAMES:
         _name_areas(lettering, basemap, areas)
+
+
+def _credit(lettering: Lettering, credit: str) -> None:
+    if credit:
+        letters = int((lettering.view[2] - lettering.view[0]) / lettering.metres / 5)
+        look: dict[str, Any] = {
+            "fontsize": SIZE - 4,
+            "ha": "right",
+            "va": "bottom",
+            "path_effects": _HALO,
+            "zorder": 99,
+        }
+        lettering.axes.text(0.99, 0.01, literal(credit, letters), transform=lettering.axes.transAxes, **look)
 
 
 def _faint_density(xy: np.ndarray, view: Bounds) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Maps, painted from the same classes as the layers' styles."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ def paint(axes: Axes, chart: Map, basemap: Basemap, inches: tuple[float, float])
         # Over filled layers, but under lines and points.
         many.polygons(axes, chart.borders, pixel, facecolor="none", edgecolor=BORDER, linewidth=0.4, zorder=50)
     if chart.in_metres and (close or axes.figure.axes[0] is axes):
-        _scale_bar(lettering)
+        _scale_bar(lettering, basemap.scale_units)
     entries += paint_pins(lettering, () if close else chart.pins, pixel)
     if close:
         focus = chart.focus if shapely.get_dimensions(chart.focus) == 2 else chart.focus.buffer(30 * pixel)
@@ -128,12 +129,16 @@ def _surface(axes: Axes, layer: Surface, order: int, close: bool) -> Entries:
     ]
 
 
-def _scale_bar(lettering: Lettering) -> None:
+def _scale_bar(lettering: Lettering, units: Sequence[tuple[str, float]]) -> None:
+    """Its length is 1, 2 or 5 times a power of ten, in the longest unit that fits in a quarter of the map."""
     west, south, east, _ = lettering.view
-    power, point = 10 ** np.floor(np.log10((east - west) / 4)), lettering.metres
-    metres = max(step * power for step in (1, 2, 5) if step * power <= (east - west) / 4)
+    longest, point = (east - west) / 4, lettering.metres
+    symbol, unit = next((unit for unit in reversed(units) if unit[1] <= longest), units[0])
+    power = 10 ** np.floor(np.log10(longest / unit))
+    length = max(step * power for step in (1, 2, 5) if step * power * unit <= longest)
+    metres = length * unit
     x, y, halo = west + 5 * point, south + 7 * point, [withStroke(linewidth=3, foreground="white")]
     lettering.axes.plot([x, x + metres], [y, y], color=INK, linewidth=2, solid_capstyle="butt", zorder=99)
-    label = f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m"
+    label = f"{length:,g} {symbol}"
     lettering.axes.text(x + metres + 4 * point, y, label, va="center", fontsize=SIZE - 2, path_effects=halo, zorder=99)
     lettering.claim(np.array([x + metres / 2 + 16 * point, y]), metres / point + 34, 10)

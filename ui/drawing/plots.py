@@ -15,6 +15,8 @@ from .text import SIZE, Entries, literal
 
 _COLOUR_BAR_WIDTH = 6  # letters, beyond the usual margin
 NAME_WIDTH = 38
+_FEWEST_DAYS_OF_AXIS = 5  # on a shorter one, matplotlib would mark hours
+_DATE_OFFSETS = ["", "%Y", "%b %Y", "%b %Y", "%b %Y", "%b %Y"]  # beside ticks of years, months, days and finer
 _RULE: dict[str, Any] = {"color": "#666666", "linewidth": 0.9, "zorder": 1.5}
 _LOOKS: dict[str, dict[str, Any]] = {
     "line": {"linewidth": 1.7},
@@ -37,6 +39,8 @@ def lines(axes: Axes, chart: Lines) -> Entries:
             handle: Any = axes.plot(x, series.values, color=colour, rasterized=len(x) > 5000, zorder=3, **look)[0]
             if series.lower is not None and series.upper is not None:
                 axes.vlines(x, series.lower, series.upper, color=colour, linewidth=1)
+            for label, *point in zip(series.point_labels, x, series.values):
+                axes.annotate(literal(label), tuple(point), (3, 3), textcoords="offset points", fontsize=SIZE - 1)
         else:
             gaps = _gaps(x)
             x = np.insert(x, gaps, x[gaps])
@@ -62,18 +66,30 @@ def lines(axes: Axes, chart: Lines) -> Entries:
     if named:
         _name_ticks(axes, list(chart.x))
     elif shared_x.dtype.kind == "M":
-        locator = dates.AutoDateLocator(minticks=2, maxticks=max(4, int(12 * _share_of_width(axes))))
-        axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        _date_axis(axes)
     else:
         _number_axis(axes.xaxis, chart.percent_x, chart.log_x, whole=shared_x.dtype.kind == "i")
-    if chart.ranks:
+    if chart.y_ticks:
+        axes.set_yticks(list(chart.y_ticks), [literal(label) for label in chart.y_ticks.values()])
+        margin = (max(chart.y_ticks) - min(chart.y_ticks)) / 25
+        axes.set_ylim(min(chart.y_ticks) - margin, max(chart.y_ticks) + margin)
+    elif chart.ranks:
         last = max(np.nan_to_num(axes.dataLim.y1, neginf=1), 1)
         axes.set_yticks(np.unique(np.maximum(ticker.MaxNLocator(integer=True).tick_values(1, last + 1), 1)))
         axes.set_ylim(last + 0.5, 0.5)
     elif chart.from_zero and not chart.log_y and axes.dataLim.y0 >= 0:
         axes.set_ylim(0, 1.06 * axes.dataLim.y1 if 0 < axes.dataLim.y1 < np.inf else 1)
     return entries
+
+
+def _date_axis(axes: Axes) -> None:
+    """Ticks on whole days at the finest, written in words that read alike in every house style."""
+    first, last = axes.get_xlim()
+    locator: ticker.Locator = dates.AutoDateLocator(minticks=2, maxticks=max(4, int(12 * _share_of_width(axes))))
+    if last - first < _FEWEST_DAYS_OF_AXIS:
+        locator = dates.DayLocator()
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, offset_formats=_DATE_OFFSETS))
 
 
 def bars(axes: Axes, chart: Bars) -> Entries:

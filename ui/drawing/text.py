@@ -1,8 +1,11 @@
 """Text on figures. It may be the user's, so it is never read as mathematics."""
 
+import re
 import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from matplotlib import font_manager
@@ -11,11 +14,7 @@ from matplotlib.legend import Legend
 from matplotlib.text import Text
 
 SIZE = 9
-# For scripts that matplotlib's own font lacks, on Windows, macOS and Linux.
-_WIDER_FONTS = (
-    "Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Leelawadee UI", "Arial Unicode MS",
-    "Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai",
-)  # fmt: skip
+_OWN_FONT = "DejaVu Sans"
 
 
 def literal(text: str, width: int = 100, lines: int = 3) -> str:
@@ -35,12 +34,34 @@ def add_legend(figure: Figure, entries: Entries, width: int, **placing: Any) -> 
 
 
 def widen_fonts(figure: Figure) -> None:
+    """Give each text the installed fonts that hold the letters which matplotlib's own lacks."""
     for text in figure.findobj(Text):
         if not text.get_text().isascii():
-            text.set_fontfamily(_font_families())
+            families = filter(None, map(_family_with, text.get_text()))
+            text.set_fontfamily(list(dict.fromkeys([_OWN_FONT, *families])))
 
 
 @cache
-def _font_families() -> list[str]:
-    installed = {font.name for font in font_manager.fontManager.ttflist}
-    return ["DejaVu Sans", *(name for name in _WIDER_FONTS if name in installed)]
+def _family_with(letter: str) -> str:
+    """A font that can draw this letter, if there is one."""
+    if letter.isascii() or font_manager.get_font(font_manager.findfont(_OWN_FONT)).get_char_index(ord(letter)):
+        return _OWN_FONT
+    for path in _installed_fonts():
+        with suppress(RuntimeError, OSError):  # a font that FreeType cannot scale, such as one of coloured emoji
+            font = font_manager.get_font(path)
+            if font.get_char_index(ord(letter)):
+                # Matplotlib's own list is made once, so it lacks any font that was installed later.
+                font_manager.fontManager.addfont(path)
+                return font.family_name
+    return ""
+
+
+@cache
+def _installed_fonts() -> list[str]:
+    """Plain sans-serif ones first, by their files' names."""
+
+    def rank(path: str) -> tuple[bool, bool, str]:
+        name = Path(path).name.casefold()
+        return bool(re.search("bold|bd|italic|oblique|light|thin|black|mono", name)), "sans" not in name, name
+
+    return sorted(font_manager.findSystemFonts(), key=rank)

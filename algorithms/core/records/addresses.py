@@ -1,7 +1,7 @@
 """Addresses as police files write them, reduced to a street and a block: a report names no house."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 _LEAD = re.compile(r"(?i)^(on or near|near|outside|opposite|o/s)\b\s*")
@@ -18,7 +18,17 @@ _ROAD_CODE = re.compile(r"(?i)[a-z]{1,2}-?\d{1,4}(\(m\))?")
 _ORDINAL = re.compile(r"(?i)\d+(st|nd|rd|th)")
 _NUMBERED_ROAD = re.compile(r"(?i)highway|hwy|route|rte|interstate|i|ih|us|sr|fm|cr|loop|calle|carrera|avenida|pier")
 _STREET_TYPE = re.compile(
-    r"(?i)(st|street|ave?|avenue|rd|road|dr|drive|pl|place|blvd|boulevard|ct|court|ln|lane|way|ter|terrace|close)\.?"
+    r"(?i)(st|street|ave?|avenue|rd|road|dr|drive|pl|place|blvd|boulevard|ct|court|ln|lane|way|ter|terrace|close|"
+    r"pkwy|parkway|hwy|highway|cir|circle|trl|trail|cres|crescent|sq|square|row|mews|walk|grove|gardens|alley)\.?"
+)
+# In other languages the kind of street comes first, or ends a compound word.
+_FOREIGN_STREET = re.compile(
+    r"(?i)^(rue|calle|carrera|avenida|via|viale|rua|ul|ulica|chemin|avenue|boulevard|place|plaza|piazza)\b|"
+    r"(stra(ss|ß)e|straat|weg|gasse|laan|plein|platz|allee|gatan|vägen|vej|gade|veien)$"
+)
+_BUILDING = re.compile(
+    r"(?i)(cottages?|house|lodge|farm(house)?|villas?|bungalow|barn|mansions?|manor|hall|towers?|buildings?|"
+    r"apartments|apts|flats|condos|lofts|residences?|home|hostel|shelter|refuge|hotel|motel|inn|school|caravan)\.?"
 )
 _DIRECTION = re.compile(r"(?i)[ns]?[ew]?|north|south|east|west")
 _CROSSING = re.compile(r"(?i)(?<!\d)[/\\]|[/\\](?=\s)|\s(?:&|and|at|@)\s")
@@ -37,24 +47,61 @@ class Address:
     street: str  # or `A St at B Ave`; empty where the text names no place
     block: int | None = None  # the house number, rounded down to its hundred
     vague: bool = False  # a kind of place, such as `Parking Area`
+    # Words with no number and no kind of street may be a street, as Broadway is, or the name of a house.
+    sure: bool = field(default=True, compare=False)
 
 
 @lru_cache(maxsize=50_000)
-def parse_address(text: str) -> Address:
-    text = _LEAD.sub("", " ".join(text.split()))
+def parse_address(written: str) -> Address:
+    """The street and block of an address, without its house number, flat, building or town."""
+    one_line = " ".join(re.sub(r"[\r\n;]+", ", ", written).split())
+    text = _LEAD.sub("", one_line)
     if _KIND_OF_PLACE.fullmatch(text):
         return Address(text, vague=True)
-    first, *others = [part.strip() for part in _UNIT.sub("", text.split(" (")[0]).split(",") if part.strip()] or [""]
-    # After a comma come the town and postcode, and before it may come the name or number of a house.
-    if others and _HOUSE.fullmatch(first):
-        first = f"{first} {others[0]}"
-    elif others and re.match(r"(?i)\d{1,4}[a-z]? +[^\W\d]", others[0]) and not re.search(r"\d", first):
-        first = others[0]
+    first = _street_part([part.strip() for part in _UNIT.sub("", text.split(" (")[0]).split(",") if part.strip()])
     if _NO_ADDRESS.search(first):
         return Address("")
     sides = map(_without_house, _CROSSING.split(_FILLER.sub("", _RUN_ON.sub(" ", first)))[:2])
     streets = [side for side in sides if side.street]
-    return streets[0] if len(streets) == 1 else Address(" at ".join(side.street for side in streets))
+    if len(streets) != 1:
+        return Address(" at ".join(side.street for side in streets))
+    sure = bool(re.search(r"\d", first)) or _is_street(streets[0].street) or text != one_line
+    return replace(streets[0], sure=sure)
+
+
+def looks_like_address(text: str) -> bool:
+    """Whether a value reads as an address, a block or a junction, and not just as any words."""
+    address = parse_address(text)
+    numbered = address.block is not None and len(address.street.split()) > 1 and text[:1].isdigit()
+    return _is_street(address.street) or numbered or text.casefold().startswith("on or near")
+
+
+def _is_street(name: str) -> bool:
+    return any(map(_STREET_TYPE.fullmatch, name.split()[1:])) or bool(_FOREIGN_STREET.search(name))
+
+
+def _street_part(parts: list[str]) -> str:
+    """Of the parts between commas. A flat or the name of a house may come before it, and the town comes after."""
+    if len(parts) > 1 and _HOUSE.fullmatch(parts[0]):
+        return f"{parts[0]} {parts[1]}"
+    numbered = [part for part in parts if re.match(r"(?i)\d{1,4}[a-z]? +[^\W\d]", part)]
+    streets = [part for part in parts if _is_street(part)]
+    if parts and re.search(r"\d", parts[0]) and not _BUILDING.fullmatch(parts[0].split()[-1]):
+        return parts[0]
+    likeliest_first = [*(part for part in numbered if part in streets), *streets, *numbered, *parts]
+    return likeliest_first[0] if likeliest_first else ""
+
+
+def _without_building(words: list[str]) -> str:
+    """The street alone, from `Rose Cottage Medlar Way`, `Main St Sunset Apartments` or `Main St rear`."""
+    named = [at for at, word in enumerate(words) if not _DIRECTION.fullmatch(word)]
+    kinds = [at for at in named[1:] if _STREET_TYPE.fullmatch(words[at])]
+    if kinds:
+        has_direction = kinds[-1] + 1 < len(words) and _DIRECTION.fullmatch(words[kinds[-1] + 1])
+        words = words[: kinds[-1] + 1 + bool(has_direction)]
+    # In `Farm Lane` and `Town Hall Square` the building is part of the street's own name.
+    buildings = [at for at in named[1:] if at < len(words) and _BUILDING.fullmatch(words[at]) and at + 1 not in kinds]
+    return street_name(" ".join(words[buildings[-1] + 1 :] if buildings else words))
 
 
 def _without_house(text: str) -> Address:
@@ -62,14 +109,14 @@ def _without_house(text: str) -> Address:
     words = [word for word in text.split() if word != "-"]
     numbers = [at for at, word in enumerate(words) if re.search(r"\d", word) and not _names_street(words, at)]
     if not numbers:
-        return Address(street_name(" ".join(words)))
+        return Address(_without_building(words))
     house, stop = numbers[0], [*numbers, len(words)][1]
     after = words[house + 1 : stop]
     if house and not any(map(_STREET_TYPE.fullmatch, after[1:])):
-        return Address(street_name(" ".join(words[:house])))
+        return Address(_without_building(words[:house]))
     number = _HOUSE.fullmatch(words[house])
     block = int(number["digits"][:9] + "0" * len(number["masked"])) // 100 * 100 if number else None
-    return Address(street_name(" ".join(after)), block)
+    return Address(_without_building(after), block)
 
 
 def _names_street(words: list[str], at: int) -> bool:

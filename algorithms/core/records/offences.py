@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import known
 from .privacy import is_sensitive
 from .values import Labels, loose_key, natural_order
 
@@ -114,15 +115,16 @@ class Offences:
     @classmethod
     def by_table(cls, recorded: Labels, table: OffenceTable) -> "Offences":
         """The groups that these rows have. The table must list every label."""
-        group_of_label = []
-        for label in recorded.names:
-            offence = table.find(label)
-            assert offence is not None, label
-            group_of_label.append(loose_key(offence.group))
+        group_of_label = [loose_key(known(table.find(label), label).group) for label in recorded.names]
         groups = [group for group in table.groups if loose_key(group.group) in group_of_label]
         keys = [loose_key(group.group) for group in groups]
         position = np.array([keys.index(key) for key in group_of_label], int)
         return cls(Labels(position[recorded.codes], [group.group for group in groups]), groups)
+
+    def take(self, rows: np.ndarray) -> "Offences":
+        """The given rows, with the groups that they still have."""
+        labels = self.labels.take(rows)
+        return Offences(labels, [group for group in self.groups if group.group in labels.names])
 
     @property
     def sensitive(self) -> np.ndarray:

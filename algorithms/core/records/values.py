@@ -174,6 +174,16 @@ def labels(column: np.ndarray | Coded, rows: slice | np.ndarray = slice(None)) -
     return Labels(np.array([position.get(plain_key(text), -1) for text in texts], dtype=int)[codes], names)
 
 
+def joined_labels(parts: Sequence[Labels]) -> Labels:
+    """Each row's labels with spaces between them, as a house number and a street make an address."""
+    if len(parts) == 1:
+        return parts[0]
+    combinations, codes = np.unique(np.column_stack([part.codes for part in parts]), axis=0, return_inverse=True)
+    texts = [" ".join(part.names[at] for part, at in zip(parts, row) if at >= 0) for row in combinations.tolist()]
+    whole = labels(Coded.of(texts))
+    return Labels(whole.codes[codes.ravel()], whole.names)
+
+
 def key_values(column: np.ndarray, field: str) -> np.ndarray:
     """A key column as integers or text. Blank keys stop the run."""
     keys = as_text(column)

@@ -3,14 +3,15 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import shapely
 
-from ..house_style import long_distance
+from ..errors import known
+from ..house_style import distance, long_distance, short_unit
 from ..records.addresses import (
     Address,
     blocks_of,
@@ -20,14 +21,18 @@ from ..records.addresses import (
     street_name,
     written_address,
 )
+from ..records.privacy import lie_apart
 from ..records.values import Labels
+from .places import centres
 
-REPEAT = 5  # incidents at one address from which a report may name it
+REPEAT = 5  # incidents at one address from which a report for internal use may name it
 _BEARINGS = ("east", "north-east", "north", "north-west", "west", "south-west", "south", "south-east")
 _BESIDE_METRES = 25  # how far from a line or a point its incidents may lie
 _SEARCH_METRES = 250  # how far a name is borrowed from
 _LANDMARK_ROWS = 5000
 _TOWN_KM = 60  # further out, a bearing from the centre helps nobody
+_MOST_ON_STREET = 0.5  # of a place's incidents. With fewer there, the name says how far the others lie.
+_AT_JUNCTION_METRES = 100  # about a block
 _WIDE_METRES = 700  # a place wider than this is only "around" its busiest street
 
 
@@ -57,29 +62,88 @@ class Gazetteer:
     areas: Named | None = None
     degrees: Callable[[np.ndarray], np.ndarray] | None = None  # longitude and latitude
     exact_addresses: bool = False  # whether repeat addresses may be named, for internal use
+    # Set where the whole run is about a sexual, domestic or child offence, so that any small place would name it.
+    is_sensitive: Callable[[], bool] = lambda: False
+    _addresses: dict[int, Address] = field(default_factory=dict, init=False)  # by code, once parsed
 
     def names(self, shapes: np.ndarray) -> list[str]:
         """A different name for each place, such as `the 1100 block of Burnaby St, West End`. None gives a house."""
-        seen: Counter[str] = Counter()
-        names = []
-        for name in map(self.name, shapes):
-            seen[name] += 1
-            names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-        return names
+        return told_apart([self.name(shape) for shape in shapes], shapes)
 
     def name(self, shape: shapely.Geometry) -> str:
+        """A place's name, which claims no more than is true of its incidents."""
         rows = self.incidents_at(shape)
         heart = self._heart(shape, rows)
         area = self._area_at(heart)
+        area_name = "" if area is None or self.areas is None else self.areas.names[area]
+        if self.withholds(shape):
+            return f"a place in {area_name or 'the city'}"
         by_address = self._by_address(rows)
         if not by_address.street and (points := self.incidents()) and points.addresses:
-            by_address = self._by_address(self.incidents_at(heart.buffer(_SEARCH_METRES)))
+            nearby = self._by_address(self.incidents_at(heart.buffer(_SEARCH_METRES)))
+            by_address = Address(f"near {nearby.street}") if nearby.street and not nearby.vague else nearby
         street = by_address.street if by_address.street and not by_address.vague else self._by_streets(shape, heart)
         if not street:
             return ", ".join(filter(None, [by_address.street, self._by_bearing(heart, area)]))
         if shapely.get_dimensions(shape) == 2 and shape.area > _WIDE_METRES**2:
-            street = f"around {street}"
-        return street if area is None or self.areas is None else f"{street}, {self.areas.names[area]}"
+            street = f"around {street.removeprefix('near ')}"
+        elif shapely.get_dimensions(shape) == 2 and not street.startswith("near "):
+            street = self._with_reach(street, rows, heart)
+        return ", ".join(filter(None, [street, area_name]))
+
+    def withholds(self, shape: shapely.Geometry) -> bool:
+        """Whether to show this place would put a sensitive offence beside what may be one household."""
+        if not self.is_sensitive() or (shapely.get_dimensions(shape) == 2 and shape.area > _WIDE_METRES**2):
+            return False
+        here = self._xy[self.incidents_at(shape)]
+        return len(here) > 0 and not lie_apart(here)
+
+    def block(self, address: str, xy: np.ndarray) -> str:
+        """Where one incident is, for a list of cases: its own block if it has an address, or else a name nearby."""
+        parsed, point = parse_address(address), shapely.Point(xy)
+        if not parsed.street or not parsed.sure:
+            heart = shapely.Point(np.round(xy / _BESIDE_METRES) * _BESIDE_METRES)
+            nearby = self._by_address(self.incidents_at(point.buffer(_AT_JUNCTION_METRES)))
+            street = self._by_streets(heart, heart) or ("" if nearby.vague else nearby.street)
+            return f"near {street}" if street else self._by_bearing(heart, self._area_at(heart))
+        return parsed.street if parsed.block is None else blocks_of(parsed.street, parsed.block, parsed.block)
+
+    def _with_reach(self, street: str, rows: np.ndarray, heart: shapely.Point) -> str:
+        """`within 150 m of` the street, unless most of the place's incidents are on it."""
+        if not len(rows):
+            return street
+        xy = self._xy[rows]
+        on_street = self._on_busiest_street(rows)
+        if on_street.any():
+            anchor, named_share = shapely.multipoints(np.unique(xy[on_street], axis=0)), on_street.mean()
+        else:
+            anchor, named_share = heart, (np.hypot(*(xy - heart.coords[0]).T) <= _AT_JUNCTION_METRES).mean()
+        if named_share >= _MOST_ON_STREET:
+            return street
+        reach = shapely.distance(shapely.points(np.unique(xy, axis=0)), anchor).max()
+        step = 50 if short_unit().size == 1 else 100 * short_unit().size
+        return f"within {distance(step * max(np.ceil(reach / step), 1))} of {street}"
+
+    def _on_busiest_street(self, rows: np.ndarray) -> np.ndarray:
+        points = self.incidents()
+        if points is None or points.addresses is None:
+            return np.zeros(len(rows), bool)
+        codes, position = np.unique(points.addresses.codes[rows], return_inverse=True)
+        addresses = [self._address(code) for code in codes.tolist()]
+        streets = np.array(["" if address.vague else address.street for address in addresses], object)[position]
+        busiest = Counter(streets[streets != ""].tolist()).most_common(1)
+        return streets == busiest[0][0] if busiest else np.zeros(len(rows), bool)
+
+    def _address(self, code: int) -> Address:
+        """Bare words are a street only if their incidents lie apart. Otherwise they may be the name of a house."""
+        points = self.incidents()
+        if code < 0 or points is None or points.addresses is None:
+            return Address("")
+        if code not in self._addresses:
+            address = parse_address(points.addresses.names[code])
+            is_street = address.sure or lie_apart(points.xy[points.addresses.codes == code])
+            self._addresses[code] = address if is_street else Address("")
+        return self._addresses[code]
 
     def area_names(self, shapes: np.ndarray) -> list[str]:
         """The area that holds each place; empty for none."""
@@ -99,12 +163,12 @@ class Gazetteer:
 
     def landmarks(self, bounds: tuple[float, float, float, float]) -> list[tuple[np.ndarray, str]]:
         """Where the busiest blocks in view lie, with their names: what a map without streets is read by."""
-        if (points := self.incidents()) is None or points.addresses is None:
+        if (points := self.incidents()) is None or points.addresses is None or self.is_sensitive():
             return []
         rows = self.incidents_at(shapely.box(*bounds))[-_LANDMARK_ROWS:]
         blocks: dict[str, list[int]] = {}
         for row, code in zip(rows.tolist(), points.addresses.codes[rows].tolist()):
-            if code >= 0 and (address := parse_address(points.addresses.names[code])).street and not address.vague:
+            if (address := self._address(code)).street and not address.vague:
                 blocks.setdefault(
                     f"{address.street}, {address.block} blk" if address.block else address.street, []
                 ).append(row)
@@ -154,7 +218,7 @@ class Gazetteer:
         weights: Counter[Address] = Counter()
         blocks: dict[str, list[int]] = {}
         for code, size in zip(codes[codes >= 0].tolist(), sizes[codes >= 0].tolist()):
-            if (address := parse_address(points.addresses.names[code])).street:
+            if (address := self._address(code)).street:
                 weights[Address(address.street, vague=address.vague)] += size
                 blocks.setdefault(address.street, []).extend([] if address.block is None else [address.block] * size)
         best = max(weights, key=lambda address: (not address.vague, weights[address]), default=Address(""))
@@ -236,7 +300,31 @@ def at_place(name: str) -> str:
     if name.startswith(("around ", "within ", "near ", "on ")):
         return name
     first_part = name.partition(", ")[0]
-    return f"at {name}" if name.startswith("a spot ") or " at " in first_part else f"in {name}"
+    return f"at {name}" if name.startswith(("a spot ", "a place ")) or " at " in first_part else f"in {name}"
+
+
+def told_apart(names: Sequence[str], shapes: Sequence[shapely.Geometry] | np.ndarray) -> list[str]:
+    """The names, where places that would share one also say on which side of the others they lie."""
+    distinct = list(names)
+    for name, uses in Counter(names).items():
+        if uses > 1:
+            alike = [at for at, other in enumerate(names) if other == name]
+            for at, side in zip(alike, _sides(centres(np.array([shapes[at] for at in alike])))):
+                distinct[at] = f"{name} ({side})"
+    return distinct
+
+
+def _sides(middles: np.ndarray) -> list[str]:
+    """On which side of them all each point lies. Those on one side are lettered from the middle outwards."""
+    offsets = middles - middles.mean(axis=0)
+    sides = [_bearing(offset) for offset in offsets]
+    lettered, seen = list(sides), Counter[str]()
+    for at in np.argsort(np.hypot(*offsets.T), kind="stable").tolist():
+        if sides.count(sides[at]) > 1:
+            rounds, letter = divmod(seen[sides[at]], 26)
+            lettered[at] = f"{sides[at]} {chr(ord('A') + letter)}{rounds + 1 if rounds else ''}"
+            seen[sides[at]] += 1
+    return lettered
 
 
 def _bearing(offset: np.ndarray) -> str:
@@ -244,7 +332,7 @@ def _bearing(offset: np.ndarray) -> str:
 
 
 def area_names(
-    names: Sequence[str], keys: Sequence[str] | None, kind: str, centres: np.ndarray | None = None
+    names: Sequence[str], keys: Sequence[str] | None, kind: str, shapes: np.ndarray | None = None
 ) -> list[str]:
     """What a report calls areas. A number reads `District 11`, and a feature id never passes for one."""
 
@@ -257,9 +345,4 @@ def area_names(
         return given
     if keys is not None:
         return [f"{name} ({key})" if name else called(key) for name, key in zip(given, keys)]
-    assert centres is not None
-    sides = [_bearing(offset) for offset in centres - centres.mean(axis=0)]
-    return [
-        f"{name or f'unnamed {kind}'} in the {side} (row {row})"
-        for row, (name, side) in enumerate(zip(given, sides), 1)
-    ]
+    return told_apart([name or f"unnamed {kind}" for name in given], known(shapes, "the areas' shapes"))

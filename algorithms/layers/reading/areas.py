@@ -10,13 +10,16 @@ from qgis.core import QgsCoordinateReferenceSystem
 
 from ...core import limits
 from ...core.errors import UserError, listed
+from ...core.records.roles import guess_name_column
 from ...core.records.values import as_text, key_values, natural_order, numbers
 from ...core.space.naming import area_names
 from ...core.space.places import merged
 from ..areas import Areas
+from ..once import once
 from ..rows import Rows
 from ..run import Run
 from ..sources import Source
+from .guessing import sample_of
 from .projection import shapes_in_metres
 from .rows import read_rows
 from .shapes import usable_shapes
@@ -55,6 +58,8 @@ def read_areas(
     name_field = name_field or next(filter(_NAME.fullmatch, source.names), "")
     if not key_field and not name_field:
         name_field = next(filter(_KIND_OF_AREA.fullmatch, source.names), "")
+    if not name_field and not _KIND_OF_AREA.fullmatch(key_field) and (name_field := _name_by_values(source, key_field)):
+        run.note(f'The {noun}s of "{source.title}" are named from "{name_field}".')
     wanted = [key_field, name_field, *fields]
     if coordinates:
         *axes, crs = coordinates
@@ -65,14 +70,12 @@ def read_areas(
         rows = replace(rows, geometry=places, crs=crs)
     else:
         rows = read_rows(run, source, wanted, "shapes", most=most)
-    return run.once(
-        ("areas", rows, key_field, name_field, noun),
-        lambda: _areas(run, rows, key_field, name_field, fields, points, noun),
-    )
+    return _areas(run, rows, key_field, name_field, noun, fields=fields, points=points)
 
 
+@once
 def _areas(
-    run: Run, rows: Rows, key_field: str, name_field: str, fields: Sequence[str], points: bool, noun: str
+    run: Run, rows: Rows, key_field: str, name_field: str, noun: str, *, fields: Sequence[str], points: bool
 ) -> Areas:
     shapes, usable = usable_shapes(run, rows, None if points and rows.source.dimension != 1 else 2)
     keys = key_values(rows.columns[key_field][usable], key_field) if key_field else _row_keys(rows)[usable]
@@ -89,21 +92,27 @@ def _areas(
         as_text(rows.columns[name_field][first]) if name_field else [""] * len(ids),
         as_text(ids) if key_field else None,
         kind[2] if kind else noun,
-        shapely.get_coordinates(shapely.centroid(own)),
+        own,
     )
     return Areas(
-        rows.title,
-        ids,
-        names,
-        shapes_in_metres(run, own, rows.crs, rows.title) if rows.crs.isValid() else own,
-        own,
-        rows.crs,
-        {field: values[first] for field, values in rows.columns.items()},
-        replace(rows.carried(first), shapes=own if len(ids) < len(keys) else None),
-        noun,
-        bool(key_field),
-        rows.crs.isValid(),
+        title=rows.title,
+        ids=ids,
+        given_names=names,
+        shapes=shapes_in_metres(run, own, rows.crs, rows.title) if rows.crs.isValid() else own,
+        own_shapes=own,
+        crs=rows.crs,
+        columns={field: values[first] for field, values in rows.columns.items()},
+        input_rows=replace(rows.carried(first), shapes=own if len(ids) < len(keys) else None),
+        noun=noun,
+        keyed=bool(key_field),
+        in_metres=rows.crs.isValid(),
     )
+
+
+def _name_by_values(source: Source, key_field: str) -> str:
+    """Nothing where the key is a name itself."""
+    sample = sample_of(source)
+    return "" if key_field and guess_name_column({key_field: sample[key_field]}) else guess_name_column(sample)
 
 
 def _row_keys(rows: Rows) -> np.ndarray:

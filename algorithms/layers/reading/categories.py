@@ -1,13 +1,19 @@
 """Each incident's category and weight: the `categories` and `weights` blocks."""
 
+import re
+
 import numpy as np
 
 from ...core.errors import UserError, listed, quoted
 from ...core.records.offences import BLANK, Offences, OffenceTable
 from ...core.records.privacy import is_sensitive
+from ...core.records.roles import SAMPLE_ROWS
 from ...core.records.values import Coded, Labels, labels, loose_key, numbers
 from ..incidents import IncidentRows
+from ..once import once
+from ..rows import Rows
 from ..run import Run
+from .guessing import guessed_roles
 from .offence_table import given_offences, usual_offences
 
 _MOST_CATEGORIES = 1000
@@ -30,14 +36,49 @@ def read_categories(run: Run, incidents: IncidentRows, *, grouped: bool = True) 
 
 def read_offences(run: Run, incidents: IncidentRows) -> Offences | None:
     """The offence groups in the agency's order, with their sections, harm and flags. With no table, by the guess."""
-    recorded = _recorded_labels(run, incidents)
-    if recorded is None:
+    if not _category_field(run):
         return None
-    given = given_offences(run)
-    table = _with_unlisted(run, given.table, recorded.names) if given else _guessed(run, recorded.names)
-    offences = Offences.by_table(recorded, table)
+    offences = _offences_of_table(run, incidents.table, run.field("CATEGORY_FIELD")).take(incidents.rows)
     _within_limit(run, offences.labels)
     return offences
+
+
+def rows_of_offence(run: Run, table: Rows, group: str) -> np.ndarray:
+    """Which of all the table's rows are in one of the groups of `read_offences`."""
+    groups = _offences_of_table(run, table, run.field("CATEGORY_FIELD")).labels
+    return np.isin(groups.codes, [code for code, name in enumerate(groups.names) if name == group])
+
+
+@once
+def _offences_of_table(run: Run, table: Rows, field: str) -> Offences:
+    """From every row, so that a group has the same name whichever rows a tool uses."""
+    recorded, given = _labels_of_table(run, table, field), given_offences(run)
+    offences = _with_unlisted(run, given.table, recorded.names) if given else _guessed(run, recorded.names)
+    return Offences.by_table(recorded, offences)
+
+
+@once
+def _labels_of_table(run: Run, table: Rows, field: str) -> Labels:
+    return _with_blanks(table.labels(field))
+
+
+def is_about_sensitive_offence(run: Run, incidents: IncidentRows) -> bool:
+    """Whether most of these incidents are sexual, domestic or child offences, or the report's heading says so."""
+    headings = (incidents.table.title, run.text("FILTER"), run.offence)
+    if any(map(is_sensitive, headings)):
+        return True
+    if sensitive_names(run, re.findall(r"'([^']*)'", run.text("FILTER"))).any():
+        return True
+    field = run.field("CATEGORY_FIELD") or guessed_roles(run, run.source("INCIDENTS")).offence
+    if not field:
+        return False
+    if field in incidents.table.columns:
+        found = incidents.labels(field)
+    else:
+        first = incidents.ids[: SAMPLE_ROWS if incidents.table.has_ids else 0]
+        found = labels(Coded.of(incidents.table.source.texts(field, first.tolist())))
+    sensitive = np.append(sensitive_names(run, found.names), False)[found.codes]
+    return bool(2 * sensitive.sum() > len(sensitive))
 
 
 def sensitive_names(run: Run, names: list[str]) -> np.ndarray:
@@ -73,12 +114,17 @@ def read_weights(run: Run, incidents: IncidentRows) -> np.ndarray | None:
 
 
 def _recorded_labels(run: Run, incidents: IncidentRows) -> Labels | None:
+    field = _category_field(run)
+    return _labels_of_table(run, incidents.table, field).take(incidents.rows) if field else None
+
+
+def _category_field(run: Run) -> str:
     given_offences(run)  # a faulty table stops the run, whether or not it is needed
     if field := run.field("CATEGORY_FIELD"):
-        return _with_blanks(incidents.labels(field))
+        return field
     if run.given("OFFENCES"):
         raise UserError(f"{run.label('OFFENCES')} describes {run.label('CATEGORY_FIELD')}, which was not given.")
-    return None
+    return ""
 
 
 def _with_blanks(found: Labels) -> Labels:

@@ -9,6 +9,7 @@ from qgis.PyQt.QtCore import QMetaType
 
 from ...core.errors import UserError, quoted
 from ...core.records.values import Coded, distinct, loose_key, plain_key
+from ..once import once
 from ..rows import Rows
 from ..run import Run
 from ..sources import Source
@@ -35,10 +36,11 @@ def filter_fields(text: str, source: Source) -> list[str]:
 def matching(run: Run, rows: Rows, text: str, parameter: str = "FILTER") -> np.ndarray:
     if not text.strip():
         return np.ones(len(rows), bool)
-    return run.once(("matching", rows, text), lambda: _evaluate(run, rows, text, run.label(parameter)))
+    return _evaluate(run, rows, text, label=run.label(parameter))
 
 
-def _evaluate(run: Run, rows: Rows, text: str, label: str) -> np.ndarray:
+@once
+def _evaluate(run: Run, rows: Rows, text: str, *, label: str) -> np.ndarray:
     expression, source = QgsExpression(text), rows.source
     if expression.hasParserError():
         raise UserError(f"{label} is not a valid expression: {expression.parserErrorString().strip()}")

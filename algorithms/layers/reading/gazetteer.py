@@ -1,31 +1,33 @@
 """What places are named from, and what a map shows of the city: the `where` block."""
 
-import re
 from functools import cache
 
 import numpy as np
 
+from ...core.errors import quoted
 from ...core.records.values import as_text
 from ...core.space.naming import Gazetteer, Named, Points
 from ..incidents import IncidentRows
 from ..run import Run
+from .categories import is_about_sensitive_offence
+from .guessing import guessed_roles
 from .projection import WGS84, Crs, transform
 from .shapes import Shaped, read_shapes
 
-_ADDRESS = re.compile(
-    r"(?i)((incident|street|block|full|offen[cs]e)[_ ]?)?address|(hundred[_ ]?)?block|street|adresse|direcci[oó]n"
-)
+
+def address_fields(run: Run) -> tuple[str, ...]:
+    """ADDRESS_FIELD, or else the columns that are guessed to hold the address: one, or a number and a street."""
+    if not run.has("ADDRESS_FIELD"):
+        return ()
+    if given := run.field("ADDRESS_FIELD"):
+        guessed = guessed_roles(run, run.source("INCIDENTS")).address
+        return guessed if guessed[-1:] == (given,) else (given,)
+    return guessed_roles(run, run.source("INCIDENTS")).address
 
 
 def address_field(run: Run) -> str:
-    """ADDRESS_FIELD, or else a field whose name says that it is one."""
-    if not run.has("ADDRESS_FIELD") or run.given("ADDRESS_FIELD"):
-        return run.field("ADDRESS_FIELD")
-    source = run.source("INCIDENTS")
-    named = next((name for name in source.names if _ADDRESS.fullmatch(name.strip())), "")
-    # Elsewhere a field called location holds coordinates or the kind of premises.
-    british = source.field_called("lsoa code", "lsoa_code")
-    return named or (source.field_called("location") if british else "")
+    """The column that holds the street, or an empty string."""
+    return next(reversed(address_fields(run)), "")
 
 
 def read_streets(run: Run) -> tuple[Shaped, list[str]] | None:
@@ -48,8 +50,9 @@ def read_gazetteer(run: Run, incidents: IncidentRows) -> Gazetteer:
     def points() -> Points | None:
         if incidents.table_xy is None:
             return None
-        field = address_field(run)
-        addresses = incidents.labels(field) if field in incidents.table.columns else None
+        addresses = incidents.addresses
+        if addresses and not run.given("ADDRESS_FIELD"):
+            run.note(f"Places are named from {quoted(incidents.address_fields)}. ADDRESS_FIELD overrules this.")
         return Points(incidents.table_xy(measured=False)[incidents.rows], addresses, incidents.ids)
 
     @cache
@@ -61,6 +64,13 @@ def read_gazetteer(run: Run, incidents: IncidentRows) -> Gazetteer:
         return transform(run, xy, run.shared.crs, Crs(WGS84))
 
     mapped = Named(areas.shapes, areas.given_names) if areas and areas.in_metres else None
-    gazetteer = Gazetteer(points, streets, mapped, degrees, exact_addresses=run.flag("EXACT_ADDRESSES"))
+    gazetteer = Gazetteer(
+        points,
+        streets,
+        mapped,
+        degrees,
+        exact_addresses=run.flag("EXACT_ADDRESSES"),
+        is_sensitive=cache(lambda: is_about_sensitive_offence(run, incidents)),
+    )
     run.shared.gazetteer = run.shared.gazetteer or gazetteer
     return gazetteer

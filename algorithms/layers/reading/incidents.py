@@ -14,9 +14,11 @@ from ...core.time.periods import Periods, coarser, period_numbers
 from ..incidents import Calendar, IncidentRows, constant
 from ..rows import Rows
 from ..run import Run
+from .categories import rows_of_offence
 from .dating import date_rows, report_dates, undated_period
 from .filtering import filter_fields, matching
-from .gazetteer import address_field
+from .gazetteer import address_fields
+from .guessing import guessed_roles
 from .locations import read_located
 from .placing import Places, place_incidents, placeable
 from .recent import recent_rows, recent_source
@@ -80,6 +82,8 @@ def read_dated(
     account = Account(len(table), table.older)
     account.reject(empty_rows(run, table), "")
     account.reject(~matching(run, table, run.text("FILTER")), "does not match the filter")
+    if run.offence:
+        account.reject(~rows_of_offence(run, table, run.offence), "another offence")
     counts, blank = _counts(run, table, account.used)
     if run.field("DATE_FIELD"):
         times, calendar = date_rows(run, table, placeable(run, table, located), account, bool(periods), needs, exact)
@@ -104,6 +108,8 @@ def read_dated(
         period=period,
         area=nowhere,
         reported=reported,
+        address_fields=address_fields(run) if located else (),
+        id_field=run.field("ID_FIELD") or guessed_roles(run, run.source("INCIDENTS")).id,
         counted=bool(run.field("COUNT_FIELD")),
     )
     return every_row.take(account.used)
@@ -133,7 +139,7 @@ def _read_table(run: Run, located: bool, fields: Sequence[str], recent_days: int
     shared = ("DATE_FIELD", "COUNT_FIELD", "AREA_FIELD", "ID_FIELD", "CATEGORY_FIELD", "WEIGHT_FIELD", "REPORTED_FIELD")
     wanted = [*map(run.field, shared), *fields, *filter_fields(run.text("FILTER"), source)]
     source = recent_source(run, source, recent_days) if recent else source
-    table = read_located(run, source, [*wanted, address_field(run)]) if located else read_rows(run, source, wanted)
+    table = read_located(run, source, [*wanted, *address_fields(run)]) if located else read_rows(run, source, wanted)
     return recent_rows(run, table, recent_days) if recent else table
 
 

@@ -14,6 +14,7 @@ from ...core.records.headers import IMPORTER, coordinate_columns
 from ...core.records.values import match_keys, numbers, taken
 from ...core.space.places import are_degrees, are_swapped, containing_polygon, far_points, faulty_points
 from ..areas import Areas
+from ..once import once
 from ..rows import Rows
 from ..run import Run
 from ..sources import Source
@@ -29,6 +30,8 @@ from .projection import (
     transform,
 )
 from .rows import read_rows
+
+_NOT_YET = -2  # in place of an area's position
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +57,20 @@ class Points:
     def in_metres(self, run: Run, used: np.ndarray | None = None, *, measured: bool = True) -> np.ndarray:
         """For every row. If distances are `measured`, they must hold at the `used` rows."""
         sound = ~self.far if used is None else used
-        xy = run.once(("metres", self), lambda: in_metres(run, self.xy, self.crs, self.rows.title, sound))
+        xy = _in_metres(run, self, sound=sound)
         if measured:
-            key = ("true to scale", self, int(sound.sum()))
-            run.once(key, lambda: require_true_scale(run, self.xy, self.crs, self.rows.title, sound))
+            _require_true_scale(run, self, int(sound.sum()), sound=sound)
         return xy
+
+
+@once
+def _in_metres(run: Run, points: Points, *, sound: np.ndarray) -> np.ndarray:
+    return in_metres(run, points.xy, points.crs, points.rows.title, sound)
+
+
+@once
+def _require_true_scale(run: Run, points: Points, size: int, *, sound: np.ndarray) -> None:
+    require_true_scale(run, points.xy, points.crs, points.rows.title, sound)
 
 
 def coordinate_fields(source: Source) -> list[str]:
@@ -87,12 +99,10 @@ def read_located(run: Run, source: Source, fields: Iterable[str]) -> Rows:
     return read_rows(run, source, [*fields, *coordinates], None if coordinates else "points", numeric=numeric)
 
 
+@once
 def points_of(run: Run, rows: Rows) -> Points:
     """Of rows that `read_located` has read."""
-    return run.once(("points", rows), lambda: _screened(run, rows, coordinate_fields(rows.source)))
-
-
-def _screened(run: Run, rows: Rows, coordinates: list[str]) -> Points:
+    coordinates = coordinate_fields(rows.source)
     crs = rows.crs
     if not coordinates:
         xy = rows.geometry.copy()
@@ -115,6 +125,11 @@ def _screened(run: Run, rows: Rows, coordinates: list[str]) -> Points:
     return Points(rows, xy, crs, faults)
 
 
+@once
+def _located_so_far(run: Run, points: Points, areas: Areas) -> np.ndarray:
+    return np.full(len(points.xy), _NOT_YET)
+
+
 def area_by_location(run: Run, points: Points, areas: Areas, account: Account) -> np.ndarray:
     """Each row's area, or -1. Tested in the areas' own CRS, where their borders are straight."""
 
@@ -126,8 +141,8 @@ def area_by_location(run: Run, points: Points, areas: Areas, account: Account) -
         return containing_polygon(x, y, areas.own_shapes, part(run.reading, 0.7, 0.9))
 
     # Only the rows that are asked for, and each of them once for all of a briefing's parts.
-    known, asked = run.once(("area by location", points, areas), lambda: np.full(len(points.xy), -2)), account.used
-    if (new := asked & (known == -2)).any():
+    known, asked = _located_so_far(run, points, areas), account.used
+    if (new := asked & (known == _NOT_YET)).any():
         known[new] = locate()
     area = np.where(asked, known, -1)
     if asked.any() and not (area[asked] >= 0).any():

@@ -19,6 +19,7 @@ from ...core.space.weights_files import gal_lists, gwt_lists
 from ...core.stats.significance import ratio
 from ..areas import Areas
 from ..incidents import IncidentRows
+from ..once import once
 from ..run import Run
 from .attributes import read_attributes
 from .incidents import read_incidents
@@ -90,7 +91,7 @@ def read_neighbours(run: Run, areas: Areas) -> sparse.csr_matrix:
         run.note("The areas have no shapes, so there are no maps, and no area has neighbours.")
         return neighbours.from_lists({}, len(areas))
     rule = "file" if run.given("WEIGHTS_FILE") else run.text("NEIGHBOURS") or "queen"
-    matrix = run.once(("neighbours", areas, rule), lambda: _link(run, areas, rule))
+    matrix = _link(run, areas, rule)
     if run.has("NEIGHBOURS") and len(areas) > 1:
         islands = neighbours.degrees(matrix) == 0
         if islands.any():
@@ -107,6 +108,7 @@ def read_neighbours(run: Run, areas: Areas) -> sparse.csr_matrix:
     return matrix
 
 
+@once
 def _link(run: Run, areas: Areas, rule: str) -> sparse.csr_matrix:
     if rule == "file":
         return _from_file(Path(run.text("WEIGHTS_FILE")), areas)

@@ -12,6 +12,7 @@ from ...core import limits
 from ...core.errors import UserError
 from ...core.records.values import Coded, as_text
 from .. import wkb
+from ..once import once
 from ..rows import Fields, Rows
 from ..run import Run
 from ..sources import Source
@@ -41,7 +42,7 @@ def read_rows(
     Text in the `numeric` fields comes as floats if it is all plain numbers.
     """
     wanted, most = list(dict.fromkeys(filter(None, fields))), most or limits.INCIDENTS
-    earlier: list[tuple[Geometry, Rows]] = run.once(("rows", source), list)
+    earlier = _read_so_far(run, source)
     for kind, rows in earlier:
         if geometry in (None, kind) and set(wanted) <= set(rows.columns):
             return rows
@@ -49,6 +50,11 @@ def read_rows(
         found = _read_afresh(run, source, wanted, geometry, most, numeric)
     earlier.append((geometry, found))
     return found
+
+
+@once
+def _read_so_far(run: Run, source: Source) -> list[tuple[Geometry, Rows]]:
+    return []
 
 
 def _read_afresh(
@@ -92,22 +98,18 @@ def features_of(
         )
 
 
+@once
 def empty_rows(run: Run, table: Rows) -> np.ndarray:
     """Spreadsheets pad a file with rows of nothing but separators."""
-
-    def blank(rows: Rows) -> np.ndarray:
-        found = np.full(len(rows), bool(rows.columns) and not rows.source.has_geometry)
-        for name in rows.columns:
-            found = found & rows.blanks(name) if found.any() else found
-        return found
-
-    def find() -> np.ndarray:
-        rows = np.flatnonzero(found := blank(table))
-        for at, feature in features_of(table, None, geometry=False, positions=rows):
-            found[rows[at]] = not any(value or value == 0 for value in map(_stripped, feature.attributes()))
-        return found
-
-    return run.once(("empty", table), find)
+    empty = np.full(len(table), bool(table.columns) and not table.source.has_geometry)
+    for name in table.columns:
+        if empty.any():
+            empty &= table.blanks(name)
+    # The fields that were not read may hold something.
+    rows = np.flatnonzero(empty)
+    for at, feature in features_of(table, None, geometry=False, positions=rows):
+        empty[rows[at]] = not any(value or value == 0 for value in map(_stripped, feature.attributes()))
+    return empty
 
 
 def _stripped(value: Any) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from ...core.errors import UserError
+from ..once import once
 from ..rows import Rows
 from ..run import Run
 from ..sources import Source
@@ -33,13 +34,14 @@ def read_shapes(run: Run, source: Source, dimension: int | None = None, fields: 
     table = read_rows(run, source, fields, "shapes") if source.has_geometry else None
     if table is None:
         raise UserError(f'The layer "{source.title}" in {source.label} has no geometry.')
+    return _projected(run, table, dimension)
 
-    def build() -> Shaped:
-        shapes, rows = usable_shapes(run, table, dimension)
-        projected = shapes_in_metres(run, shapes[rows], table.crs, table.title)
-        return Shaped(table, rows, _valid(projected))  # projecting can make a ring touch itself
 
-    return run.once(("shapes", table, dimension), build)
+@once
+def _projected(run: Run, table: Rows, dimension: int | None) -> Shaped:
+    shapes, rows = usable_shapes(run, table, dimension)
+    projected = shapes_in_metres(run, shapes[rows], table.crs, table.title)
+    return Shaped(table, rows, _valid(projected))  # projecting can make a ring touch itself
 
 
 def usable_shapes(run: Run, table: Rows, dimension: int | None) -> tuple[np.ndarray, np.ndarray]:

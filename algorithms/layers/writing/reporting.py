@@ -1,7 +1,5 @@
 """A run's findings, with its data notes, account of rows and settings, as one report."""
 
-import re
-from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -15,22 +13,29 @@ from qgis.core import (
     QgsProcessingParameterFile,
     QgsProcessingParameterNumber,
 )
+from qgis.PyQt.QtCore import QBuffer, Qt
+from qgis.PyQt.QtGui import QImage
 
 from ....ui.basemap import NO_BASEMAP
 from ....ui.charts import is_empty_map
-from ....ui.findings import Findings, Report, Table
+from ....ui.findings import Findings, Letterhead, Report, Table
 from ....ui.statistics import to_json
+from ...core.errors import UserError
+from ...core.house_style import house_style
 from ...core.progress import Progress, part, stages
 from ..reading.basemap import read_basemap
 from ..results import Document, Folder, Result
 from ..run import Run
+from .withholding import WITHHELD, without_households
 
 VIEWS = ("REPORT", "PDF", "PACKS", "STATISTICS")
+INTERNAL_USE = "For internal use only: these pages may name exact addresses."
+_LOGO_PIXELS = 240  # high: enough for print
 
 
 def make_report(run: Run, result: Result, *, drawn: bool) -> Report:
     """Unless it is to be `drawn`, nothing is read for its maps."""
-    findings = _mappable(result.findings())
+    findings = _presentable(run, result.findings())
     account = None
     if run.account is not None:
         sizes = {"used": int(run.account.used.sum())} | {
@@ -50,37 +55,64 @@ def make_report(run: Run, result: Result, *, drawn: bool) -> Report:
         "Value": [run.algorithm.id(), *(_shown(run, parameter) for parameter in inputs)],
     }
     title = run.algorithm.displayName()
-    parts = {heading: _mappable(section) for heading, section in result.parts().items()}
+    parts = {heading: _presentable(run, section) for heading, section in result.parts().items()}
     charts = [chart for section in (findings, *parts.values()) for chart in section.charts]
+    basemap = read_basemap(run, charts) if drawn else NO_BASEMAP
     return Report(
-        title,
-        run.subject,
-        findings,
-        parts,
-        list(run.notes),
-        account,
-        Table("", settings),
-        result.numbers,
-        read_basemap(run, charts) if drawn else NO_BASEMAP,
+        title=title,
+        subject=run.subject,
+        findings=findings,
+        parts=parts,
+        data_notes=list(run.notes),
+        account=account,
+        settings=Table("", settings),
+        headline_numbers=result.numbers,
+        basemap=basemap,
+        letterhead=letterhead(run),
     )
 
 
 def pack_reports(run: Run, result: Result, report: Report) -> Iterator[tuple[str, Report]]:
-    """Each with a name that any file system takes."""
-    taken: Counter[str] = Counter()
+    """Each with its area's name."""
     for pack in result.packs():
-        stem = re.sub(r"[^\w -]+", "", pack.name).strip()[:80] or "area"
-        taken[stem.casefold()] += 1
-        charts = [chart for section in (pack.findings, *pack.parts.values()) for chart in section.charts]
-        own = Report(
-            f"{report.title}: {pack.name}", report.subject, pack.findings, pack.parts, basemap=read_basemap(run, charts)
-        )
-        yield (stem if taken[stem.casefold()] == 1 else f"{stem} ({taken[stem.casefold()]})"), own
+        findings = _presentable(run, pack.findings)
+        parts = {heading: _presentable(run, section) for heading, section in pack.parts.items()}
+        charts = [chart for section in (findings, *parts.values()) for chart in section.charts]
+        title = f"{report.title}: {pack.name}"
+        basemap = read_basemap(run, charts)
+        yield pack.name, Report(title, report.subject, findings, parts, basemap=basemap, letterhead=report.letterhead)
 
 
-def _mappable(findings: Findings) -> Findings:
-    """Without the maps of areas that have no shapes."""
-    return replace(findings, charts=[chart for chart in findings.charts if not is_empty_map(chart)])
+def letterhead(run: Run) -> Letterhead:
+    style = house_style()
+    return Letterhead(
+        agency=style.name,
+        logo=_as_png(run, style.logo) if style.logo else b"",
+        paper=style.paper or "",
+        mark=INTERNAL_USE if run.flag("EXACT_ADDRESSES") else "",
+    )
+
+
+def _as_png(run: Run, path: str) -> bytes:
+    """Drawn afresh, so that a page holds a picture and nothing else that the file may carry."""
+    image, file = QImage(path), QBuffer()
+    if image.isNull():
+        run.note(f'The logo "{Path(path).name}" could not be read as a picture, so it is left out.', warning=True)
+        return b""
+    if image.height() > _LOGO_PIXELS:
+        image = image.scaledToHeight(_LOGO_PIXELS, Qt.TransformationMode.SmoothTransformation)
+    image.save(file, "PNG")
+    return bytes(file.data())
+
+
+def _presentable(run: Run, findings: Findings) -> Findings:
+    """Without the maps of areas that have no shapes, and without any place that may be one victim's home."""
+    findings = replace(findings, charts=[chart for chart in findings.charts if not is_empty_map(chart)])
+    gazetteer = run.shared.gazetteer
+    if gazetteer is None or not gazetteer.is_sensitive():
+        return findings
+    run.note(WITHHELD)
+    return without_households(findings, gazetteer.withholds)
 
 
 def _shown(run: Run, parameter: QgsProcessingParameterDefinition) -> str:
@@ -114,7 +146,10 @@ def documents(run: Run, result: Result, report: Report, asked: Container[str]) -
     def pdf(report: Report, progress: Progress) -> bytes:
         from ....ui.pdf import to_pdf
 
-        return to_pdf(report, progress)
+        try:
+            return to_pdf(report, progress)
+        except OSError as error:
+            raise UserError(f"{run.label('PDF')} could not be made: {error}.") from None
 
     found: dict[str, Document | Folder] = {}
     for name, progress in stages([name for name in VIEWS if name in asked], part(run.writing, 0, 0.5)):

@@ -1,0 +1,1 @@
+"""The methods behind a series bulletin and the profile of a place."""

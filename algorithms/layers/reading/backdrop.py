@@ -1,0 +1,90 @@
+"""The user's own layers, drawn by QGIS for each view of a report's maps."""
+
+import time
+from collections.abc import Iterable
+
+import numpy as np
+from qgis.core import QgsMapLayer, QgsMapRendererSequentialJob, QgsMapSettings, QgsRectangle
+from qgis.PyQt.QtCore import QEventLoop, QSize, QThread, QTimer
+from qgis.PyQt.QtGui import QColor, QImage
+
+from ....ui.basemap import Bounds
+from ..run import Run
+from ..sources import Picture
+
+_PIXELS, _DPI = 1100, 150
+_OPACITY = 130  # of 255: paler, so that the findings stand out
+_PATIENCE_SECONDS = 30  # for one view
+_POLL_MILLISECONDS = 100
+
+
+class Backdrop:
+    """Once its server has failed, a layer is not asked again."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.pictures = [source for source in run.sources("BACKDROP") if isinstance(source, Picture)]
+        for picture in self.pictures:
+            picture.layer.moveToThread(QThread.currentThread())
+
+    @property
+    def credit(self) -> str:
+        """What the layers' publishers ask to have written on a map."""
+        lines = (line.strip() for picture in self.pictures for line in _attribution(picture.layer))
+        return "; ".join(dict.fromkeys(filter(None, lines)))
+
+    def drawn(self, views: Iterable[Bounds]) -> dict[Bounds, np.ndarray]:
+        """An RGBA picture of each view."""
+        return {view: self._draw(view) for view in views if self.pictures}
+
+    def _draw(self, view: Bounds) -> np.ndarray:
+        job = QgsMapRendererSequentialJob(self._settings(view))
+        in_time = self._wait_for(job)
+        failed = {error.layerID for error in job.errors()}
+        for picture in list(self.pictures):
+            if picture.layer.id() in failed or (picture.is_remote and not in_time):
+                self.pictures.remove(picture)
+                self.run.note(
+                    f'The backdrop "{picture.title}" could not be drawn in full, so some maps lack it. If it comes '
+                    "from a server, check the connection.",
+                    warning=True,
+                )
+        image = job.renderedImage().convertToFormat(QImage.Format.Format_RGBA8888)
+        pixels = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8).copy()
+        pixels[3::4] = _OPACITY
+        return pixels.reshape(image.height(), image.width(), 4)
+
+    def _settings(self, view: Bounds) -> QgsMapSettings:
+        sides = np.subtract(view[2:], view[:2])
+        width, height = np.maximum(np.round(_PIXELS * sides / sides.max()), 1).astype(int).tolist()
+        settings = QgsMapSettings()
+        settings.setLayers([picture.layer for picture in self.pictures])
+        settings.setDestinationCrs(self.run.shared.crs)
+        settings.setTransformContext(self.run.context.transformContext())
+        settings.setBackgroundColor(QColor("white"))
+        settings.setOutputSize(QSize(width, height))
+        settings.setOutputDpi(_DPI)
+        settings.setExtent(QgsRectangle(*view))
+        return settings
+
+    def _wait_for(self, job: QgsMapRendererSequentialJob) -> bool:
+        """Returns whether it ended in time. It draws on another thread, so that Cancel works while a server stalls."""
+        is_remote = any(picture.is_remote for picture in self.pictures)
+        deadline = time.monotonic() + (_PATIENCE_SECONDS if is_remote else np.inf)
+        waiting, poll = QEventLoop(), QTimer()
+        job.finished.connect(waiting.quit)
+        poll.timeout.connect(waiting.quit)
+        poll.start(_POLL_MILLISECONDS)
+        job.start()
+        while job.isActive() and not self.run.feedback.isCanceled() and time.monotonic() < deadline:
+            waiting.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        poll.stop()
+        in_time = not job.isActive()
+        job.cancel()
+        self.run.check_cancel()
+        return in_time
+
+
+def _attribution(layer: QgsMapLayer) -> list[str]:
+    stated = layer.serverProperties().attribution()
+    return [stated] if stated else layer.metadata().rights()
