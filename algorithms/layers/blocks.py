@@ -59,6 +59,13 @@ def incidents(
         date("END", "Last day", "Later incidents are left out, and the data are taken as complete to this day."),
         *advanced(
             field(
+                "TIME_FIELD",
+                "Time field",
+                "The time of day, if it has a field of its own: 14:30, 2:30 PM or 1430. Without it, one is looked for. "
+                "Choose the date field itself to use none.",
+                "INCIDENTS",
+            ),
+            field(
                 "ID_FIELD",
                 "Incident id field",
                 "Rows with the same value are one incident, which counts once in each of its categories.",
@@ -89,7 +96,7 @@ def time_zone() -> Parameter:
     return text(
         "TIME_ZONE",
         "Time zone",
-        "Only for times that carry a zone: as written, or a name such as America/Toronto. Empty: by the data.",
+        "Only for times that carry a zone: as written, or a name such as America/Toronto. Without it, hours in UTC are not used.",
     )
 
 

@@ -17,7 +17,7 @@ from ..core.records.offences import Offences
 from ..core.records.privacy import nameable
 from ..core.time.periods import WEEKDAYS, Periods, coarser, day_label, period_numbers
 from .incidents import IncidentRows
-from .results import Layer
+from .results import Columns, Layer
 
 BLUR_METRES = 50  # several houses wide, so that a dot points at none
 UNNAMED_OFFENCE = "Other"
@@ -119,7 +119,7 @@ class CaseList:
 
     def layer(self, title: str, style: Style) -> Layer:
         """Id, date, category and block only, at their own points. It carries none of the input's other columns."""
-        columns = {
+        columns: Columns = {
             "id": ("Id", self.incidents.case_ids),
             "date": ("Date", self.incidents.times),
             "category": ("Offence", self.offences or [""] * len(self)),

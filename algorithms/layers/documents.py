@@ -48,4 +48,4 @@ def run_step(run: Run, step: Step, progress: Progress, *, offence: str = "") -> 
         if (sentence := missing_package(error)) is None:
             raise
         return LeftOut(sentence)
-    return Part(tool.name(), tool.displayName(), result, inner.notes, offence)
+    return Part(tool.name(), tool.displayName(), result, inner.notes, offence, inner.opening)

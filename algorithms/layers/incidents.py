@@ -33,6 +33,8 @@ class Calendar:
     end: np.datetime64 | None = None
     coverage: Coverage | None = None  # by PERIOD, where periods were asked for
     recorded: Callable[[], Periods] = field(default=lambda: Periods("day", np.zeros(0, int)), repr=False)
+    recorded_with_places: Callable[[], Periods] = field(default=lambda: Periods("day", np.zeros(0, int)), repr=False)
+    unlocated_tail: str = ""  # a sentence, where the newest rows have no location
     zone_doubt: str = ""  # why the hours cannot be trusted
 
 
@@ -52,6 +54,7 @@ class IncidentRows:
     reported: np.ndarray | None = None  # datetime64[D]: when the row entered the records, by REPORTED_FIELD
     address_fields: tuple[str, ...] = ()  # one, or a number and a street
     id_field: str = ""  # what a list of cases shows as their id
+    noun: str = "incident"  # or "offence", where an id counts once in each of its categories
     counted: bool = False  # whether COUNT_FIELD gave the counts
     known_areas: Areas | None = None
     table_xy: Callable[..., np.ndarray] | None = None
@@ -140,14 +143,18 @@ class IncidentRows:
             return as_text(self.column(self.id_field))
         return self.table.source.texts(self.id_field, self.ids.tolist()) if self.table.has_ids else [""] * len(self)
 
-    def recorded(self, first: np.datetime64 | None = None, last: np.datetime64 | None = None) -> Periods:
+    def recorded(
+        self, first: np.datetime64 | None = None, last: np.datetime64 | None = None, *, with_places: bool = False
+    ) -> Periods:
         """The days that the layer covers, whatever the filter; months or longer where dates are no more exact.
 
         The last is "now". In sparse data they run on to `first` and `last`, unless START or END bounds them.
+        For rows that have been placed, or `with_places`, they end with the last row that has a place.
         """
         calendar, size = self.calendar, max(len(self.table), int(self.counts.sum()))
         first, last = first if calendar.start is None else None, last if calendar.end is None else None
-        return stretched(calendar.recorded(), size, first, last)
+        placed = with_places or self.before_placing is not None
+        return stretched(calendar.recorded_with_places() if placed else calendar.recorded(), size, first, last)
 
     def unreported(self, periods: Periods) -> np.ndarray:
         """Areas x periods: True where the area did not report, so that its count is unknown, not zero."""

@@ -24,6 +24,7 @@ class Part:
     result: Result
     data_notes: list[str]
     offence: str = ""  # the group that it was run on; empty for all
+    opening: str = ""  # what must be said before its findings, such as that the newest rows have no location
 
     @cached_property
     def findings(self) -> Findings:

@@ -61,6 +61,7 @@ class Run:
         self.notes: list[str] = []
         self.on_grid = False  # count on a grid even where AREAS is given, which then only bounds it
         self.offence = ""  # as a step of a document: the one offence group to read
+        self.opening = ""  # what the report must say before its finding
         self.subject = ""  # the data and their span, for the report's heading
         self.account: Account | None = None
         self.output_paths: list[Path] = []

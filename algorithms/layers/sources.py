@@ -31,6 +31,7 @@ from qgis.core import (
 )
 
 from .parameters import is_blank, label_of
+from .sql import select
 
 _DIMENSIONS = {Qgis.GeometryType.Point: 0, Qgis.GeometryType.Line: 1, Qgis.GeometryType.Polygon: 2}
 
@@ -156,7 +157,7 @@ class Source:
             connection = (
                 QgsProviderRegistry.instance().providerMetadata("postgres").createConnection(uri.uri(False), {})
             )
-            connection.executeSql(f"SELECT count(*) FROM {table} WHERE {uri.sql() or 'true'}")
+            connection.executeSql(select("count(*)", table, uri.sql()))
         except QgsProviderConnectionException as error:
             reason = re.search(r":  (.+)", str(error))  # PostgreSQL's own words follow its ERROR
             return reason[1] if reason else str(error)

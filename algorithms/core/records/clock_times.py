@@ -1,12 +1,13 @@
 """Times of day that have a column of their own."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..errors import UserError, quoted
 from ..time.hours import DAY, HOUR
-from .dates import read_dates
+from .dates import Dates, read_dates
 from .values import Coded, as_text, distinct
 
 _PLAIN = r"\d*\.?\d+"
@@ -14,8 +15,31 @@ _PLAIN = r"\d*\.?\d+"
 
 def clock_seconds(column: np.ndarray | Coded, field: str) -> np.ndarray:
     """Times of day as seconds, with NaN for blanks: 14:30, 2:30 PM, 1430, 14.30, 14.75 or a day's fraction."""
+    return _read_clock(column, field).seconds
+
+
+def with_clock(dates: Dates, column: np.ndarray | Coded, field: str) -> Dates:
+    """Dates at the times of day that another column holds. A row with no time there stays as it is.
+
+    The result carries the zones of those times, and not the dates' own, so it is still to be made local.
+    """
+    clock = _read_clock(column, field)
+    timed = ~np.isnan(clock.seconds)
+    if not timed.any():
+        return dates
+    at_clock = dates.times.astype("datetime64[D]") + np.nan_to_num(clock.seconds).astype("timedelta64[s]")
+    return Dates(np.where(timed, at_clock, dates.times), dates.written, clock.offsets)
+
+
+@dataclass(frozen=True)
+class _Clock:
+    seconds: np.ndarray
+    offsets: np.ndarray | None = None  # as those of `Dates`
+
+
+def _read_clock(column: np.ndarray | Coded, field: str) -> _Clock:
     if isinstance(column, np.ndarray) and column.dtype.kind == "M":
-        return (column - column.astype("datetime64[D]")) / np.timedelta64(1, "s")
+        return _Clock((column - column.astype("datetime64[D]")) / np.timedelta64(1, "s"))
     values, codes = distinct(column)
     texts = [text.strip() for text in as_text(values)]
     plain = [float(text) for text in texts if re.fullmatch(_PLAIN, text) and not re.fullmatch("99+", text)]
@@ -35,7 +59,8 @@ def clock_seconds(column: np.ndarray | Coded, field: str) -> np.ndarray:
         clock = re.sub(r"^\d+[-/.]\d+[-/.]\d+[ T]+(?=\d)", "", text)
         return f"2000-01-01 {clock}" if clock else ""
 
-    times = read_dates(np.array([dated(text).encode() for text in texts], "S"), field, optional=True).times
+    read = read_dates(np.array([dated(text).encode() for text in texts], "S"), field, optional=True)
+    times = read.times
     seconds = np.where(np.isnat(times), np.nan, (times - np.datetime64("2000-01-01", "s")).astype(np.int64))
     unread = np.isnan(seconds) & np.array([bool(text) for text in texts])
     rows = np.bincount(codes, minlength=len(texts))
@@ -44,4 +69,4 @@ def clock_seconds(column: np.ndarray | Coded, field: str) -> np.ndarray:
             f'Most values in "{field}" cannot be read as a time of day, such as {quoted(np.array(texts)[unread][:3])}. '
             "Write them as 14:30 or 1430."
         )
-    return seconds[codes]
+    return _Clock(seconds[codes], None if read.offsets is None else read.offsets[codes])

@@ -29,6 +29,7 @@ def judge_coverage(
     incidents: np.ndarray | None,
     resolution: str,
     unit: str,
+    *,
     start: np.datetime64 | None = None,
     end: np.datetime64 | None = None,
 ) -> Coverage:

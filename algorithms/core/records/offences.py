@@ -27,6 +27,7 @@ class Offence:
     priority: bool = False  # the chief answers for it, so it always shows
     police_led: bool = False  # mostly recorded where officers go to look for it
     sensitive: bool = False  # a sexual, domestic or child offence
+    relabelled_on: np.datetime64 | None = None  # it started or stopped then, so no comparison holds across that day
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,20 @@ class Offences:
         keys = [loose_key(group.group) for group in groups]
         position = np.array([keys.index(key) for key in group_of_label], int)
         return cls(Labels(position[recorded.codes], [group.group for group in groups]), groups)
+
+    def joined(self, names: Sequence[str], name: str) -> "Offences":
+        """With these groups as one called `name`, which stands where the first of them does."""
+        members = [self.labels.names.index(member) for member in names]
+        kept = [at for at in range(len(self.groups)) if at == members[0] or at not in members]
+        whole = replace(_as_one([self.groups[at] for at in members]), group=name)
+        groups = [whole if at == members[0] else self.groups[at] for at in kept]
+        position = np.array([kept.index(members[0] if at in members else at) for at in range(len(self.groups))])
+        return Offences(Labels(position[self.labels.codes], [group.group for group in groups]), groups)
+
+    def relabelled(self, names: Sequence[str], day: np.datetime64) -> "Offences":
+        """With these groups marked as having started or stopped on a day."""
+        groups = [replace(group, relabelled_on=day) if group.group in names else group for group in self.groups]
+        return Offences(self.labels, groups)
 
     def take(self, rows: np.ndarray) -> "Offences":
         """The given rows, with the groups that they still have."""

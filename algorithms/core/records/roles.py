@@ -138,7 +138,9 @@ def guess_roles(sample: Sample, is_offence: Callable[[str], object]) -> Roles:
     ]
     dates = sorted((column for column in columns if _date_unit(column)), key=_likeliest_date_first)
     times = [column for column in columns if column not in dates and _holds_times(column)]
-    start, end, reported = (_dated_by(moment, dates, times) for moment in ("start", "end", "report"))
+    start = _dated_by("start", dates, times)
+    end = _dated_by("end", dates, times)
+    reported = _dated_by("report", dates, times)
     if not start and reported:  # the report's date is the only one, though the offence may have its own time
         start, reported = (reported[0], *(_named(times, "start") or reported[1:])), ()
     in_parts = tuple(date_columns(list(sample)))

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ...core.errors import UserError, listed, quoted
-from ...core.records.offences import BLANK, Offences, OffenceTable
+from ...core.records.offences import BLANK, Offence, Offences, OffenceTable
 from ...core.records.privacy import is_sensitive
 from ...core.records.roles import SAMPLE_ROWS
 from ...core.records.values import Coded, Labels, labels, loose_key, numbers
@@ -14,24 +14,38 @@ from ..once import once
 from ..rows import Rows
 from ..run import Run
 from .guessing import guessed_roles
+from .handovers import with_handovers
 from .offence_table import given_offences, usual_offences
 
 _MOST_CATEGORIES = 1000
 
 
-def read_categories(run: Run, incidents: IncidentRows, *, grouped: bool = True) -> Labels | None:
+def read_categories(run: Run, incidents: IncidentRows) -> Labels | None:
     """By CATEGORY_FIELD, in the groups of OFFENCES if it is given, and in the order of their names.
 
     Blanks are a category of their own, so that the parts add up.
     """
-    recorded = _recorded_labels(run, incidents)
-    if recorded is None:
+    if not (field := _category_field(run)):
         return None
-    if grouped and (given := given_offences(run)):
-        groups = Offences.by_table(recorded, _with_unlisted(run, given.table, recorded.names)).labels
-        in_order = labels(Coded.of([None if name == BLANK else name for name in groups.names]))
-        recorded = _with_blanks(Labels(in_order.codes[groups.codes], in_order.names))
-    return _within_limit(run, recorded)
+    return _within_limit(run, _categories_of_table(run, incidents.table, field).take(incidents.rows))
+
+
+@once
+def _categories_of_table(run: Run, table: Rows, field: str) -> Labels:
+    recorded, given = _labels_of_table(run, table, field), given_offences(run)
+    if given:
+        groups = Offences.by_table(recorded, _with_unlisted(run, given.table, recorded.names))
+    else:
+        groups = Offences(recorded, [Offence(group=name) for name in recorded.names])
+    found = with_handovers(run, table, groups).labels
+    in_order = labels(Coded.of([None if name == BLANK else name for name in found.names]))
+    return _with_blanks(Labels(in_order.codes[found.codes], in_order.names))
+
+
+def category_codes(run: Run, table: Rows) -> np.ndarray | None:
+    """For all the table's rows: a number that those of one category share."""
+    field = _category_field(run)
+    return _categories_of_table(run, table, field).codes if field else None
 
 
 def read_offences(run: Run, incidents: IncidentRows) -> Offences | None:
@@ -54,7 +68,7 @@ def _offences_of_table(run: Run, table: Rows, field: str) -> Offences:
     """From every row, so that a group has the same name whichever rows a tool uses."""
     recorded, given = _labels_of_table(run, table, field), given_offences(run)
     offences = _with_unlisted(run, given.table, recorded.names) if given else _guessed(run, recorded.names)
-    return Offences.by_table(recorded, offences)
+    return with_handovers(run, table, Offences.by_table(recorded, offences))
 
 
 @once

@@ -9,7 +9,8 @@ import numpy as np
 from ...core.errors import UserError
 from ...core.records.account import Account
 from ...core.records.panel import require_periods
-from ...core.records.values import whole_counts
+from .counts import read_counts
+from .times import time_field
 from ...core.time.periods import Periods, coarser, period_numbers
 from ..incidents import Calendar, IncidentRows, constant
 from ..rows import Rows
@@ -84,9 +85,10 @@ def read_dated(
     account.reject(~matching(run, table, run.text("FILTER")), "does not match the filter")
     if run.offence:
         account.reject(~rows_of_offence(run, table, run.offence), "another offence")
-    counts, blank = _counts(run, table, account.used)
+    counts, blank = read_counts(run, table, account)
     if run.field("DATE_FIELD"):
-        times, calendar = date_rows(run, table, placeable(run, table, located), account, bool(periods), needs, exact)
+        placed = placeable(run, table, located)
+        times, calendar = date_rows(run, table, placed, account, by_period=bool(periods), needs=needs, exact=exact)
     elif run.given("START") or run.given("END") or (periods and fewest_periods > 1):
         raise UserError(f"{run.label('DATE_FIELD')} is needed.")
     elif periods:
@@ -94,7 +96,7 @@ def read_dated(
     else:
         times, calendar = np.full(len(table), np.datetime64("NaT", "s")), Calendar("year")
     reported = report_dates(run, table, times, account)
-    reject_repeats(run, table, account, times)
+    noun = reject_repeats(run, table, account, times)
     calendar, period = _in_periods(run, calendar, times, account, periods, fewest_periods)
     rows, nowhere = np.arange(len(table), dtype=np.int32), constant(-1, len(table))
     every_row = IncidentRows(
@@ -108,6 +110,7 @@ def read_dated(
         period=period,
         area=nowhere,
         reported=reported,
+        noun=noun,
         address_fields=address_fields(run) if located else (),
         id_field=run.field("ID_FIELD") or guessed_roles(run, run.source("INCIDENTS")).id,
         counted=bool(run.field("COUNT_FIELD")),
@@ -120,6 +123,9 @@ def describe(run: Run, incidents: IncidentRows, *, by_period: bool = False) -> N
     incidents.without(incidents.blank, "count is blank")
     run.account = incidents.account
     run.settle(incidents.account, incidents.table.title)
+    if incidents.before_placing is not None and incidents.calendar.unlocated_tail:
+        run.opening = incidents.calendar.unlocated_tail
+        run.note(run.opening, warning=True)
     span = ""
     if by_period:
         span = incidents.periods.span
@@ -137,19 +143,10 @@ def _read_table(run: Run, located: bool, fields: Sequence[str], recent_days: int
             warning=True,
         )
     shared = ("DATE_FIELD", "COUNT_FIELD", "AREA_FIELD", "ID_FIELD", "CATEGORY_FIELD", "WEIGHT_FIELD", "REPORTED_FIELD")
-    wanted = [*map(run.field, shared), *fields, *filter_fields(run.text("FILTER"), source)]
+    wanted = [*map(run.field, shared), time_field(run), *fields, *filter_fields(run.text("FILTER"), source)]
     source = recent_source(run, source, recent_days) if recent else source
     table = read_located(run, source, [*wanted, *address_fields(run)]) if located else read_rows(run, source, wanted)
     return recent_rows(run, table, recent_days) if recent else table
-
-
-def _counts(run: Run, table: Rows, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's count, and whether that is blank."""
-    if not (field := run.field("COUNT_FIELD")):
-        return constant(1, len(table)), np.zeros(len(table), bool)
-    counts = np.ones(len(table))
-    counts[used] = whole_counts(table.columns.stored[field][used], field, 1 + np.flatnonzero(used))
-    return np.nan_to_num(counts).astype(np.int64), np.isnan(counts)
 
 
 def _in_periods(

@@ -8,8 +8,10 @@ from osgeo import gdal
 from ...core.records.values import taken
 from ..rows import Fields, Rows
 from ..run import Run
-from ..sources import Source
-from .dating import read_times, share_times
+from ..sources import Source, StoredIn
+from ..sql import quoted_name, select
+from ..once import once
+from .times import read_times, share_times
 
 _STRAY_SHARE = 0.02  # so many of the latest dates may be mistyped
 
@@ -27,52 +29,50 @@ def recent_source(run: Run, source: Source, days: int) -> Source:
     if source.fields.field(field).typeName() not in ("Date", "DateTime"):
         return source
 
-    def narrow() -> Source:
-        package = gdal.OpenEx(file.gdal_path, gdal.OF_VECTOR)
-        layer = package.GetLayer(file.table)
-        index, table, column, key = (
-            '"' + name.replace('"', '""') + '"'
-            for name in (f"{layer.GetName()}_{field}", layer.GetName(), field, layer.GetFIDColumn())
-        )
-
-        def value(selected: str, rest: str) -> str:
-            rows = package.ExecuteSQL(f"SELECT CAST({selected} AS TEXT) FROM {table} INDEXED BY {index} WHERE {rest}")
-            found = next((row.GetField(0) for row in rows or ()), "")
-            package.ReleaseResultSet(rows)
-            return found or ""
-
-        skipped = int(_STRAY_SHARE * (source.stated_rows or 0))
-        latest = value(column, f"{column} < '9999-' ORDER BY {column} DESC LIMIT 1 OFFSET {skipped}")
-        if not latest[:4].isdigit():
-            return source
-        last = min(day for day in (np.datetime64(latest[:4], "D"), run.date("END")) if day is not None)
-        first = value(f"min({key})", f"{column} >= '{_first_day(last, days) - np.timedelta64(2, 'D')}'")
-        return source.from_id(layer.GetFIDColumn(), int(first)) if first else source
-
     with gdal.ExceptionMgr(useExceptions=False), gdal.quiet_errors():  # without the index, the queries fail
-        return run.once(("recent", source, days), narrow)
+        return _from_first_needed(run, source, days, file=file)
 
 
+@once
+def _from_first_needed(run: Run, source: Source, days: int, *, file: StoredIn) -> Source:
+    field = run.field("DATE_FIELD")
+    package = gdal.OpenEx(file.gdal_path, gdal.OF_VECTOR)
+    layer = package.GetLayer(file.table)
+    index, table, column, key = map(
+        quoted_name, (f"{layer.GetName()}_{field}", layer.GetName(), field, layer.GetFIDColumn())
+    )
+
+    def value(selected: str, condition: str) -> str:
+        rows = package.ExecuteSQL(select(f"CAST({selected} AS TEXT)", f"{table} INDEXED BY {index}", condition))
+        found = next((row.GetField(0) for row in rows or ()), "")
+        package.ReleaseResultSet(rows)
+        return found or ""
+
+    skipped = int(_STRAY_SHARE * (source.stated_rows or 0))
+    latest = value(column, f"{column} < '9999-' ORDER BY {column} DESC LIMIT 1 OFFSET {skipped}")
+    if not latest[:4].isdigit():
+        return source
+    last = min(day for day in (np.datetime64(latest[:4], "D"), run.date("END")) if day is not None)
+    first = value(f"min({key})", f"{column} >= '{_first_day(last, days) - np.timedelta64(2, 'D')}'")
+    return source.from_id(layer.GetFIDColumn(), int(first)) if first else source
+
+
+@once
 def recent_rows(run: Run, table: Rows, days: int) -> Rows:
     """Rows with no readable date stay, to be counted as such."""
+    if not table.has_ids:  # a view's rows could not be found again
+        return table
     field = run.field("DATE_FIELD")
-
-    def cut() -> Rows:
-        dates, end = read_times(run, table, field), run.date("END")
-        sound = dates.times[dates.read & ~dates.stray]
-        last = min(day for day in (sound.max(), end) if day is not None)
-        older = dates.times < _first_day(last, days)
-        unread = table.source.rows_passed_over(len(table))
-        if not older.any() and not unread:
-            return table
-        rows = np.flatnonzero(~older)
-        columns = Fields({name: taken(column, rows) for name, column in table.columns.stored.items()})
-        geometry = table.geometry[rows] if table.geometry.size else table.geometry
-        recent = replace(
-            table, ids=table.ids[rows], columns=columns, geometry=geometry, older=unread + int(older.sum())
-        )
-        share_times(run, recent, field, dates.take(rows))
-        return recent
-
-    # A view's rows have no ids to be found by again.
-    return run.once(("recent", table, days), cut) if table.has_ids else table
+    dates, end = read_times(run, table, field), run.date("END")
+    sound = dates.times[dates.read & ~dates.stray]
+    last = min(day for day in (sound.max(), end) if day is not None)
+    older = dates.times < _first_day(last, days)
+    unread = table.source.rows_passed_over(len(table))
+    if not older.any() and not unread:
+        return table
+    rows = np.flatnonzero(~older)
+    columns = Fields({name: taken(column, rows) for name, column in table.columns.stored.items()})
+    geometry = table.geometry[rows] if table.geometry.size else table.geometry
+    recent = replace(table, ids=table.ids[rows], columns=columns, geometry=geometry, older=unread + int(older.sum()))
+    share_times(run, recent, field, dates.take(rows))
+    return recent

@@ -36,6 +36,9 @@ _LOGO_PIXELS = 240  # high: enough for print
 def make_report(run: Run, result: Result, *, drawn: bool) -> Report:
     """Unless it is to be `drawn`, nothing is read for its maps."""
     findings = _presentable(run, result.findings())
+    if run.opening and run.opening not in findings.sentences:
+        topics = ["Bear in mind", *findings.topics] if findings.topics else []
+        findings = replace(findings, sentences=[run.opening, *findings.sentences], topics=topics)
     account = None
     if run.account is not None:
         sizes = {"used": int(run.account.used.sum())} | {
