@@ -96,7 +96,8 @@ def time_zone() -> Parameter:
     return text(
         "TIME_ZONE",
         "Time zone",
-        "Only for times that carry a zone: as written, or a name such as America/Toronto. Without it, hours in UTC are not used.",
+        "Only for times that carry a zone: as written, or a name such as America/Toronto. Without it, hours in UTC "
+        "are not used.",
     )
 
 

@@ -136,7 +136,9 @@ def test_two_distant_years_are_two_periods(dates, resolution):
 
 def test_start_and_end_overrule():
     times = np.concatenate([daily("2020-01-20", "2020-01-31"), daily("2020-03-01", "2020-04-03")])
-    coverage = judge_coverage(*days_present(times), None, "day", "month", day("2020-01-01"), day("2020-04-30"))
+    coverage = judge_coverage(
+        *days_present(times), None, "day", "month", start=day("2020-01-01"), end=day("2020-04-30")
+    )
     assert (coverage.complete.stretches, coverage.kept_empty.stretches) == (["Jan 2020 to Apr 2020"], ["Feb 2020"])
 
 

@@ -6,9 +6,9 @@ from ...core.methods.change.alerts import AlertSettings, Records, first_day_need
 from ...core.time.periods import Periods, period_numbers
 from ...layers.incidents import IncidentRows
 from ...layers.reading.categories import read_categories
-from ...layers.reading.dating import read_times
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.placing import place_incidents
+from ...layers.reading.times import read_times
 from ...layers.run import Run
 
 

@@ -31,7 +31,9 @@ def find_repeats(ids: np.ndarray, times: np.ndarray, field: str, categories: np.
     table = table[table["id"].duplicated(keep=False)].dropna()
     days = table.groupby("id")["day"].agg(["nunique", "min", "max"])
     texts = np.array(as_text(days.index.to_numpy(ids.dtype)), object)
-    is_placeholder = np.array([text.lower() in BLANKS or bool(_ROUNDED.fullmatch(text.lower())) for text in texts], bool)
+    is_placeholder = np.array(
+        [text.lower() in BLANKS or bool(_ROUNDED.fullmatch(text.lower())) for text in texts], bool
+    )
     void = is_placeholder | (days["nunique"] > _MOST_DAYS).to_numpy()
     reused = ~void & (days["max"] - days["min"] > _APART_DAYS).to_numpy()
     if reused.sum() >= max(_FEWEST_REUSED, (~void).sum() / 2):

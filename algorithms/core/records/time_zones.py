@@ -104,7 +104,9 @@ def without_stamp(times: np.ndarray, field: str, longitude: float | None) -> Loc
     """Times that `is_stamped`, as the dates that they stand for."""
     dates = _as_local_midnights(times, longitude)
     days = times.astype("datetime64[D]").astype("datetime64[s]") if dates is None else dates
-    doubt = f'Nearly all times in "{field}" are one hour of the day, as a midnight from another zone is: they are dates.'
+    doubt = (
+        f'Nearly all times in "{field}" are one hour of the day, as a midnight from another zone is: they are dates.'
+    )
     return Local(days, doubt=doubt)
 
 

@@ -12,10 +12,10 @@ from ...core.records.values import Coded, as_text, distinct, taken
 from ...core.time.hours import DAY
 from ...layers.areas import Areas
 from ...layers.incidents import IncidentRows
-from ...layers.reading.dating import read_times
 from ...layers.reading.incidents import describe, read_dated, read_incidents
 from ...layers.reading.locations import has_locations
 from ...layers.reading.placing import on_grid, place_incidents
+from ...layers.reading.times import read_times
 from ...layers.run import Run
 
 _TIME_FIELDS = ("TIME_FIELD", "END_FIELD", "END_TIME_FIELD")
@@ -75,7 +75,6 @@ def spans(run: Run, incidents: IncidentRows) -> Spans:
         untimed = np.isnan(clock)
         if untimed.all():
             raise UserError(f'The field "{time_field}" for {run.label("TIME_FIELD")} is blank in every row.')
-        start = start // DAY * DAY + np.nan_to_num(clock).astype(np.int64)
     else:
         untimed = _date_alone(incidents, run.field("DATE_FIELD"), start)
     length = _ends(run, incidents, start, end_field, end_time_field) - start

@@ -37,7 +37,9 @@ def with_handovers(run: Run, table: Rows, offences: Offences) -> Offences:
         old, new = ([names[at] for at in side] for side in (handover.stopped, handover.started))
         change = f"About {day_label(handover.day)}, {quoted(new)} took over from {quoted(old)}"
         if handover.is_one_series and not listed.issuperset([*old, *new]):
-            run.note(f"{change}, so they are counted as one. The offence table (OFFENCES) overrules this.", warning=True)
+            run.note(
+                f"{change}, so they are counted as one. The offence table (OFFENCES) overrules this.", warning=True
+            )
             offences = offences.joined([*new, *old], " / ".join(new))
         else:
             run.note(

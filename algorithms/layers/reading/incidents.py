@@ -9,13 +9,12 @@ import numpy as np
 from ...core.errors import UserError
 from ...core.records.account import Account
 from ...core.records.panel import require_periods
-from .counts import read_counts
-from .times import time_field
 from ...core.time.periods import Periods, coarser, period_numbers
 from ..incidents import Calendar, IncidentRows, constant
 from ..rows import Rows
 from ..run import Run
 from .categories import rows_of_offence
+from .counts import read_counts
 from .dating import date_rows, report_dates, undated_period
 from .filtering import filter_fields, matching
 from .gazetteer import address_fields
@@ -25,6 +24,7 @@ from .placing import Places, place_incidents, placeable
 from .recent import recent_rows, recent_source
 from .repeats import reject_repeats
 from .rows import empty_rows, read_rows
+from .times import time_field
 
 PeriodsWanted = Literal["complete", "all"] | None
 

@@ -6,11 +6,11 @@ import numpy as np
 from osgeo import gdal
 
 from ...core.records.values import taken
+from ..once import once
 from ..rows import Fields, Rows
 from ..run import Run
 from ..sources import Source, StoredIn
 from ..sql import quoted_name, select
-from ..once import once
 from .times import read_times, share_times
 
 _STRAY_SHARE = 0.02  # so many of the latest dates may be mistyped

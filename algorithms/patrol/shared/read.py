@@ -10,15 +10,15 @@ from ...core.methods.patrol.planner import POLICE_LED
 from ...core.methods.stica.factors import FactorLayer
 from ...core.progress import cancel_only
 from ...core.records.incidents import Incidents
-from ...core.records.repeats import repeated_rows
+from ...core.records.repeats import find_repeats
 from ...core.records.values import Labels, labels, numbers, plain_key, taken
 from ...core.space.places import containing_polygon, far_points
 from ...core.time.periods import Periods
 from ...layers.incidents import IncidentRows
-from ...layers.reading.dating import read_times
 from ...layers.reading.factors import read_factors, read_kinds
 from ...layers.reading.filtering import filter_fields, matching
 from ...layers.reading.offence_table import given_offences
+from ...layers.reading.times import read_times
 from ...layers.run import Run
 
 _CATEGORY_NAME = re.compile(r"(?i)type|categor|offen[cs]e|crime|class|kind|delito|nature")
@@ -45,7 +45,7 @@ def read_signals(run: Run, incidents: IncidentRows, periods: Periods, outlines: 
     rows = np.flatnonzero(others & ~np.isnat(times) & np.isfinite(xy).all(axis=1))
     rows = rows[periods.locate(times[rows]) >= 0]
     if key := run.field("ID_FIELD"):
-        rows = rows[~repeated_rows(table.columns.stored[key][rows], times[rows], key)[0]]
+        rows = rows[~find_repeats(table.columns.stored[key][rows], times[rows], key).rows]
     if outlines is None:
         rows = rows[~far_points(xy[rows, 0], xy[rows, 1], 1)]
     else:

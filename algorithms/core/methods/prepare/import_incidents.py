@@ -11,8 +11,8 @@ from ...errors import UserError, quoted
 from ...records.account import Account
 from ...records.clock_times import clock_seconds
 from ...records.dates import Dates, read_dates
-from ...records.repeats import repeated_rows
-from ...records.time_zones import Local, Whereabouts, as_local
+from ...records.repeats import find_repeats
+from ...records.time_zones import Local, as_local
 from ...records.values import TEXT_BYTES, Coded, plain_key
 from ...space.places import far_points, faulty_points
 
@@ -34,7 +34,7 @@ class Settings:
     zone: str
     in_degrees: bool
     metres_per_unit: float
-    whereabouts: Callable[[np.ndarray], Whereabouts | None]
+    longitude: Callable[[np.ndarray], float | None]
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def import_incidents(exports: list[Export], settings: Settings) -> Imported:
     dates = read_dates(written, field, settings.date_format, padding=int((~account.used).sum()))
     local = Local(dates.times)
     if dates.offsets is not None:
-        local = as_local(dates.times, dates.offsets, field, settings.zone, settings.whereabouts(xy))
+        local = as_local(dates.times, dates.offsets, field, settings.zone, settings.longitude(xy))
     if (timed := ~np.isnan(seconds)).any():  # a column of times is local, whatever zone the dates carry
         at_clock = local.times.astype("datetime64[D]") + np.nan_to_num(seconds).astype("timedelta64[s]")
         local = Local(np.where(timed, at_clock, local.times), local.zone, "" if local.doubt else local.note)
@@ -160,6 +160,7 @@ def _reject_repeats(table: pd.DataFrame, file: np.ndarray, dates: Dates, setting
         )
     order = age[account.used[used]].sort_values(list(age), kind="stable", na_position="first").index
     repeated = np.zeros(len(table), bool)
-    repeated[order], warning = repeated_rows(as_coded(table[field])[order.to_numpy()], dates.times[order], field)
+    repeats = find_repeats(as_coded(table[field])[order.to_numpy()], dates.times[order], field)
+    repeated[order], warning = repeats.rows, repeats.warning
     account.reject(repeated, "a newer row has the same id")
     return warning

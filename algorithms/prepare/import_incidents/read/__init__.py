@@ -14,7 +14,7 @@ from ....core.records.headers import coordinate_columns, date_columns
 from ....core.records.values import numbers, plain_key
 from ....core.space.places import are_degrees, are_swapped
 from ....layers.reading.projection import WGS84, Crs, check_coordinates, metres_per_unit, transform
-from ....layers.reading.time_zones import whereabouts_at
+from ....layers.reading.times import longitude_at
 from ....layers.run import Run
 from .files import File, Sheet, files_in, sheets_of
 
@@ -57,7 +57,7 @@ def read_exports(run: Run) -> tuple[list[Export], Settings, Crs]:
         run.text("TIME_ZONE").strip(),
         crs.isGeographic(),
         metres_per_unit(crs),
-        partial(whereabouts_at, run, crs=crs),
+        partial(longitude_at, run, crs=crs),
     )
     return exports, settings, crs
 
