@@ -228,7 +228,7 @@ def test_the_headline_says_what_the_zones_are_and_claims_only_a_rhythm_that_come
         run("stica", "STATISTICS", **inputs(xy, when), **given)
         for when in (days, np.random.default_rng(1).permutation(days))
     )
-    assert "A rhythm beyond the city's came back in later years: Zone" in real.finding
+    assert "comes back each year, beyond the city's own: Zone" in real.finding
     assert set(table_titled(real, "Rhythms that came back")["Busiest in"][:3]) == {"May", "October", "December"}
     assert shuffled.finding.startswith("The 4 zones are bands of density")
     assert "rhythm" not in shuffled.finding

@@ -9,7 +9,7 @@ from statsmodels.regression.linear_model import OLS
 
 from crimedynamics.algorithms.core.methods.stica import factors
 from crimedynamics.algorithms.core.methods.stica import stica_regression as regression
-from crimedynamics.algorithms.core.methods.stica.zones import Method
+from crimedynamics.algorithms.core.methods.stica.zones import ZoneSearch
 from crimedynamics.algorithms.core.space.density import RasterGrid, kernel_density
 from support.stica import SIDE, noise, planted, study_of
 
@@ -21,7 +21,7 @@ def random_factors(study, seed):
 
 
 def regress(study, values, k=4):
-    return regression.regress(study, values, np.ones(len(values), bool), k, Method(starts=2))
+    return regression.stica_regression(study, list(values.T), k, ZoneSearch(starts=2))
 
 
 @given(st.integers(0, 10**6))
@@ -66,13 +66,15 @@ def test_both_models_agree_with_plain_least_squares():
     )
     assert np.isnan(found.zone.p).all()
 
-    block = regression.spatial_blocks(study)[0]
+    block = found.blocks.of_cell
     design = np.hstack([ones, values])
     left_out = [
-        np.linalg.lstsq(design[block != b], found.density[block != b], rcond=None)[0] for b in range(found.blocks)
+        np.linalg.lstsq(design[block != b], found.density[block != b], rcond=None)[0] for b in range(len(found.blocks))
     ]
     squares = ((np.array(left_out) - found.cell.estimate) ** 2).sum(axis=0)
-    assert found.cell.se == pytest.approx(np.sqrt(squares * (found.blocks - 1) / found.blocks) / (1 - 0.28 / 2))
+    assert found.cell.se == pytest.approx(
+        np.sqrt(squares * (len(found.blocks) - 1) / len(found.blocks)) / (1 - 0.28 / 2)
+    )
 
 
 def test_any_k_less_one_factors_reach_the_zones_ceiling():

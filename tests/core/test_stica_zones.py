@@ -10,8 +10,9 @@ from crimedynamics.algorithms.core.errors import UserError
 from crimedynamics.algorithms.core.methods.stica import layout, lineage, outside, peaks, resampling
 from crimedynamics.algorithms.core.methods.stica.medians import Cells, Curves, descend, spss_start
 from crimedynamics.algorithms.core.methods.stica.stica import stica
-from crimedynamics.algorithms.core.methods.stica.study import AreaStudy, Timeline
-from crimedynamics.algorithms.core.methods.stica.zones import Method, Zoning, find_zones, read_cluster_counts
+from crimedynamics.algorithms.core.methods.stica.study import AreaStudy
+from crimedynamics.algorithms.core.methods.stica.timeline import Timeline
+from crimedynamics.algorithms.core.methods.stica.zones import ZoneSearch, Zoning, find_zones, read_cluster_counts
 from crimedynamics.algorithms.core.space.density import RasterGrid
 from crimedynamics.algorithms.core.time.periods import Periods
 from support.stica import noise, papers_total_distance, plain_spss_start, planted, study_of
@@ -59,10 +60,10 @@ def test_a_centre_leaves_a_heavy_point_that_is_not_the_median_and_an_empty_clust
     values, weights = np.array([[0.0, 10, 10], [0, 1, -1]]), np.array([1000.0, 600, 600])
     # The pulls balance where 1200 cos(angle) = 1000.
     expected = 10 - 1 / np.tan(np.arccos(1000 / 1200))
-    assert descend(Curves(values, weights), np.zeros((1, 2)))[0][0] == pytest.approx([expected, 0], abs=1e-3)
-    centres, total = descend(Curves(values, weights), np.array([[0.0, 0], [500, 500], [600, 600]]))
-    assert sorted(centres.tolist()) == [[0, 0], [10, -1], [10, 1]]
-    assert total < 0.01
+    assert descend(Curves(values, weights), np.zeros((1, 2))).centres[0] == pytest.approx([expected, 0], abs=1e-3)
+    rest = descend(Curves(values, weights), np.array([[0.0, 0], [500, 500], [600, 600]]))
+    assert sorted(rest.centres.tolist()) == [[0, 0], [10, -1], [10, 1]]
+    assert rest.total_distance < 0.01
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -96,23 +97,25 @@ def test_numbers_of_zones():
 
 def zoning(labels, centres):
     centres = np.array(centres, float)
-    return Zoning(centres, np.array(labels), 0, centres.mean(axis=1), centres)
+    return Zoning(
+        centres=centres, labels=np.array(labels), mean_distance=0, density=centres.mean(axis=1), incidents=centres
+    )
 
 
 def test_the_papers_table_1():
     flat, june, august = np.ones(12), np.eye(12)[5], np.eye(12)[7]
     kept = [9 * flat, 7 * flat, 5 * flat]
-    descents, siblings = lineage.trace(
+    found = lineage.trace(
         [
             zoning([0, 1, 2, 3, 3, 3, 3, 3], [*kept, flat]),
             zoning([0, 1, 2, 3, 3, 3, 4, 4], [*kept, 4 * flat, flat]),
             zoning([0, 1, 2, 3, 3, 3, 4, 5], [*kept, 4 * flat, flat + 2.5 * june, flat + 2 * august]),
         ]
     )
-    assert [(d.parent, d.change) for d in descents if d.k == 5] == [
+    assert [(d.parent, d.change) for d in found.descents if d.k == 5] == [
         (0, "persists"), (1, "persists"), (2, "persists"), (3, "split"), (3, "split"),
     ]  # fmt: skip
-    assert [(s.k, s.higher, s.lower, s.difference, s.steps.tolist()) for s in siblings] == [
+    assert [(s.k, s.higher, s.lower, s.difference, s.steps.tolist()) for s in found.siblings] == [
         (5, 3, 4, "stable", []), (6, 3, 4, "stable", []), (6, 3, 5, "stable", []), (6, 4, 5, "passing", [5, 7]),
     ]  # fmt: skip
     assert lineage.compare(np.array([np.arange(12.0), np.full(12, 5)]), 0, 1).difference == "mixed"
@@ -127,8 +130,8 @@ def test_abnormal_periods_are_those_of_a_box_plot():
 
 
 def verdicts(study):
-    zonings = find_zones(study, study.densities(), [4], Method(starts=3))
-    p = resampling.chance_of_excess(study, zonings, Method(), 19)[0]
+    zonings = find_zones(study, study.densities(), [4], ZoneSearch(starts=3))
+    p = resampling.chance_of_excess(study, zonings, ZoneSearch(), 19)[0]
     return zonings, peaks.find_peaks(zonings[0], study.timeline, p)
 
 
@@ -140,7 +143,7 @@ def test_noise_gives_box_plot_peaks_but_seldom_a_real_one():
 
 def test_planted_zones_are_stable_and_noise_is_not():
     def overlaps(study):
-        return resampling.stability(study, verdicts(study)[0], Method(), 10)[0].overlaps.mean(axis=0)
+        return resampling.stability(study, verdicts(study)[0], ZoneSearch(), 10)[0].overlaps.mean(axis=0)
 
     assert overlaps(study_of(*planted())).min() > resampling.FIRM
     assert overlaps(study_of(*noise(1, 2000))).mean() < resampling.DISSOLVED
@@ -162,7 +165,8 @@ def test_the_profile_inside_a_peak(unit, day, part):
     days[:80] = np.datetime64(day)
     study = study_of(xy, days, unit=unit)
     step = study.timeline.periods.locate(days[:1])[0]
-    whole, peak = zoning(np.zeros(study.grid.size, int), [[0]]), peaks.Peak(0, step, True, 0, 0, 1, "own")
+    whole = zoning(np.zeros(study.grid.size, int), [[0]])
+    peak = peaks.Peak(zone=0, step=step, high=True, incidents=0, usual=0, p=1, verdict="own")
     found = peaks.profile(study, whole, peak, "day")
     assert found.parts[found.incidents.argmax()] == part
     assert found.incidents.sum() + found.usual.sum() * (len(study.timeline) - 1) == pytest.approx(500)
@@ -171,9 +175,9 @@ def test_the_profile_inside_a_peak(unit, day, part):
 
 def test_years_are_compared_only_whole():
     counts = np.repeat([100.0, 150], 12)
-    assert peaks.yearly_change(counts, Timeline(Periods("month", np.arange(24)))) == (0.5, True)
-    assert not peaks.yearly_change(counts / 50, Timeline(Periods("month", np.arange(24))))[1]
-    assert not peaks.yearly_change(counts, Timeline(Periods("month", np.delete(np.arange(27), [3, 4, 5]))))[1]
+    assert peaks.yearly_change(counts, Timeline(Periods("month", np.arange(24)))) == peaks.YearlyChange(0.5, True)
+    assert not peaks.yearly_change(counts / 50, Timeline(Periods("month", np.arange(24)))).marked
+    assert not peaks.yearly_change(counts, Timeline(Periods("month", np.delete(np.arange(27), [3, 4, 5])))).marked
 
 
 def test_a_few_far_points_are_out_of_town_but_a_second_town_is_not():
@@ -195,7 +199,7 @@ def test_outlines_are_valid_and_hold_exactly_their_cells(seed):
 def rhythms_of(counts, unit="month", first=600):
     timeline = Timeline(Periods(unit, first + np.arange(counts.shape[1])))
     study = AreaStudy.of(counts, timeline, np.full(len(counts), None), np.ones(len(counts)))
-    return stica(study, [3], Method(by_shape=True, starts=2)).rhythms
+    return stica(study, [3], ZoneSearch(by_shape=True, starts=2)).rhythms
 
 
 def test_growth_drift_sprees_and_the_citys_seasons_are_no_rhythm():

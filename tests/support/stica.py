@@ -3,7 +3,9 @@
 import numpy as np
 from osgeo import gdal, osr
 
-from crimedynamics.algorithms.core.methods.stica.study import Timeline, make_study
+from crimedynamics.algorithms.core.methods.stica.ground import Ground, study_on
+from crimedynamics.algorithms.core.methods.stica.timeline import Timeline
+from crimedynamics.algorithms.core.records.incidents import Incidents
 from crimedynamics.algorithms.core.space.density import RasterGrid
 from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 
@@ -48,9 +50,33 @@ def inputs(xy, days, **columns):
 
 def study_of(xy, days, bandwidth=300, cell_size=60, unit="month"):
     grid = RasterGrid(0, SIDE, cell_size, SIDE // cell_size, SIDE // cell_size)
-    numbers, ones = period_numbers(days, unit), np.ones(len(xy))
+    numbers = period_numbers(days, unit)
     timeline = Timeline(Periods(unit, np.arange(numbers.min(), numbers.max() + 1)))
-    return make_study(grid, bandwidth, np.arange(grid.size), timeline, xy, days.astype("datetime64[s]"), ones, ones)
+    ground = Ground(grid=grid, bandwidth=bandwidth, area_of_cell=np.zeros(grid.size, int))
+    return study_on(ground, Incidents(xy=xy, times=days.astype("datetime64[s]")), timeline)
+
+
+# Each disc's middle, with the hour that its incidents gather round and the weekdays that they fall on.
+STREETS = {"nightlife": ((700, 700), 25, (4, 5)), "shopping": ((2300, 900), 15, range(7))}
+
+
+def town_by_the_hour(seed=1, weeks=104, size=6000):
+    """Incidents at any hour all over town, and a third as many in each of the `STREETS`. The first day is a Monday."""
+    rng = np.random.default_rng([seed, 2])
+    xy, hours = [rng.uniform(0, SIDE, (size, 2))], [rng.uniform(0, 168, size)]
+    for middle, hour, days in STREETS.values():
+        xy.append(middle + rng.uniform(-RADIUS, RADIUS, (size // 3, 2)))
+        hours.append((24 * rng.choice(days, size // 3) + rng.normal(hour, 2, size // 3)) % 168)
+    hours = np.concatenate(hours)
+    seconds = 3600 * (168 * rng.integers(weeks, size=len(hours)) + hours)
+    times = np.datetime64("2021-01-04T00:00:00") + seconds.astype("timedelta64[s]")
+    return Incidents(xy=np.vstack(xy), times=times, has_hours=True)
+
+
+def with_shuffled_hours(times, rng):
+    """A placebo: the same days, and the same times of day, with no link between a place and its hours."""
+    days = times.astype("datetime64[D]")
+    return days + rng.permutation(times - days)
 
 
 def write_raster(path, values, scale=1):

@@ -11,5 +11,12 @@ def raster(series: DensitySeries, noun: str) -> Raster:
     when = f", {timeline.labels[0]}" if timeline.summed else f" by {timeline.periods.unit}"
     periods = None if timeline.summed else timeline.firsts
     return Raster(
-        f"Density of {noun}{when}", bands, timeline.labels, grid.west, grid.north, grid.cell_size, style, periods
+        title=f"Density of {noun}{when}",
+        bands=bands,
+        names=timeline.labels,
+        west=grid.west,
+        north=grid.north,
+        cell_size=grid.cell_size,
+        style=style,
+        periods=periods,
     )

@@ -1,7 +1,8 @@
 """The study of `densityseries`: whole periods, or one run of days."""
 
 from ...core.errors import UserError
-from ...core.methods.stica.study import GridStudy, Timeline
+from ...core.methods.stica.study import GridStudy
+from ...core.methods.stica.timeline import Timeline
 from ...layers.incidents import IncidentRows
 from ...layers.reading.incidents import describe, read_incidents
 from ...layers.run import Run

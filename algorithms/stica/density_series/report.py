@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from ....ui.charts import Chart, Lines, Multiples, Pins, Series, close_ups
-from ....ui.findings import Findings, Table
-from ....ui.styles import density_style
+from ....ui.findings import Excerpt, Finding, Findings, Table
 from ....ui.words import count, number, percent, with_interval
+from ...core.house_style import distance, ground_unit
 from ...core.methods.stica.density_series import HOT_SHARE, DensitySeries
 from ...core.methods.stica.study import GridStudy
+from ...core.space.naming import at_place
 from ...layers.results import Raster
-from ..shared.layers import Setting, grid_map, spots
+from ..shared.layers import Setting, grid_map, per_ground, shown_density_style, spots
 from ..shared.report import during
 from . import layers
 
@@ -19,62 +20,89 @@ _SMALL_MAPS, _LISTED_STEPS = 12, 24
 
 
 def findings(series: DensitySeries, setting: Setting, noun: str) -> Findings:
-    study, mean, tops = series.study, series.mean, series.summits
+    study, mean, densest = series.study, series.mean, series.densest
     timeline, unit, labels = study.timeline, study.timeline.periods.unit, study.timeline.labels
-    xy, densities, behind = series.densest
-    (shapes, names), best = spots(study, setting, xy), int(tops.density.argmax())
-    where = spots(study, setting, study.grid.centres(tops.cell[[best]]))[1][0]
-    when = during(timeline, labels[best])
-    highest_when = f"{when} was highest" if len(timeline) == 1 else f"was highest {when},"
-    sentences = [
-        f"The density of {noun} {highest_when} {_at(where)}: "
-        f"{with_interval(tops.density[best], tops.lower[best], tops.upper[best], unit='per km²')}, from "
-        f"{count(tops.incidents[best], 'incident')} within {study.bandwidth:,g} m."
-    ]
+    in_house_units, reach = ground_unit().per, distance(study.bandwidth)
+    shapes, names = spots(study, setting, densest.xy)
+    sentences = [_highest(series, setting, noun)]
     numbers = {"highest_mean_density": float(mean.max()), "bandwidth": study.bandwidth}
-    main = grid_map(
-        f"Density in the average {unit}" if len(timeline) > 1 else f"Density {during(timeline, labels[0])}",
-        study.on_grid(mean), density_style(mean, noun), study, setting,
-        f"Each incident is spread over the {study.bandwidth:,g} m around it. A density is not a risk: it is high "
-        "wherever there are many people and targets.",
-    )  # fmt: skip
+
+    title = f"Density in the average {unit}" if len(timeline) > 1 else f"Density {during(timeline, labels[0])}"
+    caption = (
+        f"Each incident is spread over the {reach} around it. A density is not a risk: it is high wherever there are "
+        "many people and targets."
+    )
+    main = grid_map(title, study.on_grid(mean), shown_density_style(mean, noun), study, setting, caption)
     main = replace(main, pins=[Pins(shapes, names)])
     charts: list[Chart] = [main, *close_ups(main, "The densest places, close up", 3)]
+    per = f"Per {ground_unit().symbol}"
     columns = {
         "No.": np.arange(1, len(names) + 1),
         "Place": names,
-        f"Per km² a {unit}" if len(timeline) > 1 else "Per km²": densities,
-        f"Incidents within {study.bandwidth:,g} m": behind,
+        f"{per} a {unit}" if len(timeline) > 1 else per: in_house_units(densest.density),
+        f"Incidents within {reach}": densest.incidents,
     }
-    tables = [Table("The densest places", columns, places=shapes), _steps(series, setting)]
+    places = Table("The densest places", columns, places=shapes)
+
     if len(timeline) > 1 and np.isfinite(series.staying_hot):
         numbers |= {"hot_cells_in_usual_place": series.staying_hot, "hot_share": HOT_SHARE}
         sentences += [
-            f"Over all {count(len(timeline.periods), unit)} it was highest {_at(names[0])}, at {number(mean.max())} "
-            f"per km² a {unit}.",
-            f"In the typical {unit}, {percent(series.staying_hot)} of the hottest ground (the top "
-            f"{percent(HOT_SHARE)}) is also the hottest over the whole span. The rest moves, partly by chance.",
+            f"Over all {count(len(timeline.periods), unit)} it was highest {at_place(names[0])}, at "
+            f"{number(in_house_units(mean.max()))} {per_ground()} a {unit}.",
+            f"Take the densest {percent(HOT_SHARE)} of the ground in a typical {unit}: {percent(series.staying_hot)} "
+            "of it is also among the densest over the whole span. The rest moves, partly by chance.",
         ]
-        x = labels if timeline.pooled else timeline.periods.starts
-        highest = [Series("", tops.density, np.nan_to_num(tops.lower), np.nan_to_num(tops.upper))]
-        caption = "The band is the 95% interval."
-        charts += [
-            _small_maps(study, setting, layers.raster(series, noun)),
-            Lines(f"The highest density in each {unit}", x, highest, y_label="Per km²", caption=caption),
-        ]
+        charts += [_small_maps(study, setting, layers.raster(series, noun), noun), _summits_chart(series)]
     notes = [
-        f"The kernel is quartic, with exact distances to the centres of {study.grid.cell_size:g} m cells. There is no "
-        "correction at the edge of the data, where densities are too low, or for the length of a month.",
+        f"The kernel is quartic, with exact distances to the centres of {distance(study.grid.cell_size)} cells. There "
+        "is no correction at the edge of the data, where densities are too low, or for the length of a month.",
         "The interval is for the density at that spot, taking incidents as independent. As the spot was picked for "
         "being highest, its lasting level is likely to be lower.",
     ]
     if timeline.pooled:
         notes.append(f"A pooled density is the mean over its {unit}s; counts of incidents are their total.")
-    return Findings(sentences, charts, tables[:1] if timeline.summed else tables, notes, numbers)
+    items = [
+        Finding(
+            kind="hot place",
+            sentence=f"One of the densest spots is {at_place(name)}, with {count(size, 'incident')} within {reach}.",
+            place=name,
+            shape=shape,
+            when=timeline.periods.span,
+            count=size,
+        )
+        for name, shape, size in zip(names, shapes, densest.incidents.tolist())
+    ]
+    excerpt = Excerpt(
+        sentences=[item.sentence for item in items[:1]], charts=[main], tables=[places], evidence=notes[0]
+    )
+    tables = [places] if timeline.summed else [places, _steps(series, setting)]
+    return Findings(sentences, charts, tables, notes, numbers, items=items, excerpt=excerpt)
 
 
-def _at(name: str) -> str:
-    return name if name.startswith("around ") else f"at {name}"
+def _highest(series: DensitySeries, setting: Setting, noun: str) -> str:
+    study, tops = series.study, series.summits
+    step = int(tops.density.argmax())
+    _, (place,) = spots(study, setting, study.grid.centres(tops.cell[[step]]))
+    when = during(study.timeline, study.timeline.labels[step])
+    was_highest = f"{when} was highest" if len(study.timeline) == 1 else f"was highest {when},"
+    density, lower, upper = (ground_unit().per(values[step]) for values in (tops.density, tops.lower, tops.upper))
+    return (
+        f"The density of {noun} {was_highest} {at_place(place)}: "
+        f"{with_interval(density, lower, upper, unit=per_ground())}, from "
+        f"{count(tops.incidents[step], 'incident')} within {distance(study.bandwidth)}."
+    )
+
+
+def _summits_chart(series: DensitySeries) -> Lines:
+    timeline, tops, unit = series.study.timeline, series.summits, ground_unit()
+    band = unit.per(np.nan_to_num([tops.lower, tops.upper]))
+    return Lines(
+        f"The highest density in each {timeline.periods.unit}",
+        timeline.labels if timeline.pooled else timeline.periods.starts,
+        [Series("", unit.per(tops.density), *band)],
+        y_label=f"Per {unit.symbol}",
+        caption="The band is the 95% interval.",
+    )
 
 
 def _steps(series: DensitySeries, setting: Setting) -> Table:
@@ -84,19 +112,19 @@ def _steps(series: DensitySeries, setting: Setting) -> Table:
     columns = {
         unit.capitalize(): [study.timeline.labels[step] for step in shown],
         "Incidents": series.incidents[shown],
-        "Highest, per km²": tops.density[shown],
-        "Lower": tops.lower[shown],
-        "Upper": tops.upper[shown],
+        f"Highest, {per_ground()}": ground_unit().per(tops.density[shown]),
+        "Lower": ground_unit().per(tops.lower[shown]),
+        "Upper": ground_unit().per(tops.upper[shown]),
         "Behind it": tops.incidents[shown],
         "Where": [name if density else "" for name, density in zip(names, tops.density[shown])],
     }
     title = f"Each {unit}" if len(shown) == len(series.bands) else f"The {len(shown)} {unit}s with the highest density"
-    caption = "Lower and upper bound the 95% interval. Behind it are the incidents within a bandwidth."
+    caption = "Lower and upper bound the 95% interval. The incidents behind a density are those within a bandwidth."
     shapes[tops.density[shown] == 0] = None
     return Table(title, columns, caption, places=shapes)
 
 
-def _small_maps(study: GridStudy, setting: Setting, raster: Raster) -> Multiples:
+def _small_maps(study: GridStudy, setting: Setting, raster: Raster, noun: str) -> Multiples:
     steps, unit = len(raster.names), study.timeline.periods.unit
     shown = np.arange(steps)[-_SMALL_MAPS:]
     title = (
@@ -107,5 +135,6 @@ def _small_maps(study: GridStudy, setting: Setting, raster: Raster) -> Multiples
             np.linspace(0, steps - 1, _SMALL_MAPS).astype(int),
             f"Density in {_SMALL_MAPS} {unit}s of the year",
         )
-    maps = [grid_map(raster.names[step], raster.bands[step], raster.style, study, setting) for step in shown]
+    style = shown_density_style(raster.bands, noun)
+    maps = [grid_map(raster.names[step], raster.bands[step], style, study, setting) for step in shown]
     return Multiples(title, maps, 4 if len(maps) > 6 else 3, caption="All the maps have one colour scale.")

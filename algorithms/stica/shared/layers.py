@@ -1,12 +1,12 @@
 """The names, colours and maps that this group's results share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import shapely
 
 from ....ui.charts import Map, Surface
-from ....ui.styles import SERIES, Style, categories, shades
+from ....ui.styles import SERIES, Style, categories, density_style, shades
+from ...core.house_style import ground_unit
 from ...core.methods.stica.study import GridStudy
 from ...core.methods.stica.zones import LETTERS
 from ...core.space.naming import Gazetteer
@@ -26,6 +26,27 @@ class Setting:
     area_of_cell: np.ndarray | None  # for each cell of the grid
     borders: np.ndarray | None  # the areas, as far as they lie on the grid
     gazetteer: Gazetteer
+
+
+def per_ground() -> str:
+    """`per km²`, in the house's units."""
+    return f"per {ground_unit().symbol}"
+
+
+def shown_density_style(densities: np.ndarray, noun: str) -> Style:
+    """Classes for densities per km², whose limits are round, and worded, in the house's units."""
+    unit = ground_unit()
+    style = density_style(densities if unit.size == 1 else unit.per(densities), noun)
+    classes = tuple(
+        replace(
+            entry,
+            label=entry.label.replace("per km²", per_ground()),
+            lower=entry.lower / unit.size,
+            upper=np.inf if entry is style.classes[-1] and unit.size != 1 else entry.upper / unit.size,
+        )
+        for entry in style.classes
+    )
+    return replace(style, classes=classes)
 
 
 def zone_name(zone: int) -> str:
@@ -50,5 +71,5 @@ def grid_map(
 
 def spots(study: GridStudy, setting: Setting, xy: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """The ground that weighs most in the density at each point, and its name."""
-    shapes = shapely.buffer(shapely.points(xy), study.bandwidth / 2)
+    shapes = study.discs(xy)
     return shapes, [setting.gazetteer.name(shape) for shape in shapes]

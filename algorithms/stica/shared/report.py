@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ....ui.words import percent
 from ...core.errors import listed
 from ...core.methods.stica.lineage import Siblings
-from ...core.methods.stica.study import Timeline
+from ...core.methods.stica.timeline import Timeline
 from ...core.methods.stica.zones import LETTERS
 from ...core.time.periods import CYCLE
 

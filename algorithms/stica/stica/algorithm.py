@@ -18,7 +18,7 @@ from ..shared import parameters
 
 class Stica(Algorithm):
     title = "Find zones and their rhythms (STICA)"
-    keywords = "STICA, cluster, k-median, seasonality, peak, kernel density, time series"
+    keywords = "STICA, cluster, k-median, seasonality, peak, kernel density, time series, hours, shifts, nightlife"
     summary = """Which places are alike over time, and which have a rhythm of their own?
 
     Maps the density in each period, and groups the cells, or your areas, whose curves are alike into zones. A zone
@@ -26,7 +26,9 @@ class Stica(Algorithm):
     few periods points to something passing, such as a holiday.
 
     The report shows each zone's curve and abnormal periods, and how zones split as their number grows. It calls a
-    pattern a rhythm only if it comes back in years that the zone was not drawn from."""
+    pattern a rhythm only if it comes back in years that the zone was not drawn from.
+
+    With curves over the week, it groups places by their hours instead, and gives the shift that each zone needs."""
 
     def inputs(self) -> Inputs:
         return [
@@ -37,6 +39,15 @@ class Stica(Algorithm):
                 "One or several, such as 4,5,6. The report leads with the smallest.",
                 "4,5,6",
             ),
+            choice(
+                "CYCLE",
+                "Curves over",
+                "none: the periods, one after another. week: the hours of the week, which tells nightlife, shopping "
+                "and home streets apart and gives the shift that each needs. It needs times of day, and does not use "
+                "the period, the grouping, pooling or the repeats.",
+                ("none", "week"),
+            ),
+            *blocks.categories("For zones by the hours of the week: the offences that each zone is described by."),
             choice(
                 "CLUSTER_BY",
                 "Group cells by",
@@ -104,13 +115,15 @@ class Stica(Algorithm):
     def analyse(self, run: Run) -> Result:
         from ...core.methods.stica.stica import stica
         from ...core.methods.stica.zones import read_cluster_counts
-        from ..shared.read import read_method
+        from ..shared.read import read_search
         from . import layers, read, report
 
-        counts, method = read_cluster_counts(run.text("CLUSTERS")), read_method(run)
-        study, setting = read.study(run, method)
+        if read.by_the_hour(run):
+            return self._analyse_week(run)
+        counts, search = read_cluster_counts(run.text("CLUSTERS")), read_search(run)
+        study, setting = read.study(run, search)
         series, overlays = read.outside_series(run, study), read.overlays(run, setting)
-        found = stica(study, counts, method, run.integer("RESAMPLES"), run.progress)
+        found = stica(study, counts, search, run.integer("RESAMPLES"), run.progress)
         read.note_left_out(run, found, counts)
         return Result(
             lambda: report.findings(found, setting, series, overlays),
@@ -121,4 +134,31 @@ class Stica(Algorithm):
                 "LINEAGE": lambda: layers.lineage(found),
             },
             parts=lambda: report.parts(found, setting),
+            found=found,
+        )
+
+    def _analyse_week(self, run: Run) -> Result:
+        from ...core.methods.stica.week_zones import week_zones
+        from ...core.methods.stica.zones import read_cluster_counts
+        from ...layers.reading.categories import sensitive_names
+        from ..shared.read import read_search
+        from . import read
+        from .layers import week as layers
+        from .report import week as report
+
+        counts = read_cluster_counts(run.text("CLUSTERS"))
+        study, setting = read.week_study(run)
+        overlays, sensitive = read.overlays(run, setting), sensitive_names(run, list(study.offence_names))
+        found = week_zones(study, counts, read_search(run), run.progress)
+        read.note_left_out(run, found, counts)
+        return Result(
+            lambda: report.findings(found, setting, sensitive, overlays),
+            {
+                "OUTPUT": lambda: layers.polygons(found, setting),
+                "RASTER": lambda: layers.raster(found),
+                "TABLE": lambda: layers.curves(found),
+                "LINEAGE": lambda: layers.lineage(found),
+            },
+            parts=lambda: report.parts(found, setting),
+            found=found,
         )

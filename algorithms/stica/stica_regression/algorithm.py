@@ -62,14 +62,15 @@ class SticaRegression(Algorithm):
     def analyse(self, run: Run) -> Result:
         import statsmodels  # noqa: F401  (so that its absence is reported before any work)
 
-        from ...core.methods.stica.stica_regression import regress
-        from ..shared.read import read_method
+        from ...core.methods.stica.stica_regression import stica_regression
+        from ..shared.read import note_unsettled, read_search
         from . import layers, read, report
 
         k = read.number_of_zones(run)
         study, setting = read.study(run)
-        factors, values, used = read.factors(run, study, setting, part(run.progress, 0, 0.3))
-        found = regress(study, values, used, k, read_method(run), part(run.progress, 0.3, 1))
+        factors, values = read.factors(run, study, setting, part(run.progress, 0, 0.3))
+        found = stica_regression(study, values, k, read_search(run), part(run.progress, 0.3, 1))
+        note_unsettled(run, [found.zoning])
         return Result(
             lambda: report.findings(found, factors, setting),
             {"OUTPUT": lambda: layers.cells(found, factors), "TABLE": lambda: layers.coefficients(found, factors)},

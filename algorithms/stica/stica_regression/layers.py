@@ -6,10 +6,11 @@ import numpy as np
 import shapely
 
 from ....ui.styles import Style, categories, diverging, graduated
+from ...core.house_style import Unit, ground_unit, short_unit
 from ...core.methods.stica.stica_regression import Regression
 from ...core.methods.stica.zones import LETTERS
 from ...layers.results import Columns, Layer
-from ..shared.layers import ZONE_COLOURS, zone_name
+from ..shared.layers import ZONE_COLOURS, per_ground, zone_name
 
 MODELS = {"cell": "Cell model", "zone": "Zone model", "corrected": "Cell model, edge corrected"}
 
@@ -25,13 +26,28 @@ class Factor:
         return f"{self.label} ({self.unit})" if self.unit else self.label
 
     @property
+    def shown(self) -> Unit:
+        """The unit that a report gives it in. Layers keep the metric one."""
+        length = short_unit()
+        in_house_units = {
+            "per km²": Unit(per_ground(), 1 / ground_unit().size),
+            "m": length,
+            "m² in the cell": Unit("sq ft in the cell", length.size**2) if length.size != 1 else Unit(self.unit, 1.0),
+        }
+        return in_house_units.get(self.unit, Unit(self.unit, 1.0))
+
+    @property
+    def shown_heading(self) -> str:
+        return f"{self.label} ({self.shown.symbol})" if self.unit else self.label
+
+    @property
     def inside_sentence(self) -> str:
         """The label, with a small letter if the words are ours."""
         return self.label[0].lower() + self.label[1:] if self.unit else self.label
 
 
-def residual_style(regression: Regression) -> Style:
-    return diverging("residual", regression.cell.residuals, "Density less fitted density", "per km²")
+def residual_style(residuals: np.ndarray, unit: str = "per km²") -> Style:
+    return diverging("residual", residuals, "Density less fitted density", unit)
 
 
 def cells(regression: Regression, factors: list[Factor]) -> Layer:
@@ -54,7 +70,7 @@ def cells(regression: Regression, factors: list[Factor]) -> Layer:
         "Density against its factors",
         columns,
         shapely.box(*(centres - half).T, *(centres + half).T),
-        residual_style(regression),
+        residual_style(regression.cell.residuals),
         others,
     )
 

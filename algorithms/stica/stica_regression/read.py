@@ -6,7 +6,8 @@ from ....ui.words import count, number
 from ...core.errors import UserError
 from ...core.methods.stica.factors import covered_area, measured
 from ...core.methods.stica.stica_regression import require_few_factors
-from ...core.methods.stica.study import GridStudy, Timeline
+from ...core.methods.stica.study import GridStudy
+from ...core.methods.stica.timeline import Timeline
 from ...core.methods.stica.zones import read_cluster_counts
 from ...core.progress import Progress, cancel_only, part, stages
 from ...core.records.values import numbers
@@ -54,10 +55,8 @@ def _count_factors(run: Run) -> int:
     return size
 
 
-def factors(
-    run: Run, study: GridStudy, setting: Setting, progress: Progress
-) -> tuple[list[Factor], np.ndarray, np.ndarray]:
-    """The factors, their values as cells x factors, and which cells can be modelled."""
+def factors(run: Run, study: GridStudy, setting: Setting, progress: Progress) -> tuple[list[Factor], list[np.ndarray]]:
+    """The factors, and each one's value in each cell: NaN where the cell is not modelled."""
     found: list[tuple[Factor, np.ndarray]] = []
     used = np.ones(len(study.cells), bool)
     if run.given("BUILDINGS"):
@@ -81,7 +80,7 @@ def factors(
         if (unknown := used & ~np.isfinite(values)).any():
             run.note(f'Cells with no value for "{label}" are left out: {unknown.sum():,}.', warning=True)
             used = used & ~unknown
-    return [factor for factor, _ in found], np.column_stack([values for _, values in found]), used
+    return [factor for factor, _ in found], [np.where(used, values, np.nan) for _, values in found]
 
 
 def _floor_area(run: Run, study: GridStudy, progress: Progress) -> np.ndarray:

@@ -6,13 +6,15 @@ from functools import partial
 import numpy as np
 
 from ....ui.charts import Chart, Forest, Histogram, Lines, Multiples, Pins, Series
-from ....ui.findings import Findings, Table
+from ....ui.findings import Excerpt, Finding, Findings, Table
 from ....ui.words import count, interval, number, p_value, percent, with_interval
 from ...core.errors import listed
-from ...core.methods.stica.stica_regression import FEWEST_BLOCKS, LeastSquares, Regression
+from ...core.house_style import distance, ground_unit
+from ...core.methods.stica.block_regression import FEWEST_BLOCKS, LeastSquares
+from ...core.methods.stica.stica_regression import Regression
 from ...core.methods.stica.zones import LETTERS
 from ...core.stats.significance import Estimate
-from ..shared.layers import Setting, grid_map, spots, zone_grid, zone_raster_style
+from ..shared.layers import Setting, grid_map, per_ground, spots, zone_grid, zone_raster_style
 from .layers import MODELS, Factor, residual_style, stacked
 
 _FITS = {
@@ -75,11 +77,33 @@ def findings(regression: Regression, factors: list[Factor], setting: Setting) ->
     tables = [effects, unexplained, _fit_table(regression), *_model_tables(regression, factors)]
     numbers = {
         "cells": len(study.cells),
-        "blocks": regression.blocks,
+        "blocks": len(regression.blocks),
         "bandwidth": study.bandwidth,
         "cell_size": study.grid.cell_size,
     }
-    return Findings(sentences, charts, tables, _notes(regression), numbers)
+    notes = _notes(regression)
+    tested = regression.effects
+    items = [
+        Finding(
+            kind="standing risk",
+            sentence=(
+                f"There are {'more' if tested.estimate[at] > 0 else 'fewer'} incidents where the "
+                f"{factors[at].inside_sentence} is higher."
+            ),
+            when=study.timeline.periods.span,
+            p=float(tested.q[at]),
+        )
+        for at in np.argsort(tested.q).tolist()
+        if tested.clear[at]
+    ]
+    in_brief = [*(item.sentence for item in items[:2]), "What goes with crime need not cause it."]
+    excerpt = Excerpt(
+        sentences=in_brief if items else ["None of the factors has a clear link with the density of incidents."],
+        charts=[departures],
+        tables=[unexplained],
+        evidence=" ".join(notes[:2]),
+    )
+    return Findings(sentences, charts, tables, notes, numbers, items=items, excerpt=excerpt)
 
 
 def _departures(regression: Regression, setting: Setting) -> tuple[Chart, Table]:
@@ -87,22 +111,26 @@ def _departures(regression: Regression, setting: Setting) -> tuple[Chart, Table]
     shapes, names = spots(study, setting, study.grid.centres(study.cells[tops]))
     title = "Where the density departs from what the factors suggest"
     caption = "Red cells had more incidents than the cell model gives them, and blue cells fewer."
-    chart = grid_map(
-        title, study.on_grid(regression.cell.residuals), residual_style(regression), study, setting, caption
-    )
+    residuals = ground_unit().per(regression.cell.residuals)
+    chart = grid_map(title, study.on_grid(residuals), residual_style(residuals, per_ground()), study, setting, caption)
     columns = {
         "No.": np.arange(1, len(tops) + 1),
         "Place": names,
-        "Incidents per km²": regression.density[tops],
-        "By the factors": regression.cell.fitted[tops],
+        f"Incidents {per_ground()}": ground_unit().per(regression.density[tops]),
+        "By the factors": ground_unit().per(regression.cell.fitted[tops]),
     }
     table = Table("The places that the factors explain least", columns, places=shapes)
     return replace(chart, pins=[Pins(shapes, names)]), table
 
 
+def _unit_sizes(factors: list[Factor]) -> np.ndarray:
+    return np.array([factor.shown.size for factor in factors])
+
+
 def _effects(regression: Regression, factors: list[Factor]) -> tuple[list[str], Table]:
     found, sentences = regression.effects, []
-    spread, effect, lower, upper, q = found.sd, found.estimate, found.lower, found.upper, found.q
+    spread, q = found.sd / _unit_sizes(factors), found.q
+    effect, lower, upper = (ground_unit().per(values) for values in (found.estimate, found.lower, found.upper))
     for index, factor in enumerate(factors):
         if np.isnan(effect[index]):
             words = "no estimate, as it is the same in every cell or follows from the other factors"
@@ -111,19 +139,19 @@ def _effects(regression: Regression, factors: list[Factor]) -> tuple[list[str], 
         elif not found.clear[index]:
             words = "no clear link with the density"
         else:
-            step = f"{number(spread[index])} {factor.unit}".strip()
+            step = f"{number(spread[index])} {factor.shown.symbol}".strip()
             words = (
                 f"where it is higher by {step}, there are {number(abs(effect[index]))} "
                 f"{'more' if effect[index] > 0 else 'fewer'} "
-                f"incidents per km² (95% interval {interval(*sorted(np.abs([lower[index], upper[index]])))})"
+                f"incidents {per_ground()} (95% interval {interval(*sorted(np.abs([lower[index], upper[index]])))})"
                 f"{', other factors being equal' if len(factors) > 1 else ''}"
             )
         sentences.append(f"{factor.label}: {words}.")
     columns = {
-        "Factor": [factor.heading for factor in factors],
-        "Mean": regression.factors.mean(axis=0),
+        "Factor": [factor.shown_heading for factor in factors],
+        "Mean": regression.factors.mean(axis=0) / _unit_sizes(factors),
         "Standard deviation": spread,
-        "Incidents per km² for one deviation": effect,
+        f"Incidents {per_ground()} for one deviation": effect,
         "Lower": lower,
         "Upper": upper,
         "q": q,
@@ -189,17 +217,20 @@ def _fit_table(regression: Regression) -> Table:
 
 
 def _model_tables(regression: Regression, factors: list[Factor]) -> list[Table]:
-    terms, zoning = ["Intercept", *(factor.heading for factor in factors)], regression.zoning
+    terms, zoning = ["Intercept", *(factor.shown_heading for factor in factors)], regression.zoning
     coefficients: dict[str, object] = {
         "Model": [label for label in MODELS.values() for _ in terms],
         "Term": terms * len(MODELS),
     }
-    coefficients |= {heading: stacked(regression, heading.lower()) for heading in ("Estimate", "Lower", "Upper", "p")}
+    to_house_units = np.tile(ground_unit().per(np.append(1, _unit_sizes(factors))), len(MODELS))
+    for heading in ("Estimate", "Lower", "Upper"):
+        coefficients[heading] = stacked(regression, heading.lower()) * to_house_units
+    coefficients["p"] = stacked(regression, "p")
     means = {
         "Zone": list(LETTERS[: zoning.k]),
         "Cells": zoning.sizes,
-        "Incidents per km²": regression.zone_densities,
-    } | {factor.heading: values for factor, values in zip(factors, regression.zone_means.T)}
+        f"Incidents {per_ground()}": ground_unit().per(regression.zone_densities),
+    } | {factor.shown_heading: factor.shown.of(values) for factor, values in zip(factors, regression.zone_means.T)}
     checks = regression.diagnostics
     residuals = {
         "Model": list(MODELS.values())[:2],
@@ -226,31 +257,30 @@ def _model_tables(regression: Regression, factors: list[Factor]) -> list[Table]:
 
 def _residual_charts(model: LeastSquares) -> Multiples:
     shown = np.random.default_rng(0).permutation(len(model.fitted))[:3000]
-    points = Series("", model.residuals[shown], look="points")
+    fitted, residuals = ground_unit().per(model.fitted), ground_unit().per(model.residuals)
+    points = Series("", residuals[shown], look="points")
     against = Lines(
         "Against the fitted density",
-        model.fitted[shown],
+        fitted[shown],
         [points],
         0,
-        x_label="Fitted, per km²",
-        y_label="Residual, per km²",
+        x_label=f"Fitted, {per_ground()}",
+        y_label=f"Residual, {per_ground()}",
     )
-    spread = Histogram("Their spread", model.residuals, x_label="Residual, per km²", y_label="Cells")
+    spread = Histogram("Their spread", residuals, x_label=f"Residual, {per_ground()}", y_label="Cells")
     caption = "Up to 3,000 cells are drawn. A curve in the cloud means that a straight line misses the link."
     return Multiples("Residuals of the cell model", [replace(against, from_zero=False), spread], 2, caption=caption)
 
 
 def _notes(regression: Regression) -> list[str]:
-    study, blocks = (
-        regression.study,
-        f"{count(regression.blocks, 'square block')} of {number(regression.block_metres)} m",
-    )
+    study = regression.study
+    blocks = f"{count(len(regression.blocks), 'square block')} of {distance(regression.blocks.metres)}"
     return [
-        f"The outcome is the quartic kernel density within {number(study.bandwidth)} m over the whole span, on cells "
-        f"of {study.grid.cell_size:g} m. The models are fitted by least squares.",
+        f"The outcome is the quartic kernel density within {distance(study.bandwidth)} over the whole span, on cells "
+        f"of {distance(study.grid.cell_size)}. The models are fitted by least squares.",
         f"Nearby cells share incidents, so errors are clustered in {blocks}, and R² has its interval from "
         "resampling those."
-        if regression.blocks >= FEWEST_BLOCKS
+        if len(regression.blocks) >= FEWEST_BLOCKS
         else f"The cells fill only {blocks}, too few for intervals or p-values. A smaller bandwidth gives more.",
         "The corrected model and the test on later periods divide the density by the share of the kernel that lies in "
         "the study area. Without that, the low values along its edge would pass for a lasting pattern.",

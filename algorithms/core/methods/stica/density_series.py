@@ -6,16 +6,18 @@ from functools import cached_property
 import numpy as np
 
 from ...progress import Progress, cancel_only, silent
+from ...records.incidents import Incidents
 from ...space.density import quartic
 from ...stats.significance import LEVEL
+from .ground import grid_study
 from .study import GridStudy
 
-HOT_SHARE = 0.05
+HOT_SHARE = 0.05  # of the cells with any density; a common cut for a hot spot map
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Summits:
-    """An entry for each step."""
+    """The highest cell of each step."""
 
     cell: np.ndarray  # of the grid
     density: np.ndarray
@@ -26,7 +28,18 @@ class Summits:
 
 
 @dataclass(frozen=True)
+class Densest:
+    """The highest summits of the mean density that share no incident."""
+
+    xy: np.ndarray
+    density: np.ndarray
+    incidents: np.ndarray  # within a bandwidth, over the whole span
+
+
+@dataclass(frozen=True)
 class DensitySeries:
+    """The densities, in incidents per km2."""
+
     study: GridStudy
     bands: np.ndarray  # steps x cells of the grid, NaN outside the study
     progress: Progress
@@ -39,18 +52,21 @@ class DensitySeries:
 
     @cached_property
     def summits(self) -> Summits:
+        """Where each step is highest."""
         return _summits(self.study, self.bands, self.mean, self.progress)
 
     @cached_property
-    def densest(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The highest summits of the mean that share no incident: their x and y, density and incidents."""
-        study, tops = self.study, self.study.highest_apart(self.mean)
+    def densest(self) -> Densest:
+        """Where the mean is highest."""
+        study = self.study
+        tops = study.highest_apart(self.mean)
         xy = study.grid.centres(study.cells[tops])
         near = [study.counts[np.hypot(*(study.xy - top).T) < study.bandwidth].sum() for top in xy]
-        return xy, self.mean[tops], np.array(near, int)
+        return Densest(xy, self.mean[tops], np.array(near, int))
 
     @property
     def incidents(self) -> np.ndarray:
+        """In each step."""
         return np.bincount(self.study.step, self.study.counts, len(self.bands)).astype(np.int64)
 
     @property
@@ -60,38 +76,68 @@ class DensitySeries:
         return float(np.median(known)) if len(known) else np.nan
 
 
-def density_series(study: GridStudy, progress: Progress = silent) -> DensitySeries:
+def density_series(source: Incidents | GridStudy, progress: Progress = silent) -> DensitySeries:
+    """Find the quartic kernel density of each period, all on one grid.
+
+        density = sum over incidents within h of  w * 3 / (pi h^2) * (1 - d^2 / h^2)^2
+
+    h is the bandwidth, d the exact distance to the cell's centre and w the incident's weight.
+
+    Source: section 3.3.1 of Jiang, Liu, Qin, Zhou and Liu (2021), doi:10.3390/ijgi10020067.
+
+    Parameters
+    ----------
+    source : Incidents or GridStudy
+        Incidents are taken by month. For another period, bandwidth or study area, pass a study from `grid_study`.
+
+    Returns
+    -------
+    DensitySeries
+        Its `bands` are steps x cells, with the cells of `study.grid` in rows from the north-west.
+    """
+    study = grid_study(source) if isinstance(source, Incidents) else source
     bands = study.densities(progress, whole_grid=True)
-    if (outside := study.on_grid(np.zeros(len(study.cells), bool), True).ravel()).any():
+    outside = study.on_grid(np.zeros(len(study.cells), bool), True).ravel()
+    if outside.any():
         np.copyto(bands, np.nan, where=outside)
     return DensitySeries(study, bands, cancel_only(progress))
 
 
 def _summits(study: GridStudy, bands: np.ndarray, mean: np.ndarray, progress: Progress) -> Summits:
-    """A density is a weighted sum of Poisson counts, and has Fay and Feuer's (1997) gamma interval."""
-    from scipy.special import gammaincinv
-
+    steps = len(bands)
     hot_cells = max(int(HOT_SHARE * np.count_nonzero(mean)), 1)
     usually_hot = _highest(mean, hot_cells)
-    scales = study.timeline.repeats / study.step_uplift
-    found = np.full((6, len(bands)), np.nan)
+    divisors = study.timeline.repeats / study.step_uplift
+    cells = np.zeros(steps, np.int64)
+    density, lower, upper, incidents, hot_again = np.full((5, steps), np.nan)
     for step, rows in enumerate(study.rows_by_step()):
-        progress(step / len(bands))
+        progress(step / steps)
         values = bands[step][study.cells]
-        cell, density = study.cells[values.argmax()], float(values.max())
-        distances = np.hypot(*(study.xy[rows] - study.grid.centres(np.array([cell]))).T)
+        cells[step] = study.cells[values.argmax()]
+        density[step] = values.max()
+        distances = np.hypot(*(study.xy[rows] - study.grid.centres(cells[[step]])).T)
         near = (distances < study.bandwidth) & (study.weights[rows] > 0)
-        found[[0, 1, 4], step] = cell, density, study.counts[rows][near].sum()
-        if density > 0 and near.any():
-            counts, weights = study.counts[rows][near], study.weights[rows][near]
-            each = quartic(distances[near], study.bandwidth) * weights / counts / scales[step]
-            means = np.array([density, density + each.max()])
-            variances = counts @ each**2 + np.array([0, each.max() ** 2])
-            found[2:4, step] = gammaincinv(means**2 / variances, [LEVEL / 2, 1 - LEVEL / 2]) * variances / means
-            found[5, step] = usually_hot[_highest(values, hot_cells)].mean()
-    return Summits(found[0].astype(np.int64), *found[1:])
+        counts = study.counts[rows][near]
+        incidents[step] = counts.sum()
+        if density[step] > 0 and near.any():
+            each_adds = quartic(distances[near], study.bandwidth) * study.weights[rows][near] / counts / divisors[step]
+            lower[step], upper[step] = _gamma_interval(density[step], each_adds, counts)
+            hot_again[step] = usually_hot[_highest(values, hot_cells)].mean()
+    return Summits(cell=cells, density=density, lower=lower, upper=upper, incidents=incidents, hot_again=hot_again)
+
+
+def _gamma_interval(total: float, weights: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Fay and Feuer's (1997) limits for a weighted sum of Poisson counts. The upper one adds the heaviest incident."""
+    from scipy.special import gammaincinv
+
+    heaviest = weights.max()
+    means = np.array([total, total + heaviest])
+    variances = counts @ weights**2 + np.array([0, heaviest**2])
+    return gammaincinv(means**2 / variances, [LEVEL / 2, 1 - LEVEL / 2]) * variances / means
 
 
 def _highest(values: np.ndarray, size: int) -> np.ndarray:
+    """Which values are among the `size` highest above zero, ties included."""
     positive = values[values > 0]
-    return values >= (np.partition(positive, -size)[-size] if len(positive) > size else positive.min(initial=np.inf))
+    least = np.partition(positive, -size)[-size] if len(positive) > size else positive.min(initial=np.inf)
+    return values >= least

@@ -10,34 +10,37 @@ from ...space.density import RasterGrid
 from ...space.grid import ROUND_SIZES, round_size_above
 
 MOST_CELLS = 25_000_000  # for one period
-# A job of about a second on one core.
-_EASY_CELLS, _EASY_CELL_PERIODS, _EASY_KERNEL_VALUES = 100_000, 8_000_000, 200_000_000
+GRIDS_FOR_HOURS = 64  # zones by the hour hold as much memory as so many periods' densities
+# Each of these three is a job of about a second on one core.
+_EASY_CELLS = 100_000
+_EASY_CELL_PERIODS = 8_000_000
+_EASY_KERNEL_VALUES = 200_000_000
+# Chosen by eye on Chicago, which has points in Missouri, and on towns with a suburb apart.
+_TOWN_MARGIN = 0.75  # of the width that holds the middle 90% of the points
+_LEAST_MARGIN_METRES = 1000
+_FEW_SHARE = 0.02
+_ROWS_AT_A_TIME = 100
 
 
 def out_of_town(xy: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The few points that would stretch a grid far beyond the rest. A second town is not a few."""
-    low, high = np.quantile(xy, 0.05, axis=0, method="higher"), np.quantile(xy, 0.95, axis=0, method="lower")
-    margin = max(0.75 * float((high - low).max()), 1000)
+    low = np.quantile(xy, 0.05, axis=0, method="higher")
+    high = np.quantile(xy, 0.95, axis=0, method="lower")
+    margin = max(_TOWN_MARGIN * float((high - low).max()), _LEAST_MARGIN_METRES)
     far = ((xy < low - margin) | (xy > high + margin)).any(axis=1)
     total = counts.sum()
-    return far & (counts[far].sum() <= max(0.02 * total, min(3, 0.1 * total)))
+    few = max(_FEW_SHARE * total, min(3, 0.1 * total))  # in a small set, three are a few
+    return far & (counts[far].sum() <= few)
 
 
 def choose_cell_size(corners: np.ndarray, bandwidth: float, points: int, periods: int) -> float:
     """A tenth of the bandwidth, as in the paper; up to a third of it where that keeps the job small."""
-    area = float(np.ptp(corners, axis=0).prod())
-    easy = max(
-        bandwidth / 10,
-        np.sqrt(
-            area
-            / min(  # A job of about a second on one core.
-                _EASY_CELLS, _EASY_CELL_PERIODS / periods
-            )
-        ),
-        2 * bandwidth * np.sqrt(points / _EASY_KERNEL_VALUES),
-    )
+    square_metres = float(np.ptp(corners, axis=0).prod())
+    for_few_cells = np.sqrt(square_metres / min(_EASY_CELLS, _EASY_CELL_PERIODS / periods))
+    for_few_kernel_values = 2 * bandwidth * np.sqrt(points / _EASY_KERNEL_VALUES)
+    easy = round_size_above(max(bandwidth / 10, for_few_cells, for_few_kernel_values))
     coarsest = max((size for size in ROUND_SIZES if size <= bandwidth / 3), default=bandwidth / 4)
-    return min(round_size_above(easy), coarsest)
+    return min(easy, coarsest)
 
 
 def smallest_cell_size(corners: np.ndarray, periods: int) -> float:
@@ -50,6 +53,7 @@ def smallest_cell_size(corners: np.ndarray, periods: int) -> float:
 
 
 def lay_grid(corners: np.ndarray, cell_size: float, periods: int) -> RasterGrid:
+    """The grid that covers the corners, unless it is too large to hold."""
     grid = RasterGrid.covering(corners, cell_size)
     if grid.size > MOST_CELLS or grid.size * periods > limits.RASTER_CELL_PERIODS:
         raise UserError(
@@ -67,11 +71,12 @@ def polygon_of_cell(grid: RasterGrid, polygons: np.ndarray, progress: Progress =
     y = grid.centres(np.arange(grid.rows) * grid.columns)[:, 1]
     for index, (polygon, (west, south, east, north)) in enumerate(zip(polygons, shapely.bounds(polygons))):
         columns = slice(np.searchsorted(x, west), np.searchsorted(x, east, "right"))
-        top, bottom = np.searchsorted(-y, -north), np.searchsorted(-y, -south, "right")
+        top = np.searchsorted(-y, -north)
+        bottom = np.searchsorted(-y, -south, "right")
         shapely.prepare(polygon)
-        for start in range(top, bottom, 100):
+        for start in range(top, bottom, _ROWS_AT_A_TIME):
             progress(index / len(polygons))
-            rows = slice(start, min(start + 100, bottom))
+            rows = slice(start, min(start + _ROWS_AT_A_TIME, bottom))
             found[rows, columns][shapely.intersects_xy(polygon, x[columns], y[rows, None])] = index
         shapely.destroy_prepared(polygon)
     return found.ravel()
@@ -79,11 +84,17 @@ def polygon_of_cell(grid: RasterGrid, polygons: np.ndarray, progress: Progress =
 
 def outlines(grid: RasterGrid, zones: np.ndarray, k: int) -> np.ndarray:
     """A multipolygon for each zone, from rows x columns of zones numbered from 1, with 0 for none."""
+    # Until the last step, a corner is a row and a column. A border is a side of a cell that parts two zones.
     padded = np.pad(zones, 1)
-    across = np.argwhere(padded[1:, 1:-1] != padded[:-1, 1:-1])[:, None] + [[0, 0], [0, 1]]
-    down = np.argwhere(padded[1:-1, 1:] != padded[1:-1, :-1])[:, None] + [[0, 0], [1, 0]]
-    borders = shapely.linestrings(np.concatenate([across, down]))
+    level_sides = np.argwhere(padded[1:, 1:-1] != padded[:-1, 1:-1])[:, None] + [[0, 0], [0, 1]]
+    upright_sides = np.argwhere(padded[1:-1, 1:] != padded[1:-1, :-1])[:, None] + [[0, 0], [1, 0]]
+    borders = shapely.linestrings(np.concatenate([level_sides, upright_sides]))
     patches = shapely.simplify(shapely.get_parts(shapely.polygonize(borders)), 0, preserve_topology=False)
-    zone = zones[tuple(shapely.get_coordinates(shapely.point_on_surface(patches)).astype(int).T)]
-    patches = shapely.transform(patches, lambda at: (grid.west, grid.north) + at[:, ::-1] * (1, -1) * grid.cell_size)
+    inner_row, inner_column = shapely.get_coordinates(shapely.point_on_surface(patches)).astype(int).T
+    zone = zones[inner_row, inner_column]
+
+    def in_metres(corners: np.ndarray) -> np.ndarray:
+        return (grid.west, grid.north) + corners[:, ::-1] * (1, -1) * grid.cell_size
+
+    patches = shapely.transform(patches, in_metres)
     return np.array([shapely.MultiPolygon(list(patches[zone == number + 1])) for number in range(k)])

@@ -8,11 +8,16 @@ import numpy as np
 
 from .zones import Zoning, jaccard, shared_cells
 
+# The paper judges all this by eye. These limits are ours, set by judgement.
 ALIKE = 0.7  # the Jaccard overlap from which a zone counts as the same one
 NEARLY_ALL = 0.9  # of the periods
+_LEAST_INHERITANCE = 0.2  # of a zone's cells, for the zone of its letter to count as its parent
+_MOST_OF_THE_DIFFERENCE = 0.75
+_FEW_STEPS = 0.25
+_LASTING_GAP = 0.2  # of the higher zone's median
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Descent:
     """Where a zone comes from. Its parent is the zone of its letter at the k before.
 
@@ -29,7 +34,7 @@ class Descent:
     root: int  # its ancestor at the smallest k
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Siblings:
     """Two zones of one k with the same root."""
 
@@ -41,26 +46,44 @@ class Siblings:
     steps: np.ndarray  # those that make a passing difference, largest first
 
 
-def trace(zonings: list[Zoning]) -> tuple[list[Descent], list[Siblings]]:
-    descents, siblings, roots = [], [], np.arange(zonings[0].k)
+@dataclass(frozen=True)
+class Lineage:
+    """For each k after the first."""
+
+    descents: list[Descent]
+    siblings: list[Siblings]
+
+
+def trace(zonings: list[Zoning]) -> Lineage:
+    """Follow each zone from one k to the next."""
+    lineage = Lineage([], [])
+    roots = np.arange(zonings[0].k)
     for before, after in pairwise(zonings):
         shared = shared_cells(before.labels, after.labels, before.k, after.k)
-        parents, alike = shared.argmax(axis=0), jaccard(shared)
-        keepers = np.flatnonzero(np.diag(shared) >= 0.2 * shared.sum(axis=0)[: before.k])
-        parents[keepers] = keepers
-        roots, children = roots[parents], np.bincount(parents)
+        sizes = shared.sum(axis=0)
+        overlaps = jaccard(shared)
+        parents = shared.argmax(axis=0)
+        namesakes = np.flatnonzero(np.diag(shared) >= _LEAST_INHERITANCE * sizes[: before.k])
+        parents[namesakes] = namesakes
+        roots = roots[parents]
+        children = np.bincount(parents)
         for zone, parent in enumerate(parents.tolist()):
-            share, overlap = shared[parent, zone] / max(shared[:, zone].sum(), 1), alike[parent, zone]
-            descents.append(
-                Descent(
-                    after.k, zone, before.k, parent, share, overlap,
-                    "split" if children[parent] > 1 else "persists" if overlap >= ALIKE else "redrawn",
-                    int(roots[zone]),
-                )
-            )  # fmt: skip
-        pairs = combinations(np.argsort(-after.centres.sum(axis=1), kind="stable").tolist(), 2)
-        siblings += [compare(after.centres, *pair) for pair in pairs if roots[pair[0]] == roots[pair[1]]]
-    return descents, siblings
+            overlap = overlaps[parent, zone]
+            descent = Descent(
+                k=after.k,
+                zone=zone,
+                parent_k=before.k,
+                parent=parent,
+                share=shared[parent, zone] / max(sizes[zone], 1),
+                overlap=overlap,
+                change="split" if children[parent] > 1 else "persists" if overlap >= ALIKE else "redrawn",
+                root=int(roots[zone]),
+            )
+            lineage.descents.append(descent)
+        for higher, lower in combinations(_high_to_low(after.centres), 2):
+            if roots[higher] == roots[lower]:
+                lineage.siblings.append(compare(after.centres, higher, lower))
+    return lineage
 
 
 def compare(centres: np.ndarray, higher: int, lower: int) -> Siblings:
@@ -70,18 +93,27 @@ def compare(centres: np.ndarray, higher: int, lower: int) -> Siblings:
     """
     gap = centres[higher] - centres[lower]
     share_above = float(np.mean(gap > 0))
-    largest = np.argsort(-np.abs(gap), kind="stable")
-    running = np.cumsum(gap[largest] ** 2)
-    few = largest[: np.searchsorted(running, 0.75 * running[-1]) + 1]
-    passing = len(few) <= max(len(gap) / 4, 1)
-    if share_above >= NEARLY_ALL and (not passing or np.median(gap) >= 0.2 * np.median(centres[higher])):
-        return Siblings(len(centres), higher, lower, "stable", share_above, few[:0])
+    largest_first = np.argsort(-np.abs(gap), kind="stable")
+    running = np.cumsum(gap[largest_first] ** 2)
+    main_steps = largest_first[: np.searchsorted(running, _MOST_OF_THE_DIFFERENCE * running[-1]) + 1]
+    in_few_steps = len(main_steps) <= max(_FEW_STEPS * len(gap), 1)
+    lasting_gap = np.median(gap) >= _LASTING_GAP * np.median(centres[higher])
+    stable = share_above >= NEARLY_ALL and (lasting_gap or not in_few_steps)
+    passing = in_few_steps and not stable
     return Siblings(
-        len(centres), higher, lower, "passing" if passing else "mixed", share_above, few if passing else few[:0]
+        k=len(centres),
+        higher=higher,
+        lower=lower,
+        difference="stable" if stable else "passing" if passing else "mixed",
+        share_above=share_above,
+        steps=main_steps if passing else main_steps[:0],
     )
 
 
 def differ_in_level(centres: np.ndarray) -> bool:
     """Whether the curves, taken from high to low, each lie above the next nearly all the time."""
-    order = np.argsort(-centres.sum(axis=1), kind="stable").tolist()
-    return all(compare(centres, *pair).difference == "stable" for pair in pairwise(order))
+    return all(compare(centres, *pair).difference == "stable" for pair in pairwise(_high_to_low(centres)))
+
+
+def _high_to_low(centres: np.ndarray) -> list[int]:
+    return np.argsort(-centres.sum(axis=1).round(9), kind="stable").tolist()

@@ -1,12 +1,6 @@
-"""Density explained by stable factors, cell by cell and through zone means: equations 6 and 7 of Jiang and others.
+"""Density explained by stable factors, cell by cell and through zone means: equations 6 and 7 of Jiang and others."""
 
-    cell model: density = b0 + sum of b * (the cell's factor)
-    zone model: density = b0 + sum of b * (the factor's mean over the cell's zone)
-
-The zones are drawn from the density, so the zone model is partly circular. The held-out comparison draws them from
-the earlier periods alone, and explains the later ones.
-"""
-
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -14,54 +8,30 @@ import numpy as np
 
 from ...errors import UserError
 from ...progress import Progress, part, silent
+from ...records.incidents import Incidents
 from ...space.neighbours import degrees, from_pairs, mutual
 from ...stats.autocorrelation import morans_i
 from ...stats.collinearity import independent_columns
-from ...stats.jackknife import jackknife_covariance, leave_one_out_changes
-from ...stats.significance import LEVEL, Estimate, q_values, ratio, t_quantile, t_test
-from .factors import kernel_share_inside
+from ...stats.significance import LEVEL, q_values, ratio
+from .block_regression import Blocks, Comparison, LeastSquares, compare, fit, spatial_blocks, zone_means
+from .factors import FactorLayer, kernel_share_inside, measured
+from .ground import grid_study
 from .study import GridStudy
-from .zones import Method, Zoning, find_zones
+from .zones import DEFAULT_SEARCH, ZoneSearch, Zoning, find_zones
 
-FEWEST_BLOCKS = 8  # under this, a jackknife's error is itself too uncertain
-_RESAMPLES = 999
-# Adjoining blocks share kernels. For a factor as smooth as the density, the covariance lost across a block's side is
-# the mean lag of their product, 0.28 bandwidths, over the side's length. Errors are widened to make up for it.
-_LEAK = 0.28
-
-
-@dataclass(frozen=True)
-class LeastSquares:
-    """Arrays over the terms begin with the intercept, and hold NaN for what cannot be estimated."""
-
-    estimate: np.ndarray
-    se: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
-    p: np.ndarray
-    fitted: np.ndarray
-    residuals: np.ndarray
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Adjusted R2, with intervals from resampling spatial blocks."""
-
-    cell: Estimate
-    zone: Estimate
-    zones_alone: Estimate  # the zone model's ceiling
-    gain: Estimate  # of the zone model over the cell model
-    beyond_zones: Estimate  # what the cells' own factors add to the zones alone
+_CELLS_FOR_EACH_TERM = 5  # a common rule of thumb for the least that a regression needs
 
 
 @dataclass(frozen=True)
 class Diagnostics:
+    """Of one model's residuals."""
+
     durbin_watson: float  # with the cells in rows from the north-west
     moran: float  # among cells that share a side, with rows standardised
     skewness: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Effects:
     """Of one standard deviation of each factor, in the corrected cell model: the zones have no part in them."""
 
@@ -74,11 +44,14 @@ class Effects:
 
     @property
     def clear(self) -> np.ndarray:
+        """Which are beyond chance, allowing for the number of factors."""
         return self.q <= LEVEL
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Regression:
+    """The models, and how they compare."""
+
     study: GridStudy  # of the cells that are modelled
     zoning: Zoning  # its labels are those cells'
     density: np.ndarray  # over the whole span
@@ -90,14 +63,21 @@ class Regression:
     same_periods: Comparison
     held_out: Comparison | None  # None where a half has too few incidents
     earlier: int  # how many periods the held-out zones are drawn from
-    blocks: int
-    block_metres: float
+    blocks: Blocks
 
     @property
     def effects(self) -> Effects:
-        model, sd = self.corrected, self.factors.std(axis=0)
-        estimate, lower, upper = (values[1:] * sd for values in (model.estimate, model.lower, model.upper))
-        return Effects(sd, estimate, lower, upper, q_values(model.p[1:]), variance_inflation(self.factors))
+        """What goes with the density."""
+        model = self.corrected
+        sd = self.factors.std(axis=0)
+        return Effects(
+            sd=sd,
+            estimate=model.estimate[1:] * sd,
+            lower=model.lower[1:] * sd,
+            upper=model.upper[1:] * sd,
+            q=q_values(model.p[1:]),
+            inflation=variance_inflation(self.factors),
+        )
 
     @property
     def zoning_verdict(self) -> Literal["untested", "too small", "gain", "loss", "unclear"]:
@@ -105,15 +85,11 @@ class Regression:
         if self.held_out is None:
             return "untested"
         gain = self.held_out.gain
-        return (
-            "too small"
-            if np.isnan(gain.lower)
-            else "gain"
-            if gain.lower > 0
-            else "loss"
-            if gain.upper < 0
-            else "unclear"
-        )
+        if np.isnan(gain.lower):
+            return "too small"
+        if gain.lower > 0:
+            return "gain"
+        return "loss" if gain.upper < 0 else "unclear"
 
     @property
     def unexplained(self) -> np.ndarray:
@@ -122,6 +98,7 @@ class Regression:
 
     @property
     def zone_densities(self) -> np.ndarray:
+        """The mean over each zone's modelled cells."""
         return ratio(np.bincount(self.zoning.labels, self.density, self.zoning.k), self.zoning.sizes)
 
     @property
@@ -130,7 +107,103 @@ class Regression:
         return [diagnose(self.study, model.residuals) for model in (self.cell, self.zone)]
 
 
+def stica_regression(
+    source: Incidents | GridStudy,
+    factors: Sequence[FactorLayer | np.ndarray],
+    k: int = 4,
+    search: ZoneSearch = DEFAULT_SEARCH,
+    progress: Progress = silent,
+) -> Regression:
+    """Explain the density over the whole span by stable factors, such as buildings or bars.
+
+        cell model: density = b0 + sum of b * (the cell's factor)
+        zone model: density = b0 + sum of b * (the factor's mean over the cell's zone)
+
+    The zones are drawn from the density, so the zone model is partly circular. The held-out comparison draws them from
+    the earlier periods alone, and explains the later ones.
+
+    Source: equations 6 and 7 of Jiang, Liu, Qin, Zhou and Liu (2021), doi:10.3390/ijgi10020067.
+
+    Parameters
+    ----------
+    source : Incidents or GridStudy
+        Incidents are taken by month. For another period, bandwidth or study area, pass a study from `grid_study`.
+    factors : sequence
+        Each is a `FactorLayer`; or rows of x and y in metres, whose kernel density is the factor; or a value for each
+        cell of a study that has its own study area. A cell with NaN for any factor is not modelled.
+    k : int
+        The number of zones, which must exceed that of the factors.
+    search : ZoneSearch
+        The number of starts, and the seed.
+
+    Returns
+    -------
+    Regression
+        `effects` has the factors' effects, and `same_periods` and `held_out` the models' adjusted R2.
+    """
+    require_few_factors(len(factors), k)
+    study = (grid_study(source) if isinstance(source, Incidents) else source).within_hull()
+    values = np.column_stack([_cell_values(factor, study) for factor in factors])
+    used = np.isfinite(values).all(axis=1)
+    if used.sum() < (fewest := _CELLS_FOR_EACH_TERM * (k + len(factors))):
+        raise UserError(
+            f"Only {used.sum():,} cells have a value for every factor (and a building, if buildings are given), and "
+            f"{fewest} are needed. Check that the layers cover the incidents, or use a smaller cell size."
+        )
+
+    # Zones are drawn on all the study's cells, and the models are fitted on those that are used.
+    series = study.densities(part(progress, 0, 0.1))
+    zoning = find_zones(study, series, [k], search, part(progress, 0.1, 0.45))[0]
+    labels = zoning.labels[used]
+    values = values[used]
+    density = series.sum(axis=0, dtype=float)[used]
+    if np.ptp(density) == 0:
+        raise UserError("The density is the same in every cell that is modelled, so there is nothing to explain.")
+    modelled = replace(study, cells=study.cells[used])
+    blocks = spatial_blocks(modelled)
+    share_inside = kernel_share_inside(study)[used]
+
+    earlier = (len(series) + 1) // 2
+    # Near the edge all densities are too low, in every period. Zones would be credited with foreseeing that.
+    later_density = series[earlier:].sum(axis=0, dtype=float)[used] / share_inside
+    held_out = None
+    if np.ptp(later_density) > 0 and len(np.unique(series[:earlier].sum(axis=0))) >= k:
+        earlier_study = study.rows(study.step < earlier)
+        earlier_zoning = find_zones(earlier_study, series[:earlier], [k], search, part(progress, 0.45, 0.8))[0]
+        held_out = compare(later_density, values, earlier_zoning.labels[used], blocks, search.seed)
+    progress(0.85)
+    same_periods = compare(density, values, labels, blocks, search.seed)
+    progress(0.9)
+    means = zone_means(values, labels, k)
+    return Regression(
+        study=modelled,
+        zoning=replace(zoning, labels=labels),
+        density=density,
+        factors=values,
+        zone_means=means,
+        cell=fit(density, values, blocks),
+        zone=fit(density, means[labels]),
+        corrected=fit(density / share_inside, values, blocks),
+        same_periods=same_periods,
+        held_out=held_out,
+        earlier=earlier,
+        blocks=blocks,
+    )
+
+
+def _cell_values(factor: FactorLayer | np.ndarray, study: GridStudy) -> np.ndarray:
+    if isinstance(factor, FactorLayer):
+        return measured(factor, study)
+    values = np.asarray(factor, float)
+    if values.ndim == 2 and values.shape[1] == 2:
+        return measured(FactorLayer("", "points", values), study)
+    if values.shape != study.cells.shape:
+        raise UserError(f"A factor must be rows of x and y, or a value for each of the {len(study.cells):,} cells.")
+    return values
+
+
 def require_few_factors(factors: int, k: int) -> None:
+    """Stop if the zone model could not tell so many factors apart."""
     if factors > k - 1:
         raise UserError(
             f"The zone model has only {k} different rows, one for each zone, so it can take at most {k - 1} "
@@ -139,163 +212,25 @@ def require_few_factors(factors: int, k: int) -> None:
         )
 
 
-def regress(
-    study: GridStudy, factors: np.ndarray, used: np.ndarray, k: int, method: Method, progress: Progress = silent
-) -> Regression:
-    """Zones are drawn on all the study's cells, and the models fitted on those `used`."""
-    require_few_factors(factors.shape[1], k)
-    fewest = 5 * (k + factors.shape[1])
-    if used.sum() < fewest:
-        raise UserError(
-            f"Only {used.sum():,} cells have a value for every factor (and a building, if buildings are given), and "
-            f"{fewest} are needed. Check that the layers cover the incidents, or use a smaller cell size."
-        )
-    series = study.densities(part(progress, 0, 0.1))
-    zoning = find_zones(study, series, [k], method, part(progress, 0.1, 0.45))[0]
-    modelled, factors, zoning = (
-        replace(study, cells=study.cells[used]),
-        factors[used],
-        replace(zoning, labels=zoning.labels[used]),
-    )
-    density, inside = series.sum(axis=0, dtype=float)[used], kernel_share_inside(study)[used]
-    if np.ptp(density) == 0:
-        raise UserError("The density is the same in every cell that is modelled, so there is nothing to explain.")
-    block, block_metres = spatial_blocks(modelled)
-    earlier = (len(series) + 1) // 2
-    # Near the edge all densities are too low, in every period. Zones would be credited with foreseeing that.
-    later = series[earlier:].sum(axis=0, dtype=float)[used] / inside
-    held_out = None
-    if np.ptp(later) > 0 and len(np.unique(series[:earlier].sum(axis=0))) >= k:
-        early_study = study.rows(study.step < earlier)
-        early = find_zones(early_study, series[:earlier], [k], method, part(progress, 0.45, 0.8))[0]
-        held_out = compare(later, factors, early.labels[used], block, method.seed)
-    progress(0.85)
-    same_periods = compare(density, factors, zoning.labels, block, method.seed)
-    progress(0.9)
-    means = _zone_means(factors, zoning.labels, k)
-    widening = 1 / (1 - _LEAK * study.bandwidth / block_metres)
-    return Regression(
-        modelled, zoning, density, factors, means,
-        fit(density, factors, block, widening), fit(density, means[zoning.labels]),
-        fit(density / inside, factors, block, widening),
-        same_periods, held_out, earlier, int(block.max()) + 1, block_metres,
-    )  # fmt: skip
-
-
-def spatial_blocks(study: GridStudy) -> tuple[np.ndarray, float]:
-    """Each cell's block, and the blocks' side: four bandwidths, or down to two where that leaves under 20 blocks.
-
-    Two densities share no incident once they are two bandwidths apart.
-    """
-    rows, columns = np.divmod(study.cells, study.grid.columns)
-    for bandwidths in (4, 3, 2):
-        side = int(np.ceil(bandwidths * study.bandwidth / study.grid.cell_size))
-        keys = (rows - rows.min()) // side * study.grid.columns + (columns - columns.min()) // side
-        block = np.unique(keys, return_inverse=True)[1]
-        if _effective_blocks(block) >= 20:
-            break
-    return block, side * study.grid.cell_size
-
-
-def _effective_blocks(block: np.ndarray) -> float:
-    """As many equal blocks as carry the same information: slivers at the edge count for little."""
-    return len(block) ** 2 / float((np.bincount(block) ** 2).sum())
-
-
-def fit(outcome: np.ndarray, factors: np.ndarray, block: np.ndarray | None = None, widening: float = 1) -> LeastSquares:
-    """Least squares, with errors by leaving out one block at a time (MacKinnon, Nielsen and Webb 2023).
-
-    Unlike the usual clustered errors, these hold when a factor's high values lie in a few blocks.
-    """
-    from statsmodels.regression.linear_model import OLS
-
-    design = np.column_stack([np.ones(len(outcome)), factors])
-    kept = independent_columns(design)
-    scale = np.abs(design[:, kept]).max(axis=0)
-    design = design[:, kept] / scale
-    result = OLS(outcome, design).fit(method="qr")
-    estimate, se = np.full((2, len(kept)), np.nan)
-    estimate[kept] = result.params / scale
-    dof = 1.0
-    if block is not None and block.max() + 1 >= FEWEST_BLOCKS:
-        products = _products(np.column_stack([design, result.resid]), block)
-        others = products.sum(axis=0) - products
-        shifts = leave_one_out_changes(products[:, :-1, -1], products[:, :-1, :-1])
-        # A factor that varies in one block only cannot be told from that block.
-        told = np.linalg.matrix_rank(others[:, :-1, :-1], hermitian=True).min() == kept.sum()
-        errors = np.sqrt(jackknife_covariance(shifts).diagonal()) * widening / scale
-        se[kept], dof = np.where(told & (errors > 0), errors, np.nan), max(_effective_blocks(block) - 1, 1)
-    half = t_quantile(dof) * se
-    p = t_test(estimate / se, dof)
-    return LeastSquares(estimate, se, estimate - half, estimate + half, p, result.fittedvalues, result.resid)
-
-
-def compare(outcome: np.ndarray, factors: np.ndarray, labels: np.ndarray, block: np.ndarray, seed: int) -> Comparison:
-    """Each R2 comes from sums of products by block, so that a resample of the blocks costs next to nothing."""
-    zones = np.unique(labels, return_inverse=True)[1]
-    k, size = int(zones.max()) + 1, factors.shape[1]
-    usable = independent_columns(np.column_stack([np.ones(len(outcome)), factors]))[1:]
-    standard = (factors - factors.mean(axis=0)) / np.where(usable, factors.std(axis=0), np.inf)
-    products = _products(np.column_stack([np.eye(k)[zones], standard, outcome - outcome.mean()]), block)
-    # Each model's terms, as combinations of those columns.
-    own = np.eye(k + size + 1)[:, :-1]
-    level = own[:, :k].sum(axis=1, keepdims=True)
-    models = (
-        np.hstack([level, own[:, k:]]),
-        np.hstack([level, own[:, :k] @ _zone_means(standard, zones, k)]),
-        own[:, :k],
-        own,
-    )
-    blocks = len(products)
-    draws = np.random.default_rng(seed).multinomial(
-        blocks, np.full(blocks, 1 / blocks), _RESAMPLES if blocks >= FEWEST_BLOCKS else 0
-    )
-    sums = np.tensordot(np.vstack([np.ones(blocks), draws]), products, 1)
-    cell, zone, alone, both = (_adjusted_r2(sums, terms, level) for terms in models)
-    return Comparison(*map(_with_interval, (cell, zone, alone, zone - cell, both - alone)))
-
-
-def _products(columns: np.ndarray, block: np.ndarray) -> np.ndarray:
-    """Blocks x columns x columns."""
-    pieces = np.split(np.argsort(block, kind="stable"), np.cumsum(np.bincount(block))[:-1])
-    return np.array([(rows := columns[piece]).T @ rows for piece in pieces])
-
-
-def _adjusted_r2(sums: np.ndarray, terms: np.ndarray, level: np.ndarray) -> np.ndarray:
-    def variance(terms: np.ndarray) -> np.ndarray:
-        gram, cross = terms.T @ sums @ terms, sums[:, -1] @ terms
-        inverse = np.linalg.pinv(gram, 1e-11, hermitian=True)
-        dof = (level.T @ sums @ level).ravel() - np.round(np.einsum("rij,rji->r", inverse, gram))
-        return (sums[:, -1, -1] - np.einsum("ri,rij,rj->r", cross, inverse, cross)) / np.maximum(dof, 1)
-
-    total = variance(level)
-    return 1 - variance(terms) / np.where(total > 1e-9 * total[0], total, np.nan)
-
-
-def _with_interval(values: np.ndarray) -> Estimate:
-    """The first value is the estimate, and the rest are from resamples."""
-    drawn = values[1:][np.isfinite(values[1:])]
-    lower, upper = np.quantile(drawn, [LEVEL / 2, 1 - LEVEL / 2]) if len(drawn) else (np.nan, np.nan)
-    return Estimate(float(values[0]), float(np.minimum(lower, values[0])), float(np.maximum(upper, values[0])))
-
-
-def _zone_means(factors: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
-    sizes = np.bincount(labels, minlength=k)
-    return np.column_stack([np.bincount(labels, column, k) / np.where(sizes, sizes, np.nan) for column in factors.T])
-
-
 def diagnose(study: GridStudy, residuals: np.ndarray) -> Diagnostics:
+    """How alike the residuals of nearby cells are, and how skewed."""
     from statsmodels.stats.stattools import durbin_watson
 
     variance = residuals.var()
     if not variance:
         return Diagnostics(np.nan, np.nan, np.nan)
     position = study.on_grid(np.arange(len(residuals)), -1)
-    pairs = np.hstack([[cells[:-1].ravel(), cells[1:].ravel()] for cells in (position, position.T)])
+    north_and_south = [position[:-1].ravel(), position[1:].ravel()]
+    west_and_east = [position.T[:-1].ravel(), position.T[1:].ravel()]
+    pairs = np.hstack([north_and_south, west_and_east])
     first, second = pairs[:, pairs.min(axis=0) >= 0]
-    links = mutual(from_pairs(first, second, len(residuals)))
-    moran = morans_i(residuals, links.multiply(1 / np.maximum(degrees(links), 1)[:, None])) if links.nnz else np.nan
-    return Diagnostics(float(durbin_watson(residuals)), float(moran), float(np.mean(residuals**3) / variance**1.5))
+    rook = mutual(from_pairs(first, second, len(residuals)))
+    row_standardised = rook.multiply(1 / np.maximum(degrees(rook), 1)[:, None])
+    return Diagnostics(
+        durbin_watson=float(durbin_watson(residuals)),
+        moran=float(morans_i(residuals, row_standardised)) if rook.nnz else np.nan,
+        skewness=float(np.mean(residuals**3) / variance**1.5),
+    )
 
 
 def variance_inflation(factors: np.ndarray) -> np.ndarray:

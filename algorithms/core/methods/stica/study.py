@@ -1,5 +1,6 @@
 """Incidents on one grid or in areas, and their density in each period."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, TypeVar
@@ -7,74 +8,48 @@ from typing import ClassVar, TypeVar
 import numpy as np
 import shapely
 
-from ...errors import UserError
 from ...progress import Progress, check_cancel, part, silent
-from ...space.density import RasterGrid, quartic, south_to_north, sum_kernels
-from ...time.periods import MONTHS, WEEKDAYS, Periods
+from ...space.density import RasterGrid, quartic, sum_kernels
 from .layout import polygon_of_cell
+from .timeline import Timeline
 
 S = TypeVar("S", bound="Study")
+_ADJOINING = ((0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1))  # the sides, then the corners
+_FEWEST_THINNED_CELLS = 500  # chosen by eye: fewer no longer show a zone's outline
+# Over its disc, the quartic kernel has a mean of 1/3 of its peak, and its square a mean of 1/5. So a sum of kernels is
+# as precise as a plain count of (1/3) / (1/5) times that sum.
+_EFFECTIVE_COUNT = 5 / 3
 
 
 @dataclass(frozen=True)
-class Timeline:
-    """The steps of a curve: the periods themselves or, pooled, their places in the year or week."""
+class Tiling:
+    """One way to divide the ground into small places."""
 
-    periods: Periods
-    pooled: bool = False
-    summed: bool = False  # one step, the total of a run of days
-
-    def __post_init__(self) -> None:
-        if self.pooled and self.periods.unit == "year":
-            raise UserError(
-                "Years cannot be pooled by time of year. Set PERIOD to month, or switch pooling off (POOL)."
-            )
-
-    def __len__(self) -> int:
-        return len(self.repeats)
-
-    @cached_property
-    def step_of_period(self) -> np.ndarray:
-        if self.summed:
-            return np.zeros(len(self.periods), int)
-        return np.unique(self.periods.seasons, return_inverse=True)[1] if self.pooled else np.arange(len(self.periods))
-
-    @cached_property
-    def repeats(self) -> np.ndarray:
-        """How many periods each step is the mean of."""
-        return np.ones(1, int) if self.summed else np.bincount(self.step_of_period)
-
-    @cached_property
-    def firsts(self) -> Periods:
-        """The first period of each step."""
-        return self.periods[np.unique(self.step_of_period, return_index=True)[1]]
-
-    @cached_property
-    def labels(self) -> list[str]:
-        return [self.periods.span] if self.summed else self.season_names if self.pooled else self.periods.labels
-
-    @cached_property
-    def season_names(self) -> list[str]:
-        names = {"day": WEEKDAYS, "month": MONTHS}.get(self.periods.unit)
-        seasons = self.firsts.seasons.tolist()
-        return [names[season] if names else f"{self.periods.unit} {season + 1}" for season in seasons]
+    place_of_row: np.ndarray
+    shapes: np.ndarray
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Study:
     """What is zoned: the cells of a grid, or areas, which the code also calls cells."""
 
     cells: np.ndarray  # those that are studied, in order
     timeline: Timeline
     uplift: np.ndarray  # for each period: all incidents over the located ones, where that share moves; else 1
+    offence_names: Sequence[str] = ()
     times: np.ndarray  # this and the rest have an entry for each row of incidents
     step: np.ndarray
     counts: np.ndarray
     weights: np.ndarray  # the counts, times any weight of the user's
-    by_row: ClassVar[tuple[str, ...]] = ("times", "step", "counts", "weights")
+    offence: np.ndarray  # a position among `offence_names`, where there are any
+    by_row: ClassVar[tuple[str, ...]] = ("times", "step", "counts", "weights", "offence")
 
     def densities(self, progress: Progress = silent) -> np.ndarray:
         """Steps x cells, per km2. A pooled step has the mean of its periods."""
+        raise NotImplementedError
+
+    def incidents_near(self, rows: np.ndarray, weights: np.ndarray, progress: Progress = silent) -> np.ndarray:
+        """For each cell, how many incidents of these rows, in effect, its density rests on."""
         raise NotImplementedError
 
     @property
@@ -84,7 +59,7 @@ class Study:
 
     @property
     def km2(self) -> np.ndarray:
-        """Of each cell."""
+        """The size of each cell."""
         raise NotImplementedError
 
     @property
@@ -93,8 +68,8 @@ class Study:
         return self.km2
 
     @property
-    def tilings(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Ways to divide the ground into small places: each row's place, and their shapes."""
+    def tilings(self) -> list[Tiling]:
+        """The small places that are searched for rhythms."""
         raise NotImplementedError
 
     def thinned(self: S) -> tuple[S, np.ndarray]:
@@ -103,20 +78,27 @@ class Study:
 
     @property
     def step_uplift(self) -> np.ndarray:
+        """The mean `uplift` of each step's periods."""
         step = self.timeline.step_of_period
         return np.bincount(step, self.uplift) / np.bincount(step)
 
+    def zone_of_row(self, labels: np.ndarray, elsewhere: int = -1) -> np.ndarray:
+        """Each row's zone, given each cell's."""
+        return np.append(labels, elsewhere)[self.cell_of_row]
+
     def rows(self: S, which: np.ndarray) -> S:
+        """The study of some rows, by a mask or by positions."""
         return replace(self, **{name: getattr(self, name)[which] for name in self.by_row})
 
     def first_periods(self: S, size: int) -> S:
+        """The study of so many periods from the start."""
         timeline = replace(self.timeline, periods=self.timeline.periods[:size])
         period = timeline.periods.locate(self.times)
-        moved = replace(self, timeline=timeline, uplift=self.uplift[:size], step=timeline.step_of_period[period])
-        return moved.rows(period >= 0)
+        shortened = replace(self, timeline=timeline, uplift=self.uplift[:size], step=timeline.step_of_period[period])
+        return shortened.rows(period >= 0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class AreaStudy(Study):
     """Section 3.2 of Jiang and others: an area's curve is its count over its size."""
 
@@ -127,17 +109,47 @@ class AreaStudy(Study):
 
     @classmethod
     def of(cls, counts: np.ndarray, timeline: Timeline, shapes: np.ndarray, km2: np.ndarray) -> "AreaStudy":
-        """`counts` is areas x periods."""
+        """From counts as areas x periods."""
         area, period = np.nonzero(counts)
-        sizes, times = counts[area, period].astype(float), timeline.periods.starts[period]
-        cells, uplift = np.arange(len(counts)), np.ones(counts.shape[1])
-        return cls(cells, timeline, uplift, times, timeline.step_of_period[period], sizes, sizes, area, shapes, km2)
+        sizes = counts[area, period].astype(float)
+        return cls.of_rows(area, timeline.periods.starts[period], sizes, timeline=timeline, shapes=shapes, km2=km2)
+
+    @classmethod
+    def of_rows(
+        cls,
+        area: np.ndarray,
+        times: np.ndarray,
+        counts: np.ndarray,
+        *,
+        timeline: Timeline,
+        shapes: np.ndarray,
+        km2: np.ndarray,
+    ) -> "AreaStudy":
+        """From each row's area, time and count. The times must lie in the timeline."""
+        return cls(
+            cells=np.arange(len(shapes)),
+            timeline=timeline,
+            uplift=np.ones(len(timeline.periods)),
+            times=times,
+            step=timeline.step_of_period[timeline.periods.locate(times)],
+            counts=counts,
+            weights=counts,
+            offence=np.zeros(len(area), int),
+            area=area,
+            shapes=shapes,
+            area_km2=km2,
+        )
 
     def densities(self, progress: Progress = silent) -> np.ndarray:
         check_cancel(progress)
-        steps, areas = len(self.timeline), len(self.shapes)
+        steps = len(self.timeline)
+        areas = len(self.shapes)
         totals = np.bincount(self.step * areas + self.area, self.weights, steps * areas).reshape(steps, areas)
         return (totals[:, self.cells] / self.km2 / self.timeline.repeats[:, None]).astype(np.float32)
+
+    def incidents_near(self, rows: np.ndarray, weights: np.ndarray, progress: Progress = silent) -> np.ndarray:
+        check_cancel(progress)
+        return np.bincount(self.area[rows], weights[rows], len(self.shapes))[self.cells]
 
     @cached_property
     def cell_of_row(self) -> np.ndarray:
@@ -150,47 +162,57 @@ class AreaStudy(Study):
         return self.area_km2[self.cells]
 
     @property
-    def tilings(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        return [(self.area, self.shapes)]
+    def tilings(self) -> list[Tiling]:
+        return [Tiling(self.area, self.shapes)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class GridStudy(Study):
-    """The rows run from south to north, whatever order they came in."""
+    """Incidents under a quartic kernel. The rows run from south to north, whatever order they came in."""
 
     grid: RasterGrid
     bandwidth: float
+    bounded: bool  # False while `cells` are the whole grid, for want of a study area
     xy: np.ndarray
     by_row = (*Study.by_row, "xy")
 
     def densities(self, progress: Progress = silent, *, whole_grid: bool = False) -> np.ndarray:
-        steps, scales = len(self.timeline), self.timeline.repeats / self.step_uplift
+        steps = len(self.timeline)
+        divisors = self.timeline.repeats / self.step_uplift
         series = np.zeros((steps, self.grid.size if whole_grid else len(self.cells)), np.float32)
         for step, rows in enumerate(self.rows_by_step()):
             progress(step / steps)
             stage = part(progress, step / steps, (step + 1) / steps)
             total = series[step] if whole_grid else np.zeros(self.grid.size, np.float32)
-            weights = self.weights[rows] / scales[step]
+            weights = self.weights[rows] / divisors[step]
             sum_kernels(self.xy.take(rows, axis=0), weights, self.grid, self.bandwidth, stage, total)
             if not whole_grid:
                 series[step] = total[self.cells]
         return series
 
+    def incidents_near(self, rows: np.ndarray, weights: np.ndarray, progress: Progress = silent) -> np.ndarray:
+        density = sum_kernels(self.xy.take(rows, axis=0), weights[rows], self.grid, self.bandwidth, progress)
+        return density.ravel()[self.cells] * (_EFFECTIVE_COUNT / quartic(0, self.bandwidth))
+
     def rows_by_step(self) -> list[np.ndarray]:
-        steps = len(self.timeline)
-        order = np.argsort(self.step.astype(np.min_scalar_type(steps)), kind="stable")
-        return np.split(order, np.cumsum(np.bincount(self.step, minlength=steps))[:-1])
+        """The positions of each step's rows."""
+        return rows_by_group(self.step, len(self.timeline))
 
     def within_bandwidth(self, progress: Progress = silent) -> "GridStudy":
-        """The study of the cells that lie within a bandwidth of some incident."""
+        """Unless it is bounded already, the study of the cells that lie within a bandwidth of some incident."""
+        if self.bounded:
+            return self
         density = sum_kernels(self.xy, self.weights, self.grid, self.bandwidth, progress).ravel()
-        return replace(self, cells=self.cells[density[self.cells] > 0])
+        return replace(self, cells=self.cells[density[self.cells] > 0], bounded=True)
 
     def within_hull(self, progress: Progress = silent) -> "GridStudy":
-        """The study of the cells in the incidents' convex hull. Unlike `within_bandwidth`, it keeps the empty ones."""
+        """Unless it is bounded already, the study of the cells in the incidents' convex hull, empty ones included."""
+        if self.bounded:
+            return self
         outline = shapely.linestrings(np.vstack([self.xy, self.xy[:1]]))
         hull = shapely.buffer(shapely.convex_hull(outline), self.grid.cell_size / 2)
-        return replace(self, cells=self.cells[polygon_of_cell(self.grid, np.array([hull]), progress)[self.cells] >= 0])
+        inside = polygon_of_cell(self.grid, np.array([hull]), progress) >= 0
+        return replace(self, cells=self.cells[inside[self.cells]], bounded=True)
 
     @cached_property
     def cell_of_row(self) -> np.ndarray:
@@ -198,24 +220,31 @@ class GridStudy(Study):
         position = np.full(self.grid.size + 1, -1, np.int32)
         position[self.cells] = np.arange(len(self.cells))
         found = position[self.grid.cell_of(self.xy)]
-        for shift in ((0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)):
+        for shift in _ADJOINING:
             lost = np.flatnonzero(found < 0)
             found[lost] = position[self.grid.cell_of(self.xy[lost] + self.grid.cell_size * np.array(shift))]
         return found
 
     def highest_apart(self, values: np.ndarray, most: int = 5) -> np.ndarray:
         """The positions of the cells with the highest values above zero, so far apart that they share no incident."""
-        xy, left, tops = self.grid.centres(self.cells), values.copy(), list[int]()
-        while len(tops) < most and left.max() > 0:
-            tops.append(int(left.argmax()))
-            left[np.hypot(*(xy - xy[tops[-1]]).T) < 2 * self.bandwidth] = 0
-        return np.array(tops, int)
+        candidates = np.flatnonzero(values > 0)
+        xy = self.grid.centres(self.cells[candidates])
+        remaining = values[candidates]
+        tops: list[int] = []
+        while len(tops) < most and remaining.max(initial=0) > 0:
+            tops.append(int(remaining.argmax()))
+            remaining[np.hypot(*(xy - xy[tops[-1]]).T) < 2 * self.bandwidth] = 0
+        return candidates[np.array(tops, int)]
 
     def on_grid(self, values: np.ndarray, elsewhere: float = np.nan) -> np.ndarray:
         """A value for each cell of the study, as rows x columns."""
         filled = np.full(self.grid.size, elsewhere, values.dtype)
         filled[self.cells] = values
         return filled.reshape(self.grid.rows, self.grid.columns)
+
+    def discs(self, xy: np.ndarray) -> np.ndarray:
+        """The ground that weighs most in the density at each point: half a bandwidth around it."""
+        return shapely.buffer(shapely.points(xy), self.bandwidth / 2)
 
     @property
     def km2(self) -> np.ndarray:
@@ -226,50 +255,43 @@ class GridStudy(Study):
         return float(3 / quartic(0, self.bandwidth))  # the kernel's mean over its disc is a third of its peak
 
     @property
-    def tilings(self) -> list[tuple[np.ndarray, np.ndarray]]:
+    def tilings(self) -> list[Tiling]:
         return [self._squares(self.bandwidth), self._squares(2 * self.bandwidth)]
 
-    def _squares(self, side: float) -> tuple[np.ndarray, np.ndarray]:
-        """Each is cut down to the box round its incidents, which spares lakes and fields."""
-        tile = np.unique(RasterGrid.covering(self.xy, side).cell_of(self.xy), return_inverse=True)[1]
-        xy, firsts = self.xy[np.argsort(tile, kind="stable")], np.cumsum(np.bincount(tile)) - np.bincount(tile)
-        steps = xy / self.grid.cell_size
-        low, high = np.floor(np.minimum.reduceat(steps, firsts)), np.floor(np.maximum.reduceat(steps, firsts)) + 1
-        return tile, shapely.box(*low.T * self.grid.cell_size, *high.T * self.grid.cell_size)
+    def _squares(self, side: float) -> Tiling:
+        """Each is cut down to the cells round its incidents, which spares lakes and fields."""
+        cell_size = self.grid.cell_size
+        square = np.unique(RasterGrid.covering(self.xy, side).cell_of(self.xy), return_inverse=True)[1]
+        sizes = np.bincount(square)
+        first_rows = np.cumsum(sizes) - sizes
+        in_cells = self.xy[np.argsort(square, kind="stable")] / cell_size
+        south_west = np.floor(np.minimum.reduceat(in_cells, first_rows)) * cell_size
+        north_east = (np.floor(np.maximum.reduceat(in_cells, first_rows)) + 1) * cell_size
+        return Tiling(square, shapely.box(*south_west.T, *north_east.T))
 
     def thinned(self) -> tuple["GridStudy", np.ndarray]:
         """Every n-th row and column, about half a bandwidth apart."""
         grid = self.grid
-        every = max(1, min(round(self.bandwidth / 2 / grid.cell_size), int(np.sqrt(len(self.cells) / 500))))
+        half_a_bandwidth = round(self.bandwidth / 2 / grid.cell_size)
+        every = max(1, min(half_a_bandwidth, int(np.sqrt(len(self.cells) / _FEWEST_THINNED_CELLS))))
         rows, columns = np.divmod(self.cells, grid.columns)
         middle = every // 2
         kept = np.flatnonzero((rows % every == middle) & (columns % every == middle))
         if not len(kept):
             return self, np.arange(len(self.cells))
-        shift = (middle + 0.5 - every / 2) * grid.cell_size
+        shift = (middle + 0.5 - every / 2) * grid.cell_size  # puts the coarse centres on the kept ones
         coarse = RasterGrid(
-            grid.west + shift,
-            grid.north - shift,
-            every * grid.cell_size,
-            grid.rows // every + 1,
-            grid.columns // every + 1,
+            west=grid.west + shift,
+            north=grid.north - shift,
+            cell_size=every * grid.cell_size,
+            rows=grid.rows // every + 1,
+            columns=grid.columns // every + 1,
         )
-        return replace(self, grid=coarse, cells=rows[kept] // every * coarse.columns + columns[kept] // every), kept
+        coarse_cells = rows[kept] // every * coarse.columns + columns[kept] // every
+        return replace(self, grid=coarse, cells=coarse_cells), kept
 
 
-def make_study(
-    grid: RasterGrid,
-    bandwidth: float,
-    cells: np.ndarray,
-    timeline: Timeline,
-    xy: np.ndarray,
-    times: np.ndarray,
-    counts: np.ndarray,
-    weights: np.ndarray,
-    uplift: np.ndarray | None = None,
-    progress: Progress = silent,
-) -> GridStudy:
-    step = timeline.step_of_period[timeline.periods.locate(times)]
-    uplift = np.ones(len(timeline.periods)) if uplift is None else uplift
-    study = GridStudy(cells, timeline, uplift, times, step, counts, weights, grid, bandwidth, xy)
-    return study.rows(south_to_north(xy, weights, times, progress=progress))
+def rows_by_group(group: np.ndarray, groups: int) -> list[np.ndarray]:
+    """The positions of each group's rows, in order."""
+    order = np.argsort(group.astype(np.min_scalar_type(groups)), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(group, minlength=groups))[:-1])

@@ -11,11 +11,13 @@ from ....core.methods.stica.factors import FactorLayer
 from ....core.methods.stica.outside import Outside
 from ....core.methods.stica.peaks import profile
 from ....core.methods.stica.stica import Stica
-from ....core.methods.stica.study import GridStudy, Timeline
+from ....core.methods.stica.study import GridStudy
+from ....core.methods.stica.timeline import Timeline
 from ....core.methods.stica.zones import LETTERS
 from ...shared.layers import ZONE_COLOURS, Setting, grid_map, zone_grid, zone_name, zone_raster_style
 from ...shared.report import when
-from ..layers import has_sizes, measure, zone_style
+from ..layers import has_sizes, zone_style
+from .words import curve_unit
 
 _MARKED_PEAKS = 6
 
@@ -28,12 +30,15 @@ def charts(
     found: list[Chart] = [main, _curves(analysis, setting, 0)]
     if isinstance(analysis.study, GridStudy):
         found += close_ups(replace(plain, pins=pins[1:]), "Places with a rhythm of their own, close up", 3)
-    if overlays:
-        titles = " and ".join("buildings" if layer.kind == "polygons" else "places" for layer in overlays)
-        found.append(
-            replace(plain, title=f"The zones, with {titles}", layers=[*plain.layers, *map(_overlay, overlays)])
-        )
+    found += with_overlays(plain, overlays)
     return [*found, _boxes(analysis, setting), *_profiles(analysis, setting), *(_outside(analysis, s) for s in series)]
+
+
+def with_overlays(zones: Map, overlays: list[FactorLayer]) -> list[Map]:
+    """The map of the zones under the buildings and places, if any are given."""
+    titles = " and ".join("buildings" if layer.kind == "polygons" else "places" for layer in overlays)
+    layers = [*zones.layers, *map(_overlay, overlays)]
+    return [replace(zones, title=f"The zones, with {titles}", layers=layers)] if overlays else []
 
 
 def side_by_side(analysis: Stica, setting: Setting, index: int) -> Chart:
@@ -48,7 +53,7 @@ def _map(analysis: Stica, setting: Setting, index: int, title: str) -> Map:
     study, zoning = analysis.study, analysis.zonings[index]
     if isinstance(study, GridStudy):
         return grid_map(title, zone_grid(study, zoning.labels), zone_raster_style(zoning.k), study, setting)
-    areas = Shapes(study.tilings[0][1][study.cells], {"zone": LETTERS[zoning.labels]}, zone_style(zoning))
+    areas = Shapes(study.tilings[0].shapes[study.cells], {"zone": LETTERS[zoning.labels]}, zone_style(zoning))
     return Map(title, [areas], in_metres=has_sizes(setting))
 
 
@@ -69,15 +74,16 @@ def _axis(timeline: Timeline) -> np.ndarray | list[str]:
 
 def _curves(analysis: Stica, setting: Setting, index: int) -> Lines:
     zoning, found = analysis.zonings[index], analysis.stabilities[index]
+    unit = curve_unit(analysis, setting)
+    centres, lower, upper = (unit.per(values) for values in (zoning.centres.clip(0), found.lower, found.upper))
     series = [
-        Series(zone_name(zone), zoning.centres[zone].clip(0), found.lower[zone], found.upper[zone], ZONE_COLOURS[zone])
-        for zone in range(zoning.k)
+        Series(zone_name(zone), centres[zone], lower[zone], upper[zone], ZONE_COLOURS[zone]) for zone in range(zoning.k)
     ]
     caption = (
         f"Each curve is that of its zone's typical place{', with its 95% interval' if analysis.resamples else ''}."
     )
     title, x = f"The zones by {analysis.unit}", _axis(analysis.study.timeline)
-    return Lines(title, x, series, y_label=measure(analysis, setting), caption=caption)
+    return Lines(title, x, series, y_label=unit.symbol, caption=caption)
 
 
 def _outside(analysis: Stica, outside: Outside) -> Lines:
@@ -90,8 +96,8 @@ def _outside(analysis: Stica, outside: Outside) -> Lines:
         else timeline.periods.starts[step]
         for step, letters in sorted(zones.items())
     }
-    then, _, usual = outside.by_step(timeline)
-    series = [Series(outside.name, then), Series("Usual", usual, colour=MISSING, look="dashed")]
+    values = outside.by_step(timeline)
+    series = [Series(outside.name, values.then), Series("Usual", values.usual, colour=MISSING, look="dashed")]
     caption = "Upright lines mark the zones' clearest peaks." if marks else "No zone has a peak to set against it."
     title, label = f"{outside.name}, against the peaks", f"Mean in the {analysis.unit}"
     return Lines(title, _axis(timeline), series, marks=marks, from_zero=False, y_label=label, caption=caption)
@@ -107,10 +113,10 @@ def _boxes(analysis: Stica, setting: Setting) -> Boxes:
     return Boxes(
         f"Each zone's usual and abnormal {analysis.unit}s",
         [zone_name(zone) for zone in range(zoning.k)],
-        list(zoning.centres.clip(0).round(9)),
+        list(curve_unit(analysis, setting).per(zoning.centres.clip(0)).round(9)),
         ZONE_COLOURS,
         names,
-        y_label=measure(analysis, setting),
+        y_label=curve_unit(analysis, setting).symbol,
         caption=f"A box holds the middle half of the zone's {analysis.unit}s. {circles}",
     )
 

@@ -16,16 +16,13 @@ def _names(analysis: Stica, setting: Setting, positions: np.ndarray, shapes: np.
 
 
 def lead_parts(analysis: Stica, setting: Setting) -> Pins:
-    positions, shapes, _ = analysis.patches
-    return Pins(
-        shapes, _names(analysis, setting, positions, shapes), legend=f"Main parts of {zone_name(analysis.lead)}"
-    )
+    patches = analysis.patches
+    names = _names(analysis, setting, patches.positions, patches.shapes)
+    return Pins(patches.shapes, names, legend=f"Main parts of {zone_name(analysis.lead)}")
 
 
 def rhythmic_places(analysis: Stica, setting: Setting) -> Pins:
     rhythms = analysis.rhythms.places if analysis.rhythms else []
-    positions, shapes = (
-        np.array([each.place for each in rhythms], int),
-        np.array([each.shape for each in rhythms], object),
-    )
+    positions = np.array([each.place for each in rhythms], int)
+    shapes = np.array([each.shape for each in rhythms], object)
     return Pins(shapes, _names(analysis, setting, positions, shapes), HOT, "R", "A rhythm of its own")

@@ -8,15 +8,16 @@ import numpy as np
 from .....ui.charts import Pins
 from .....ui.findings import Table
 from .....ui.words import number, p_value, percent
+from ....core.house_style import Unit, ground_unit
 from ....core.methods.stica.factors import FactorLayer
 from ....core.methods.stica.outside import Link, Outside, allows_for_seasons
 from ....core.methods.stica.resampling import FIRM
 from ....core.methods.stica.stica import Stica
-from ....core.methods.stica.study import GridStudy
-from ....core.methods.stica.zones import LETTERS
-from ...shared.layers import Setting, zone_name
-from ..layers import VERDICTS, has_sizes, measure
-from .words import describe
+from ....core.methods.stica.study import GridStudy, Study
+from ....core.methods.stica.zones import LETTERS, Zoning
+from ...shared.layers import Setting, per_ground, zone_name
+from ..layers import VERDICTS, has_sizes
+from .words import curve_unit, describe
 
 _LISTED_PEAKS = 30
 
@@ -35,15 +36,18 @@ def zones(analysis: Stica, setting: Setting, index: int) -> list[Table]:
             f"Stability is the mean overlap with the zone as drawn again from {analysis.resamples:,} resamples of the "
             f"incidents, with the least and the most. From {percent(FIRM)} it is firm; under 50% it may be chance."
         )
-    ground, share = analysis.shares(zoning)
     sizes: dict[str, object] = {"Zone": letters}
     if not isinstance(study, GridStudy) and setting.areas:
         marks["Areas"] = [setting.areas.named(study.cells[zoning.labels == zone], 12) for zone in range(zoning.k)]
         sizes["Areas"] = zoning.sizes
+    unit = ground_unit() if has_sizes(setting) else Unit("area", 1.0)
     if has_sizes(setting):
-        sizes |= {"km²": analysis.km2(zoning), "Of the ground": ground}
-    per = f"Per {'km²' if has_sizes(setting) else 'area'} a {analysis.unit}"
-    sizes |= {"Incidents": totals, "Of the incidents": share, per: zoning.density}
+        sizes |= {unit.symbol: unit.of(zoning.km2(study)), "Of the ground": analysis.ground_shares(zoning)}
+    sizes |= {
+        "Incidents": totals,
+        "Of the incidents": analysis.incident_shares(zoning),
+        f"Per {unit.symbol} a {analysis.unit}": unit.per(zoning.density),
+    }
     changes = analysis.yearly_changes(zoning)
     if np.isfinite(changes).any():
         sizes["First year to last"] = changes
@@ -56,11 +60,12 @@ def zones(analysis: Stica, setting: Setting, index: int) -> list[Table]:
 def peaks(analysis: Stica, setting: Setting, index: int, series: Sequence[Outside] = ()) -> list[Table]:
     zoning, labels, found = analysis.zonings[index], analysis.study.timeline.labels, analysis.peaks[index]
     shown = sorted(found[:_LISTED_PEAKS], key=lambda peak: (peak.zone, peak.step))
-    columns = {
+    unit = curve_unit(analysis, setting)
+    columns: dict[str, object] = {
         "Zone": [LETTERS[peak.zone] for peak in shown],
         analysis.unit.capitalize(): [labels[peak.step] for peak in shown],
         "Kind": ["peak" if peak.high else "dip" for peak in shown],
-        measure(analysis, setting): [zoning.centres[peak.zone, peak.step] for peak in shown],
+        unit.symbol: [unit.per(zoning.centres[peak.zone, peak.step]) for peak in shown],
         "Incidents in the zone": [peak.incidents for peak in shown],
         "Usually": [peak.usual for peak in shown],
         "p": [peak.p for peak in shown],
@@ -68,10 +73,10 @@ def peaks(analysis: Stica, setting: Setting, index: int, series: Sequence[Outsid
     }
     steps = [peak.step for peak in shown]
     for each in series:
-        headings = (each.name, f"{each.name}, the {analysis.unit} before", f"{each.name}, usually")
-        columns |= {
-            f"Mean {heading}": row[steps] for heading, row in zip(headings, each.by_step(analysis.study.timeline))
-        }
+        values = each.by_step(analysis.study.timeline)
+        columns[f"Mean {each.name}"] = values.then[steps]
+        columns[f"Mean {each.name}, the {analysis.unit} before"] = values.before[steps]
+        columns[f"Mean {each.name}, usually"] = values.usual[steps]
     title = f"Abnormal {analysis.unit}s" + (
         f": the {len(shown)} clearest of {len(found)}" if len(found) > len(shown) else ""
     )
@@ -109,7 +114,7 @@ def rhythms(analysis: Stica, setting: Setting, places: Pins) -> list[Table]:
 
 
 def lead(analysis: Stica, setting: Setting, parts: Pins) -> list[Table]:
-    columns = {"No.": parts.numbers, "Place": parts.names, "Incidents": analysis.patches[2]}
+    columns = {"No.": parts.numbers, "Place": parts.names, "Incidents": analysis.patches.incidents}
     shapes = parts.shapes if has_sizes(setting) else None
     return [Table(f"The main parts of {zone_name(analysis.lead)}", columns, places=shapes)] if parts.names else []
 
@@ -130,9 +135,13 @@ def outside(analysis: Stica, links: list[Link]) -> list[Table]:
     return [Table("The outside series and the zones", columns, caption, formats | {"q": p_value})] if links else []
 
 
-def contents(analysis: Stica, overlays: list[FactorLayer]) -> list[Table]:
+def contents(study: Study, zoning: Zoning, overlays: list[FactorLayer]) -> list[Table]:
     if not overlays:
         return []
-    headings = ["Ground built on" if layer.kind == "polygons" else "Places per km²" for layer in overlays]
-    columns = {"Zone": list(LETTERS[: analysis.zonings[0].k]), **dict(zip(headings, analysis.amounts(overlays)))}
+    columns: dict[str, object] = {"Zone": list(LETTERS[: zoning.k])}
+    for layer, amounts in zip(overlays, zoning.amounts(study, overlays)):
+        if layer.kind == "polygons":
+            columns["Ground built on"] = amounts
+        else:
+            columns[f"Places {per_ground()}"] = ground_unit().per(amounts)
     return [Table("What lies in each zone", columns, formats={"Ground built on": partial(percent, decimals=1)})]

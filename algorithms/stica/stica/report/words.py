@@ -3,17 +3,21 @@
 import numpy as np
 
 from .....ui.charts import Pins
+from .....ui.findings import Finding
 from .....ui.words import count, number, percent, with_interval
 from ....core.errors import listed
+from ....core.house_style import Unit, ground_unit
 from ....core.methods.stica.lineage import Descent
 from ....core.methods.stica.outside import Link, Outside, allows_for_seasons
 from ....core.methods.stica.peaks import Peak, busiest_season, yearly_change
+from ....core.methods.stica.rhythm import Rhythm, Rhythms
 from ....core.methods.stica.stica import Stica
-from ....core.methods.stica.study import Timeline
+from ....core.methods.stica.timeline import Timeline
 from ....core.methods.stica.zones import LETTERS, Zoning
-from ...shared.layers import Setting, zone_name
+from ....core.space.naming import at_place
+from ...shared.layers import Setting, per_ground, zone_name
 from ...shared.report import always, during, when
-from ..layers import has_sizes
+from ..layers import has_sizes, measure
 
 _BASES = {
     "level": "are bands of density, from busy to quiet",
@@ -22,16 +26,17 @@ _BASES = {
 }
 
 
+def curve_unit(analysis: Stica, setting: Setting) -> Unit:
+    """What the report shows a curve in: a density in the house's units, or a value that has none."""
+    if analysis.search.by_shape or not has_sizes(setting):
+        return Unit(measure(analysis, setting), 1.0)
+    return Unit(f"Incidents {per_ground()}", ground_unit().size)
+
+
 def sentences(analysis: Stica, setting: Setting, leading: Pins, places: Pins) -> list[str]:
-    zoning, peaks, lead = analysis.zonings[0], analysis.peaks[0], analysis.lead
-    ground, share = (shares[lead] for shares in analysis.shares(zoning))
-    on = f"on {percent(ground)} of the ground" if has_sizes(setting) else f"in {percent(ground)} of the areas"
-    first = [
-        f"The {zoning.k} zones {_BASES[analysis.basis]}.",
-        f"{zone_name(lead)} has {percent(share)} of the incidents {on}"
-        f"{f'; its busiest part is {leading.names[0]}' if leading.names else ''}.",
-    ]
-    if analysis.firmness(0)[1][lead]:
+    zoning, peaks = analysis.zonings[0], analysis.peaks[0]
+    first = [f"The {zoning.k} zones {_BASES[analysis.basis]}.", _lead_zone(analysis, setting, leading)]
+    if analysis.stabilities[0].shifting[analysis.lead]:
         first.append("Its outline is uncertain: it moves when the incidents are resampled.")
     own = [peak for peak in peaks if peak.verdict == "own" and peak.high]
     if own and not analysis.rhythms:
@@ -42,39 +47,76 @@ def sentences(analysis: Stica, setting: Setting, leading: Pins, places: Pins) ->
     return [*found, firmness(analysis, 0)] if analysis.resamples else found
 
 
-def brief(analysis: Stica, setting: Setting, leading: Pins, places: Pins) -> list[str]:
-    ground, share = (shares[analysis.lead] for shares in analysis.shares(analysis.zonings[0]))
-    busiest = (
-        f"{zone_name(analysis.lead)} has {percent(share)} of the incidents "
-        f"{f'on {percent(ground)} of the ground' if has_sizes(setting) else f'in {percent(ground)} of the areas'}"
-        f"{f'; its busiest part is {leading.names[0]}' if leading.names else ''}."
-    )
+def in_brief(analysis: Stica, setting: Setting, leading: Pins, places: Pins) -> list[str]:
+    """For a document that holds this tool as a part."""
+    busiest = _lead_zone(analysis, setting, leading)
     if not analysis.rhythms or not (analysis.rhythms.zones or places.names):
         return [_rhythms(analysis, places) or busiest]
     return [_rhythms(analysis, places), busiest, "A pattern that has come back need not come back again."]
 
 
+def items(analysis: Stica, places: Pins) -> list[Finding]:
+    """The rhythms that came back, the clearest first. Bands of density claim nothing, so they are not among them."""
+    if analysis.rhythms is None:
+        return []
+    found = []
+    for name, rhythm in _named_rhythms(analysis.rhythms, places):
+        season, later = during(analysis.study.timeline, rhythm.season), analysis.rhythms.later.span
+        where = at_place(name)
+        finding = Finding(
+            kind="zone",
+            sentence=(
+                f"{where[0].upper()}{where[1:]}, incidents rise {season}, {_cycle(analysis)} after "
+                f"{_cycle(analysis)}. From {later} there were {rhythm.incidents:,} at that time, where the city's "
+                f"own pattern would give {rhythm.expected:,.0f}."
+            ),
+            advice=f"Plan for more incidents there {season}.",
+            place=name,
+            shape=rhythm.shape,
+            when=later,
+            count=rhythm.incidents,
+            usual=rhythm.expected,
+            p=rhythm.p,
+            status="rhythm",
+        )
+        found.append(finding)
+    return sorted(found, key=lambda finding: finding.p)
+
+
+def _lead_zone(analysis: Stica, setting: Setting, leading: Pins) -> str:
+    zoning, lead = analysis.zonings[0], analysis.lead
+    ground = percent(analysis.ground_shares(zoning)[lead])
+    where = f"on {ground} of the ground" if has_sizes(setting) else f"in {ground} of the areas"
+    busiest = f"; its busiest part is {leading.names[0]}" if leading.names else ""
+    return f"{zone_name(lead)} has {percent(analysis.incident_shares(zoning)[lead])} of the incidents {where}{busiest}."
+
+
+def _cycle(analysis: Stica) -> str:
+    return "week" if analysis.unit == "day" else "year"
+
+
+def _named_rhythms(rhythms: Rhythms, places: Pins) -> list[tuple[str, Rhythm]]:
+    return [*((zone_name(rhythm.place), rhythm) for rhythm in rhythms.zones), *zip(places.names, rhythms.places)]
+
+
 def _rhythms(analysis: Stica, places: Pins) -> str:
-    cycle = "week" if analysis.unit == "day" else "year"
+    cycle = _cycle(analysis)
     if analysis.unit == "year":
         return ""
     if analysis.rhythms is None:
         return f"The data are too short to tell whether any pattern comes back each {cycle}."
-    named = [(zone_name(rhythm.place), rhythm) for rhythm in analysis.rhythms.zones] + [
-        *zip(places.names, analysis.rhythms.places)
-    ]
-    if not named:
+    if not (named := _named_rhythms(analysis.rhythms, places)):
         return f"No zone or smaller place has a pattern of its own that comes back each {cycle}."
     each = listed((f"{name} ({r.season}, {percent(r.rise, signed=True)})" for name, r in named), 3, separator="; ")
-    opening = "A rhythm" if analysis.rhythms.zones else "No zone has a pattern of its own, but in places a rhythm"
-    return f"{opening} beyond the city's came back in later {cycle}s: {each}."
+    no_zone = "" if analysis.rhythms.zones else "No whole zone has a pattern of its own. "
+    return f"{no_zone}These places have a busy time that comes back each {cycle}, beyond the city's own: {each}."
 
 
 def firmness(analysis: Stica, index: int) -> str:
-    shifting, _, dissolved = analysis.firmness(index)
-    if not len(loose := LETTERS[np.flatnonzero(shifting)]):
+    stability = analysis.stabilities[index]
+    if not len(loose := LETTERS[np.flatnonzero(stability.shifting)]):
         return "Every zone comes back in much the same place when the incidents are resampled."
-    if dissolved:
+    if stability.dissolved:
         return "The zones change greatly when the incidents are resampled, so they may be largely chance."
     return (
         f"{'Zone' if len(loose) == 1 else 'Zones'} {listed(loose, 20)} {'shifts' if len(loose) == 1 else 'shift'} when "
@@ -109,7 +151,7 @@ def describe(analysis: Stica, zoning: Zoning, zone: int, peaks: list[Peak]) -> s
     timeline, incidents = analysis.study.timeline, zoning.incidents[zone] * analysis.study.step_uplift
     if not incidents.any():
         return "no incidents"
-    phrases = [] if analysis.method.by_shape else [_level(analysis, zoning, zone)]
+    phrases = [] if analysis.search.by_shape else [_level(analysis, zoning, zone)]
     own = [peak for peak in peaks if peak.zone == zone]
     firm = [peak for peak in own if peak.verdict in ("own", "shared")]
     season, seasons = busiest_season(incidents, timeline), timeline.firsts.seasons
@@ -119,9 +161,10 @@ def describe(analysis: Stica, zoning: Zoning, zone: int, peaks: list[Peak]) -> s
         and sum(seasons[peak.step] == seasons[season] for peak in firm) <= np.sum(seasons == seasons[season]) / 2
     ):
         phrases.append(f"busiest {during(timeline, timeline.season_names[season])}")
-    change, marked = yearly_change(incidents, timeline)
-    if marked:
-        phrases.append(f"{'up' if change > 0 else 'down'} {percent(abs(change))} from the first year to the last")
+    change = yearly_change(incidents, timeline)
+    if change.marked:
+        direction = "up" if change.share > 0 else "down"
+        phrases.append(f"{direction} {percent(abs(change.share))} from the first year to the last")
     abnormal = [
         peak_words(timeline, same) for high in (True, False) if (same := [peak for peak in firm if peak.high == high])
     ]
@@ -141,8 +184,10 @@ def peak_words(timeline: Timeline, peaks: list[Peak]) -> str:
 
 
 def _level(analysis: Stica, zoning: Zoning, zone: int) -> str:
-    word, steady = analysis.level(zoning, zone)
-    return word if word == "about average" else f"{word} {always(analysis.study.timeline) if steady else 'on average'}"
+    level = analysis.level(zoning, zone)
+    if level.word == "about average":
+        return level.word
+    return f"{level.word} {always(analysis.study.timeline) if level.steady else 'on average'}"
 
 
 def fate(descents: list[Descent], zone: int) -> str:

@@ -1,18 +1,20 @@
 """The layers that `stica` makes."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from ....ui.styles import Style, categories
-from ...core.methods.stica.lineage import Descent, Siblings
-from ...core.methods.stica.stica import Stica
-from ...core.methods.stica.study import GridStudy
-from ...core.methods.stica.zones import LETTERS, Zoning
-from ...layers.areas import Areas
-from ...layers.results import Layer, Raster
-from ..shared.layers import ZONE_COLOURS, Setting, zone_grid, zone_name, zone_raster_style
-from ..shared.report import difference
+from .....ui.styles import Style, categories
+from ....core.errors import known
+from ....core.methods.stica.lineage import Descent, Lineage, Siblings
+from ....core.methods.stica.stica import Stica
+from ....core.methods.stica.study import GridStudy
+from ....core.methods.stica.week_zones import WeekZones
+from ....core.methods.stica.zones import LETTERS, Zoning
+from ....layers.results import Layer, Raster
+from ...shared.layers import ZONE_COLOURS, Setting, zone_grid, zone_name, zone_raster_style
+from ...shared.report import difference
 
 VERDICTS = {
     "own": "the zone's own",
@@ -29,7 +31,7 @@ def has_sizes(setting: Setting) -> bool:
 
 def measure(analysis: Stica, setting: Setting) -> str:
     """What a centre's values are."""
-    if analysis.method.by_shape:
+    if analysis.search.by_shape:
         return "Times the zone's own average"
     return "Incidents per km²" if has_sizes(setting) else "Incidents in an area"
 
@@ -40,43 +42,64 @@ def zone_style(zoning: Zoning) -> Style:
 
 
 def _title(analysis: Stica) -> str:
-    return "Zones by timing" if analysis.method.by_shape else "Zones by density"
+    return "Zones by timing" if analysis.search.by_shape else "Zones by density"
 
 
 def polygons(analysis: Stica, setting: Setting) -> Layer:
-    zonings = analysis.zonings
-    if setting.areas and not isinstance(analysis.study, GridStudy):
-        return _areas(analysis, setting.areas)
+    return zone_polygons(analysis, setting, _title(analysis), [zone_style(zoning) for zoning in analysis.zonings], {})
+
+
+def zone_polygons(
+    found: Stica | WeekZones,
+    setting: Setting,
+    title: str,
+    styles: list[Style],
+    described: Mapping[str, tuple[str, list[list[str]]]],
+) -> Layer:
+    """A polygon for each k and zone, or a row for each area. `described` adds text fields, by k and zone."""
+    study, zonings = found.study, found.zonings
+    if setting.areas and not isinstance(study, GridStudy):
+        by_area, missing = {}, "Too few incidents" if found.unzoned else ""
+        for index, zoning in enumerate(zonings):
+            texts = {"zone": ("Zone", LETTERS)} | {
+                name: (alias, each[index]) for name, (alias, each) in described.items()
+            }
+            for name, (alias, of_zone) in texts.items():
+                values = np.full(len(setting.areas), None, object)
+                values[study.cells] = np.array(of_zone, object)[zoning.labels]
+                by_area[f"{name}_{zoning.k}"] = (f"{alias}, of {zoning.k}", values)
+        styles = [replace(style, field=f"zone_{each.k}", missing=missing) for style, each in zip(styles, zonings)]
+        return setting.areas.layer(title, by_area, *styles)
+    incidents = [zoning.incidents.sum(axis=1).round().astype(int) for zoning in zonings]
     columns = {
         "k": ("Number of zones", np.concatenate([np.full(zoning.k, zoning.k) for zoning in zonings])),
         "zone": ("Zone", np.concatenate([LETTERS[: zoning.k] for zoning in zonings])),
-        "km2": ("Area (km²)", np.concatenate([analysis.km2(zoning) for zoning in zonings])),
-        "incidents": ("Incidents", np.concatenate([zoning.incidents.sum(axis=1).astype(int) for zoning in zonings])),
-        "density": (f"Mean incidents per km² and {analysis.unit}", np.concatenate([each.density for each in zonings])),
+        **{name: (alias, np.concatenate(each).astype(object)) for name, (alias, each) in described.items()},
+        "km2": ("Area (km²)", np.concatenate([zoning.km2(study) for zoning in zonings])),
+        "incidents": ("Incidents", np.concatenate(incidents)),
+        "density": (f"Mean incidents per km² and {found.unit}", np.concatenate([each.density for each in zonings])),
     }
-    styles = [replace(zone_style(zoning), only=("k", zoning.k)) for zoning in zonings]
-    shapes = np.concatenate([analysis.outlines(zoning) for zoning in zonings])
-    return Layer(_title(analysis), columns, shapes, styles[0], styles[1:])
-
-
-def _areas(analysis: Stica, areas: Areas) -> Layer:
-    columns, styles = {}, []
-    for zoning in analysis.zonings:
-        letters = np.full(len(areas), None, object)
-        letters[analysis.study.cells] = LETTERS[zoning.labels]
-        columns[field := f"zone_{zoning.k}"] = (f"Zone, of {zoning.k}", letters)
-        styles.append(
-            replace(zone_style(zoning), field=field, missing="Too few incidents" if analysis.shapeless else "")
-        )
-    return areas.layer(_title(analysis), columns, *styles)
+    styles = [replace(style, only=("k", zoning.k)) for style, zoning in zip(styles, zonings)]
+    shapes = np.concatenate([zoning.outlines(study) for zoning in zonings])
+    return Layer(title, columns, shapes, styles[0], styles[1:])
 
 
 def raster(analysis: Stica) -> Raster:
-    study, zonings = analysis.study, analysis.zonings
-    assert isinstance(study, GridStudy)
-    bands, grid = np.stack([zone_grid(study, zoning.labels) for zoning in zonings]), study.grid
-    names, style = [f"{zoning.k} zones" for zoning in zonings], zone_raster_style(zonings[-1].k)
-    return Raster(f"{_title(analysis)} (raster)", bands, names, grid.west, grid.north, grid.cell_size, style)
+    return zone_raster(analysis, _title(analysis))
+
+
+def zone_raster(found: Stica | WeekZones, title: str) -> Raster:
+    """A band for each k."""
+    study = known(found.study if isinstance(found.study, GridStudy) else None, "the grid")
+    return Raster(
+        title=f"{title} (raster)",
+        bands=np.stack([zone_grid(study, zoning.labels) for zoning in found.zonings]),
+        names=[f"{zoning.k} zones" for zoning in found.zonings],
+        west=study.grid.west,
+        north=study.grid.north,
+        cell_size=study.grid.cell_size,
+        style=zone_raster_style(found.zonings[-1].k),
+    )
 
 
 def curves(analysis: Stica, setting: Setting) -> Layer:
@@ -110,15 +133,17 @@ def curves(analysis: Stica, setting: Setting) -> Layer:
 
 
 def lineage(analysis: Stica) -> Layer:
+    return lineage_table(analysis.lineage, lambda pair: difference(analysis.study.timeline, pair))
+
+
+def lineage_table(found: Lineage, detail: Callable[[Siblings], str]) -> Layer:
     """A row for each zone after the first k and each of its siblings, or one row if it has none."""
-    descents, siblings = analysis.lineage
     rows: list[tuple[Descent, Siblings | None]] = []
-    for descent in descents:
-        pairs = [pair for pair in siblings if pair.k == descent.k and descent.zone in (pair.higher, pair.lower)]
+    for descent in found.descents:
+        pairs = [pair for pair in found.siblings if pair.k == descent.k and descent.zone in (pair.higher, pair.lower)]
         rows += [(descent, pair) for pair in pairs]
         if not pairs:
             rows.append((descent, None))
-    timeline = analysis.study.timeline
     columns = {
         "k": ("Number of zones", int, [d.k for d, _ in rows]),
         "zone": ("Zone", object, [LETTERS[d.zone] for d, _ in rows]),
@@ -130,7 +155,7 @@ def lineage(analysis: Stica) -> Layer:
         "root": ("Ancestor among the fewest zones", object, [LETTERS[d.root] for d, _ in rows]),
         "sibling": ("Sibling", object, [pair and LETTERS[pair.higher + pair.lower - d.zone] for d, pair in rows]),
         "difference": ("Kind of difference", object, [pair and pair.difference for _, pair in rows]),
-        "detail": ("How they differ", object, [pair and difference(timeline, pair) for _, pair in rows]),
+        "detail": ("How they differ", object, [pair and detail(pair) for _, pair in rows]),
     }
     return Layer(
         "Lineage of the zones",
