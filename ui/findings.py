@@ -66,7 +66,7 @@ class Figure:
 
 Kind = Literal[
     "rise", "fall", "alert", "chain", "hot place", "patrol place", "high rate", "trend", "step", "zone", "spread",
-    "standing risk", "forecast", "area type", "trips",
+    "standing risk", "forecast", "area type", "trips", "operation",
 ]  # fmt: skip
 
 
