@@ -1,9 +1,12 @@
 """Evaluating an operation, run as users run it."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import shapely
 
+from crimedynamics.algorithms.patrol.evaluate_operation import report
 from support.layers import make_layer, points
 from support.running import refusal, run
 from support.scatter import days_from
@@ -101,3 +104,34 @@ def test_a_fall_with_no_control_and_no_placebos_is_inconclusive():
     result = run("evaluateoperation", "OUTPUT", "STATISTICS", "REPORT", **inputs | {"CONTROL": None})
     assert (result["VERDICT"], "Give a control area" in result.finding) == (None, True)
     assert run("evaluateoperation", **inputs)["VERDICT"] == -1
+
+
+@pytest.mark.parametrize(("homes", "named"), [([50, 50, 55], False), ([10, 50, 90], True)])
+def test_a_sensitive_offence_is_named_beside_the_treated_area_only_as_a_series(homes, named):
+    x = np.repeat([*homes, 50, 1050, 1050], 2)
+    kinds = ["Domestic battery"] * 6 + ["Theft"] * 4 + ["Domestic battery"] * 2
+    table = points(x, [50] * 12, year=[2022, 2023] * 6, count=[20] * 12, kind=kinds)
+    inputs = operation_inputs(np.ones(8, int)) | {"INCIDENTS": table, "CATEGORY_FIELD": "kind"}
+    result = run("evaluateoperation", "DETAIL", "REPORT", "STATISTICS", **inputs)
+    assert ("Domestic battery" in set(result.frame("DETAIL").category)) == named
+    for output in ("REPORT", "STATISTICS"):
+        assert ("Domestic" in Path(result[output]).read_text(encoding="utf-8")) == named
+    assert result.frame("DETAIL").observed[0] == 80
+
+
+def test_the_verdict_is_a_typed_finding_in_plain_words(monkeypatch):
+    made, findings = [], report.findings
+    monkeypatch.setattr(report, "findings", lambda *given: made.append(findings(*given)) or made[-1])
+    result = run("evaluateoperation", "STATISTICS", **operation_inputs([[200, 100], [200, 200], [0, 0], [0, 0]]))
+    (item,), excerpt = made[0].items, made[0].excerpt
+    assert (item.kind, item.status, item.count, item.usual, item.p) == ("operation", "fell", 100, 200, result["P"])
+    assert "had 100 incidents, where about 200 would be expected" in excerpt.sentences[0]
+    assert " p " not in " ".join(excerpt.sentences)
+
+
+def test_the_two_windows_are_the_users():
+    table = points([50] * 4 + [1050] * 4, [50] * 8, year=[2021, 2022, 2023, 2024] * 2, count=[30, 10, 5, 9] + [20] * 4)
+    inputs = operation_inputs(np.ones(8, int)) | {"INCIDENTS": table}
+    assert run("evaluateoperation", **inputs)["EFFECT"] == 14 - 40
+    assert run("evaluateoperation", **inputs, OPERATION_END="2023-12-31")["EFFECT"] == 5 - 10
+    assert run("evaluateoperation", **inputs, BEFORE_START="2022-01-01")["EFFECT"] == 14 - 2 * 10

@@ -74,3 +74,22 @@ def test_recency_beats_counts_and_density_in_chicago(data):
     result = run("hotspotaccuracy", "TABLE", **inputs, AREAS=data / "chicago/grid_400m.gpkg", TEST_PERIODS=36)
     pai = result.frame("TABLE").set_index("method").pai
     assert min(pai["blend"], pai["patrol plan"]) > max(pai["past counts"], pai["kernel density"])
+
+
+def test_the_history_is_the_users():
+    inputs = count_inputs(np.array([[9, 9, 0, 0], [1, 1, 2, 8], [1, 1, 1, 1], [1, 1, 1, 1]]), 2) | {"COVERAGE": 0.25}
+    long, short = (
+        run("hotspotaccuracy", "TABLE", **inputs, HISTORY=periods).frame("TABLE").set_index("method").hit_rate
+        for periods in (3, 1)
+    )
+    assert (long["past counts"], short["past counts"]) == (0, 0.8)
+
+
+def test_the_bandwidth_and_the_signals_reach_their_own_methods_alone(small_city):
+    inputs = dated(small_city) | {"FILTER": "type = 'Burglary'", "COVERAGE": 0.1, "CATEGORY_FIELD": "type"}
+    usual, wide, alone = (
+        run("hotspotaccuracy", "TABLE", **inputs, **more).frame("TABLE").set_index("method").lower.sort_index()
+        for more in ({}, {"BANDWIDTH": 3000}, {"SIGNALS": "none"})
+    )
+    assert usual.index[wide != usual].tolist() == ["kernel density"]
+    assert usual.index[alone != usual].tolist() == ["patrol plan"]

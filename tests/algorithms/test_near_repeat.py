@@ -1,6 +1,10 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 
 from crimedynamics.algorithms.patrol.near_repeat import report
 from support.cities import as_inputs
@@ -8,6 +12,7 @@ from support.cities import city as real_city
 from support.layers import points
 from support.running import refusal, run
 from support.scatter import days_from, scatter
+from support.shapes import SOUTH, WEST
 from support.spread_trials import with_followers
 from support.usual import dated
 
@@ -136,3 +141,51 @@ def test_the_advice_on_a_short_span_works():
     inputs = scatter(days_from("2024-01-01", np.arange(60) % 6))
     assert "lower DAY_STEP" in refusal("nearrepeat", **inputs)
     assert run("nearrepeat", "REPORT", "STATISTICS", **inputs, DAY_STEP=1).finding.startswith("No clear")
+
+
+def findings_of(monkeypatch, **inputs):
+    made, findings = [], report.findings
+    monkeypatch.setattr(report, "findings", lambda *given: made.append(findings(*given)) or made[-1])
+    return run("nearrepeat", "REPORT", "STATISTICS", DATE_FIELD="date", **inputs), made[0]
+
+
+def test_a_home_that_is_struck_again_is_shown_only_to_its_block(monkeypatch):
+    rng = np.random.default_rng(6)
+    x, y = np.hstack([np.repeat([[212.0], [287.0]], 6, axis=1), rng.uniform(400, 900, (2, 30))])
+    days = days_from("2024-01-01", [*range(88, 100, 2), *range(0, 90, 3)])
+    layer = points(x, y, date=days, address=["17 Larch Close Apt 3B"] * 6 + ["250 Elm St"] * 30)
+    result, found = findings_of(monkeypatch, INCIDENTS=layer, ADDRESS_FIELD="address", NEAR_DAYS=7, NEAR_DISTANCE=20)
+
+    for output in ("REPORT", "STATISTICS"):
+        text = Path(result[output]).read_text(encoding="utf-8")
+        assert "Larch" in text
+        assert not re.search("17 Larch|Apt 3B", text)
+    chain = found.items[0]
+    assert (chain.kind, chain.status, chain.count, chain.when) == ("chain", "active", 6, "29 Mar 2024 to 8 Apr 2024")
+    assert chain.incidents.tolist() == [feature.id() for feature in layer.getFeatures()][:6]
+    assert chain.shape.equals(shapely.box(WEST + 200, SOUTH + 200, WEST + 300, SOUTH + 300))
+
+    _, unwatched = findings_of(monkeypatch, INCIDENTS=points(x[6:], y[6:], date=days[6:]))
+    dots = shapely.get_coordinates(unwatched.charts[0].layers[0].shapes)
+    assert len(dots)
+    assert (dots % 100 == 50).all()
+
+
+def test_the_bands_the_metric_and_the_seed_are_the_users():
+    rng = np.random.default_rng(7)
+    inputs = scatter(days_from("2024-01-01", rng.integers(0, 200, 300))) | {"SIMULATIONS": 99}
+    bands = {"DISTANCE_STEP": 60, "DISTANCE_BANDS": 2, "DAY_STEP": 5, "DAY_BANDS": 3}
+    usual, manhattan, reseeded = (
+        run("nearrepeat", "TABLE", **inputs, **bands, **more).frame("TABLE")
+        for more in ({}, {"METRIC": "manhattan"}, {"SEED": 2})
+    )
+    assert (set(usual.distance_to), set(usual.days_to)) == ({0, 60, 120}, {1, 5, 10, 15})
+    assert manhattan.expected.sum() / usual.expected.sum() == pytest.approx(2 / np.pi, abs=0.05)
+    assert reseeded.observed.equals(usual.observed)
+    assert not reseeded.p_shuffled.equals(usual.p_shuffled)
+
+
+def test_the_user_says_how_near_a_link_is():
+    inputs = {"INCIDENTS": points([0, 150, 900, 2000], [0] * 4, date=days_from("2024-01-01", [0, 2, 30, 60]))}
+    near, far = (run("nearrepeat", "OUTPUT", **inputs, DATE_FIELD="date", NEAR_DISTANCE=m).frame() for m in (140, 160))
+    assert (near.role[1], far.role[1]) == ("isolated", "near repeat")

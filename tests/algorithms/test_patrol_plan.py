@@ -7,9 +7,12 @@ import pytest
 import shapely
 from osgeo import gdal
 
+from crimedynamics.algorithms.patrol.patrol_plan import report
 from support.layers import make_layer, points
+from support.patrol import street_grid
 from support.running import frame, refusal, run
 from support.scatter import days_from, scatter
+from support.shapes import SOUTH, WEST
 from support.usual import dated, in_districts
 
 BURGLARY = {"FILTER": "type = 'Burglary'", "TEST_PERIODS": 4}
@@ -123,3 +126,42 @@ def test_ground_and_cells_that_make_no_sense_are_refused():
     assert "leave it empty" in refusal("patrolplan", **inputs, GROUND=500)
     assert "20 m or more" in refusal("patrolplan", **inputs, CELL_SIZE=1)
     assert run("patrolplan", "OUTPUT", **inputs, CELL_SIZE=20, GROUND=0.0001).frame().km2.tolist() == [0.0004]
+
+
+def test_a_plan_on_streets_55_m_apart_gives_their_true_share():
+    rng = np.random.default_rng(4)
+    streets = street_grid(2200, 55)
+    incidents = points(*rng.uniform(0, 2200, (2, 3000)), date=days_from("2024-01-01", rng.integers(0, 200, 3000)))
+    result = run("patrolplan", "OUTPUT", "TABLE", INCIDENTS=incidents, DATE_FIELD="date", STREETS=make_layer(streets))
+    share = result.frame().km.sum() * 1000 / shapely.length(streets).sum()
+    assert share == pytest.approx(0.01, rel=0.05)
+    assert result.frame("TABLE").coverage.tolist() == pytest.approx([share] * 3)
+    assert "1.8 km of street, of the city's 180 km of street" in result.log
+
+
+def test_every_place_is_a_typed_finding_for_the_days_asked(monkeypatch):
+    made, findings = [], report.findings
+    monkeypatch.setattr(report, "findings", lambda *given: made.append(findings(*given)) or made[-1])
+    inputs = scatter(days_from("2024-01-01", np.arange(200)))
+    places = run("patrolplan", "OUTPUT", "STATISTICS", **inputs, DAYS=3, TEST_PERIODS=5, GROUND=0.2).frame()
+    told = [(item.place, item.count, item.status) for item in made[0].items]
+    assert told == list(zip(places.name, places.expected, places.status))
+    assert {item.when for item in made[0].items} == {"19 Jul 2024 to 21 Jul 2024"}
+    assert "In the last 5 3-day periods" in made[0].excerpt.sentences[1]
+
+
+def test_the_offence_table_says_which_offences_follow_the_police():
+    inputs = scatter(days_from("2024-01-01", np.arange(900) % 200), type=["Burglary", "Code 7", "Trespass"] * 300)
+    table = make_layer(category=["Burglary", "Code 7", "Trespass"], police_led=["no", "yes", "no"])
+    log = run("patrolplan", **inputs, **BURGLARY, CATEGORY_FIELD="type", OFFENCES=table).log
+    assert "(SIGNALS changes them): Trespass." in log
+    assert "does not learn from Code 7" in log
+
+
+def test_a_layer_of_places_moves_the_plan():
+    rng = np.random.default_rng(5)
+    inputs = scatter(days_from("2024-01-01", rng.integers(0, 200, 400))) | {"TEST_PERIODS": 1}
+    bars = make_layer(shapely.points(rng.uniform(0, 1000, (20, 2)) + (WEST, SOUTH)), title="bars")
+    plain, informed = (run("patrolplan", "OUTPUT", **inputs, **more) for more in ({}, {"FACTORS": [bars]}))
+    assert "also learns from bars" in informed.log
+    assert informed.frame().expected.sum() != plain.frame().expected.sum()

@@ -53,3 +53,21 @@ def test_refusals_give_advice_that_works():
     inputs["PLACES"] = points([1], [1])
     size = refusal("riskterrain", **inputs, CELL_SIZE=1).rpartition(" to ")[2].split()[0]
     assert f"cells of {size} m" in run("riskterrain", **inputs, CELL_SIZE=float(size)).log
+
+
+def test_the_distance_the_coverage_and_the_streets_are_the_users():
+    rng = np.random.default_rng(3)
+    bars = (WEST, SOUTH) + rng.uniform(0, 6000, (40, 2))
+    table = with_factor(dated(rng.uniform(0, 6000, (8000, 2)), rng), bars, 200, 4, rng)
+    inputs = {"INCIDENTS": points(table.x - WEST, table.y - SOUTH, date=table.date.to_numpy("datetime64[D]"))}
+    inputs |= {"DATE_FIELD": "date", "PLACES": make_layer(shapely.points(bars))}
+
+    usual = run("riskterrain", "TABLE", **inputs).frame("TABLE")
+    limited = run("riskterrain", "TABLE", "STATISTICS", **inputs, MAX_DISTANCE=150, COVERAGE=0.02)
+    assert (usual.distance[0], limited.frame("TABLE").distance[0]) == (200, 150)
+    assert "riskiest 2.0% of the ground" in limited.finding
+
+    # Streets that run only around the bars explain much of the same risk.
+    rings = np.concatenate([shapely.boundary(shapely.buffer(shapely.points(bars), m)) for m in (50, 110, 170)])
+    with_streets = run("riskterrain", "TABLE", **inputs, STREETS=make_layer(rings)).frame("TABLE")
+    assert with_streets.upper[0] / with_streets.lower[0] > 1.2 * usual.upper[0] / usual.lower[0]

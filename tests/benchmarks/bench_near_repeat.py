@@ -4,7 +4,7 @@ import measure
 import numpy as np
 
 from crimedynamics.algorithms.core.methods.patrol.knox import knox_table
-from crimedynamics.algorithms.core.methods.patrol.pairs import Events
+from crimedynamics.algorithms.core.methods.patrol.pairs import PairIndex
 
 POINTPATS = """
 from pointpats import Knox
@@ -24,7 +24,7 @@ def main():
     days = np.sort(rng.integers(19_000, 19_000 + 1096, size))
 
     def table():
-        return knox_table(Events(xy, days), 100.0 * np.arange(1, 6), 7 * np.arange(1, 5), 999, rng)
+        return knox_table(PairIndex(xy, days), 100.0 * np.arange(1, 6), 7 * np.arange(1, 5), 999, rng)
 
     theirs, pairs = measure.peer(POINTPATS, xy=xy, days=days)
     assert (table().simulations, table().observed.sum()) == (999, pairs)

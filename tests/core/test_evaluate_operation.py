@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import nnls
 
+from crimedynamics.algorithms.core.errors import UserError
 from crimedynamics.algorithms.core.methods.change.change import Tally
-from crimedynamics.algorithms.core.methods.patrol import operation
+from crimedynamics.algorithms.core.methods.patrol import course, displacement, operation, synthetic
 from crimedynamics.algorithms.core.methods.patrol.synthetic import matching_weights, synthetic_control
 from support.ledgers import recorded
 from support.operations import SIDE, evaluate
@@ -22,9 +23,9 @@ def tally_of(counts, periods):
 
 
 def test_the_worked_displacement_difference():
-    total = operation.displacement_difference(np.array([20, 20, 0, 0]), np.array([10, 20, 0, 0])).total
+    total = displacement.displacement_difference(np.array([20, 20, 0, 0]), np.array([10, 20, 0, 0])).total
     assert (total.value, round(total.z, 3)) == (-10, -1.195)
-    effects = operation.displacement_difference(np.array([50, 40, 20, 30]), np.array([30, 45, 35, 28]))
+    effects = displacement.displacement_difference(np.array([50, 40, 20, 30]), np.array([30, 45, 35, 28]))
     assert (effects.treated.value, effects.buffer.value, effects.total.value) == (-25, 17, -8)
     assert (effects.total.value / effects.total.z) ** 2 == pytest.approx(278)
     assert effects.treated.relative.value == pytest.approx(30 / 55 - 1)
@@ -33,8 +34,8 @@ def test_the_worked_displacement_difference():
 def test_intervals_of_an_operation_cover_no_effect():
     rng = np.random.default_rng(2)
     like, unlike = np.array([60, 60, 30, 30]), np.array([60, 900, 30, 0])
-    plain = [operation.displacement_difference(rng.poisson(2 * like), rng.poisson(like), 0.5) for _ in range(2000)]
-    scaled = [operation.scaled_difference(rng.poisson(unlike), rng.poisson(0.7 * unlike)) for _ in range(2000)]
+    plain = [displacement.displacement_difference(rng.poisson(2 * like), rng.poisson(like), 0.5) for _ in range(2000)]
+    scaled = [displacement.scaled_difference(rng.poisson(unlike), rng.poisson(0.7 * unlike)) for _ in range(2000)]
     for effects in (plain, scaled):
         assert 0.035 < np.mean([effect.total.direction != 0 for effect in effects]) < 0.065
 
@@ -45,7 +46,7 @@ def test_unequal_trends_are_found_and_equal_ones_are_not():
 
     def trend_p(slope):
         rates = 30 * np.exp(np.outer([slope, 0, 0, 0], np.arange(48)) + 0.3 * np.sin(np.arange(48) / 2))
-        return operation.course(tally_of(rng.poisson(rates), months).within, months, windows).trend_p
+        return course.course(tally_of(rng.poisson(rates), months).within, months, windows).drift.p
 
     assert trend_p(-0.03) < 0.001
     assert np.mean([trend_p(0) < 0.05 for _ in range(100)]) <= 0.08
@@ -112,3 +113,9 @@ def test_crime_that_only_moves_next_door_is_no_success():
     xy[moved, 0] = corner[0] - 100
     found = evaluate(xy, days, corner, 728, 364)
     assert (found.effects.treated.direction, found.effects.buffer.direction, found.verdict) == (-1, 1, 0)
+
+
+def test_weights_that_do_not_converge_are_refused(monkeypatch):
+    monkeypatch.setattr(synthetic, "_MOST_NEWTON_STEPS", 1)
+    with pytest.raises(UserError, match="did not converge"):
+        matching_weights(np.array([[9.0, 1], [5, 4], [1, 9]]), np.array([9.0, 0]), np.ones(3), np.full(2, 0.1))

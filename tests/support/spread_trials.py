@@ -4,8 +4,6 @@ from functools import cache
 
 import numpy as np
 
-from crimedynamics.algorithms.core.methods.patrol.near_repeat import Settings, near_repeat
-from crimedynamics.algorithms.core.methods.patrol.pairs import Events
 from crimedynamics.algorithms.core.records.panel import Panel, tally
 from crimedynamics.algorithms.core.space.grid import choose_cell_size, make_grid
 from crimedynamics.algorithms.core.space.neighbours import contiguity
@@ -53,17 +51,6 @@ def with_followers(xy, days, rng, share, metres, longest):
     )
     inside = later <= days.max()
     return np.vstack([xy, places[inside]]), np.append(days, later[inside])
-
-
-def in_order(xy, days):
-    order = np.argsort(days, kind="stable")
-    return Events(xy[order], days[order])
-
-
-def near_repeats(xy, days, rng, simulations=999):
-    """With the default bands."""
-    settings = Settings(100.0 * np.arange(1, 6), 7 * np.arange(1, 5), simulations)
-    return near_repeat(in_order(xy, days), days.max(), settings, rng)
 
 
 def default_cell_size(xy, days):

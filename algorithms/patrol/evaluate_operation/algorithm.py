@@ -65,14 +65,15 @@ class EvaluateOperation(Algorithm):
         from . import layers, report
         from .read import read_operation
 
-        operation, kinds, gazetteer = read_operation(run)
+        operation, gazetteer = read_operation(run)
         found = evaluate_operation(operation, run.progress)
         return Result(
-            lambda: report.findings(found, kinds, gazetteer),
+            lambda: report.findings(found, gazetteer),
             {
                 "OUTPUT": lambda: layers.zones(found),
                 "TABLE": lambda: layers.table(found),
-                "DETAIL": lambda: layers.detail(found, kinds),
+                "DETAIL": lambda: layers.detail(found),
             },
             report.headline(found),
+            found=found,
         )

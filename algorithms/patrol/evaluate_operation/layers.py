@@ -1,6 +1,5 @@
 """The layers of `evaluateoperation`."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -54,10 +53,10 @@ def table(found: Evaluation) -> Layer:
     return Layer("Series by zone", columns)
 
 
-def detail(found: Evaluation, kinds: Sequence[str]) -> Layer:
+def detail(found: Evaluation) -> Layer:
     names, effects, q = ["All incidents"], [found.effects.treated], [np.nan]
     if by_kind := found.by_kind:
-        names, effects, q = names + [kinds[kind] for kind in by_kind.kinds], effects + by_kind.effects, [*q, *by_kind.q]
+        names, effects, q = names + by_kind.names, effects + by_kind.effects, [*q, *by_kind.q]
     aliases = {
         "observed": "Incidents in the treated area",
         "expected": "Expected from the control",

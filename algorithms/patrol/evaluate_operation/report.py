@@ -1,22 +1,29 @@
 """The findings of `evaluateoperation`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import shapely
 
 from ....ui.charts import Chart, Forest, Histogram, Lines, Pins, Series, close_ups
-from ....ui.findings import Findings, Table
+from ....ui.findings import Excerpt, Finding, Findings, Table
 from ....ui.words import count, interval, number, p_is, p_value, percent, with_interval
 from ...core.errors import listed
+from ...core.methods.patrol.displacement import Effect
 from ...core.methods.patrol.evaluate_operation import UNLIKE, ByKind, ControlPlaces, Evaluation
-from ...core.methods.patrol.operation import BUFFER, CONTROL, CONTROL_BUFFER, TREATED, Effect
+from ...core.methods.patrol.operation import BUFFER, CONTROL, CONTROL_BUFFER, TREATED
 from ...core.space.naming import Gazetteer
 from ...core.stats.significance import ratio
 from . import layers
 
 _VERDICTS = {-1: "Crime fell against the control", 1: "Crime rose against the control", 0: "No clear effect"}
+_STATUSES = {-1: "fell", 1: "rose", 0: "no clear effect"}
+_MOVED = {
+    1: "Crime rose next door, as displacement would make it",
+    -1: "Crime fell next door",
+    0: "There is no clear sign that crime moved next door",
+}
 _PLACES_LISTED = 8
 
 
@@ -34,13 +41,15 @@ def headline(found: Evaluation) -> dict[str, float]:
     }
 
 
-def findings(found: Evaluation, kinds: Sequence[str], gazetteer: Gazetteer) -> Findings:
+def findings(found: Evaluation, gazetteer: Gazetteer) -> Findings:
     effects, operation, zones = found.effects, found.operation, layers.compared(found)
     treated = operation.zones[[TREATED]]
-    pins = [Pins(treated, gazetteer.names(treated), legend="The treated area")]
+    (name,) = gazetteer.names(treated)
+    pins = [Pins(treated, [name], legend="The treated area")]
     chart = layers.zones(found).map("The zones compared", pins=pins)
     charts: list[Chart] = [chart, *close_ups(chart, "The treated area")]
-    charts.append(_series(found, "The treated area and the control", TREATED, CONTROL))
+    series = _series(found, "The treated area and the control", TREATED, CONTROL)
+    charts.append(series)
     rows = {"Treated area": effects.treated}
     if operation.has_buffer:
         charts.append(_series(found, "The buffer", BUFFER, CONTROL_BUFFER if CONTROL_BUFFER in zones else CONTROL))
@@ -52,16 +61,18 @@ def findings(found: Evaluation, kinds: Sequence[str], gazetteer: Gazetteer) -> F
         f"Before ({count(operation.windows.days[0], 'day')})": found.counts[0, zones],
         f"After ({count(operation.windows.days[1], 'day')})": found.counts[1, zones],
     }
-    sentences, tables = _sentences(found), [_effects("The effect", "Part", rows), Table("The counts", counts)]
+    sentences = _sentences(found)
+    count_table = Table("The counts", counts)
+    tables = [_effects("The effect", "Part", rows), count_table]
     if (by_kind := found.by_kind) and by_kind.effects:
-        rows = {kinds[kind]: effect for kind, effect in zip(by_kind.kinds, by_kind.effects)}
+        rows = dict(zip(by_kind.names, by_kind.effects))
         sentences.append(_by_kind(by_kind, list(rows)))
         charts.append(_forest("The treated area, by category", dict(list(rows.items())[:15])))
         tables.insert(1, _effects("The treated area, by category", "Category", rows, by_kind.q))
     if found.synthetic and found.control_places and np.isfinite(effects.treated.relative.value):
         charts.append(
             Histogram(
-                "What happened in like places with no operation",
+                "What happened in similar places with no operation",
                 100 * (found.synthetic.placebo_ratios[np.isfinite(found.synthetic.placebo_ratios)] - 1),
                 {"The treated area": 100 * effects.treated.relative.value},
                 x_label="Change against each place's own control (%)",
@@ -70,8 +81,63 @@ def findings(found: Evaluation, kinds: Sequence[str], gazetteer: Gazetteer) -> F
             )
         )
         tables.append(_control_table(found.control_places, gazetteer))
-    numbers = {"trend_p": found.course.trend_p, "dispersion": found.course.dispersion}
-    return Findings(sentences, charts, tables, _notes(found), numbers)
+    numbers = {"trend_p": found.course.drift.p, "dispersion": found.course.drift.dispersion}
+    notes = _notes(found)
+    item = _item(found, name)
+    excerpt = Excerpt(
+        sentences=[item.sentence, *_plain_caveats(found)],
+        charts=[series],
+        tables=[count_table],
+        evidence=f"{sentences[0]} {notes[0]}",
+    )
+    return Findings(sentences, charts, tables, notes, numbers, items=[item], excerpt=excerpt)
+
+
+def _verdict(found: Evaluation) -> str:
+    if np.isnan(found.verdict):
+        return "Inconclusive"
+    if found.verdict == 0 and found.displaced:
+        return "No clear effect overall, as the buffer moved the other way"
+    return _VERDICTS[int(found.verdict)]
+
+
+def _item(found: Evaluation, name: str) -> Finding:
+    lead = found.lead
+    when = found.operation.windows.after.span
+    where = "the treated area and its buffer" if found.operation.has_buffer and not found.synthetic else "the area"
+    sentence = (
+        f"{_verdict(found)}: in {when} {where} had {count(round(lead.observed), 'incident')}, where about "
+        f"{max(round(lead.expected), 0):,} would be expected with no operation."
+    )
+    return Finding(
+        kind="operation",
+        sentence=f"There are no incidents to judge the operation by in {when}." if np.isnan(lead.z) else sentence,
+        place=name,
+        shape=found.operation.zones[TREATED],
+        when=when,
+        count=lead.observed,
+        usual=lead.expected,
+        p=lead.p,
+        status="inconclusive" if np.isnan(found.verdict) else _STATUSES[int(found.verdict)],
+    )
+
+
+def _plain_caveats(found: Evaluation) -> list[str]:
+    """What follows the verdict in an excerpt, with no p-value and no parameter."""
+    if np.isnan(found.lead.z):
+        return []
+    if found.drifted:
+        return ["The area was already moving away from the control before the operation began."]
+    if found.too_few:
+        return ["The incidents are too few to judge by."]
+    if found.no_placebos:
+        return ["There are too few other places to compare it with."]
+    if found.overturning:
+        return [f"The verdict changes {listed(found.overturning)}."]
+    moved = [f"{_MOVED[found.effects.buffer.direction]}."] if found.operation.has_buffer else []
+    if not found.verdict:
+        return [*moved, "The operation may still have had an effect too small to show."]
+    return [*moved, "Anything else that changed there at the same time is part of this effect."]
 
 
 def _share(share: float) -> str:
@@ -95,7 +161,7 @@ def _doubts(found: Evaluation) -> list[str]:
     doubts = [f"The verdict changes {name}: {_amount(check)}." for name, check in found.overturning.items()]
     if found.drifted:
         doubts.append(
-            f"The treated area was already drifting from the control beforehand ({p_is(found.course.trend_p)})."
+            f"The treated area was already drifting from the control beforehand ({p_is(found.course.drift.p)})."
         )
     if found.too_few:
         doubts.append("The counts are too small for the interval to be trusted.")
@@ -111,32 +177,25 @@ def _sentences(found: Evaluation) -> list[str]:
             f"There is nothing to compare: no incidents in these areas in {windows.before.span} or "
             f"{windows.after.span}."
         ]
-    verdict = "Inconclusive" if np.isnan(found.verdict) else _VERDICTS[int(found.verdict)]
-    if found.verdict == 0 and found.displaced:
-        verdict = "No clear effect overall, as the buffer moved the other way"
     together = buffered and not found.synthetic
     share = f" That is {_percent(lead)}." if np.isfinite(lead.relative.value) else ""
     first = (
-        f"{verdict}: in {windows.after.span} the treated area{' and its buffer' if together else ''} had "
+        f"{_verdict(found)}: in {windows.after.span} the treated area{' and its buffer' if together else ''} had "
         f"{_amount(lead)}, {p_is(lead.p)}.{share}"
     )
     (before, after), places = found.counts.round(), found.control_places
-    control = f"its synthetic control of {count(len(places.weights), 'like place')}" if places else "the control"
+    control = f"its synthetic control of {count(len(places.weights), 'similar place')}" if places else "the control"
     counts = (
-        f"Against {windows.before.span}, the treated area went from {number(before[TREATED])} to "
+        f"Compared with {windows.before.span}, the treated area went from {number(before[TREATED])} to "
         f"{number(after[TREATED])}, and {control} from {number(before[CONTROL])} to {number(after[CONTROL])}."
     )
     sentences = [" ".join([first, *_doubts(found)]), counts]
     if together:
         sentences[1] += f" The treated area alone had {_amount(effects.treated)}."
     if buffered:
-        moved = {
-            1: "Crime rose next door, as displacement would make it",
-            -1: "Crime fell next door too" if effects.treated.value < 0 else "Crime fell next door",
-            0: "There is no clear sign that crime moved next door",
-        }
+        too = " too" if effects.buffer.direction < 0 and effects.treated.value < 0 else ""
         both = "" if together else f" The two together had {_amount(effects.total)}."
-        sentences.append(f"{moved[effects.buffer.direction]}: the buffer had {_amount(effects.buffer)}.{both}")
+        sentences.append(f"{_MOVED[effects.buffer.direction]}{too}: the buffer had {_amount(effects.buffer)}.{both}")
     return sentences
 
 
@@ -199,7 +258,7 @@ def _control_table(places: ControlPlaces, gazetteer: Gazetteer) -> Table:
         "After": places.after[top],
     }
     caption = "If any of these had an operation too, leave its incidents out with FILTER."
-    return Table("The weightiest places in the control", columns, caption, places=places.shapes[top])
+    return Table("The places that weigh most in the control", columns, caption, places=places.shapes[top])
 
 
 def _notes(found: Evaluation) -> list[str]:
@@ -223,8 +282,8 @@ def _notes(found: Evaluation) -> list[str]:
     return [
         method,
         "There are too few earlier periods or incidents to test whether the areas moved alike beforehand."
-        if np.isnan(found.course.trend_p)
-        else f"The test for an earlier drift from the control gives {p_is(found.course.trend_p)}.",
+        if np.isnan(found.course.drift.p)
+        else f"The test for an earlier drift from the control gives {p_is(found.course.drift.p)}.",
         "An area that was picked for a recent spike tends to fall back by itself, and more police may record more "
-        "crime. Only a control with a like past guards against the first.",
+        "crime. Only a control with a similar past guards against falling back.",
     ]

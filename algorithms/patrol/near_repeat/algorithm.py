@@ -71,25 +71,24 @@ class NearRepeat(Algorithm):
 
     def analyse(self, run: Run) -> Result:
         from ...core.methods.patrol.near_repeat import near_repeat
-        from . import layers, report
-        from .read import read_events, read_settings, read_today
+        from . import layers, read, report
 
-        incidents, rows, events = read_events(run)
-        study = near_repeat(events, read_today(run, incidents), read_settings(run), run.random(), run.progress)
-        if study.knox.simulations > study.settings.simulations:
-            run.note(f"The dates were shuffled {study.knox.simulations:,} times, as fewer cannot test so many bands.")
-        if study.counted < len(events):
-            run.note(
-                f"The pairs are too many to count, so the Knox table is of a random sample of {study.counted:,} of the "
-                f"{len(events):,} incidents. Its ratios hold for all. Chains and zones use every incident.",
-                warning=True,
-            )
+        incidents = read.read_rows(run)
+        study = near_repeat(
+            incidents.checked(),
+            read.read_settings(run),
+            today=read.read_today(run, incidents),
+            rng=run.random(),
+            progress=run.progress,
+        )
+        read.note_choices(run, study)
         return Result(
-            lambda: report.findings(study, incidents.gazetteer, incidents.ids[rows]),
+            lambda: report.findings(study, incidents.gazetteer, incidents.ids[study.rows]),
             {
-                "OUTPUT": lambda: layers.roles(study.chains, incidents, rows),
+                "OUTPUT": lambda: layers.roles(study.chains, incidents, study.rows),
                 "TABLE": lambda: layers.table(study.knox),
                 "ZONES": lambda: layers.zones(study.zones, incidents.gazetteer.names(study.zones.shapes)),
             },
             report.headline(study),
+            found=study,
         )

@@ -16,10 +16,10 @@ _RECENT, _USUAL = "recent incidents", "usual risk"
 _LABELLED_ZONES = 20
 
 
-def roles(chains: Chains, incidents: IncidentRows, row_of_event: np.ndarray) -> Layer:
+def roles(chains: Chains, incidents: IncidentRows, row_of_incident: np.ndarray) -> Layer:
     size = len(incidents)
     # A row that stands for several incidents takes the role of the first, and one that stands for none has none.
-    rows, first = np.unique(row_of_event, return_index=True)
+    rows, first = np.unique(row_of_incident, return_index=True)
     role, chain = np.full(size, None), np.zeros(size, int)
     role[rows], chain[rows] = np.array(ROLES, object)[chains.role[first]], chains.chain[first]
     columns = {
@@ -41,7 +41,6 @@ def role_style(missing: str = "") -> Style:
 
 def table(knox: Knox) -> Layer:
     row, column = np.indices(knox.observed.shape).reshape(2, -1)
-    lower, upper = knox.interval
     columns = {
         "distance_from": ("Metres from", np.append(0, knox.metres)[row]),
         "distance_to": ("Metres under (0 is the same place)", knox.metres[row]),
@@ -50,8 +49,8 @@ def table(knox: Knox) -> Layer:
         "observed": ("Pairs observed", knox.observed.ravel()),
         "expected": ("Pairs expected", knox.expected.ravel()),
         "ratio": ("Observed over expected", knox.ratio.ravel()),
-        "lower": ("Ratio: lower 95% limit", lower.ravel()),
-        "upper": ("Ratio: upper 95% limit", upper.ravel()),
+        "lower": ("Ratio: lower 95% limit", knox.interval.lower.ravel()),
+        "upper": ("Ratio: upper 95% limit", knox.interval.upper.ravel()),
         "later_ratio": (f"The ratio {knox.later.start} to {knox.later.stop - 1} days apart", knox.later_ratio.ravel()),
         "p_shuffled": ("p-value against shuffled dates", knox.p_shuffled.ravel()),
         "p": ("p-value of an excess that fades", knox.p.ravel()),

@@ -6,8 +6,8 @@ import shapely
 from ....ui.words import count
 from ...core.errors import UserError, listed
 from ...core.limits import INCIDENTS
-from ...core.methods.patrol.near_repeat import Settings
-from ...core.methods.patrol.pairs import Events, Metric
+from ...core.methods.patrol.near_repeat import NearRepeats, NearRepeatSettings
+from ...core.methods.patrol.pairs import Metric
 from ...core.space.places import default_geocodes
 from ...core.time.periods import period_numbers
 from ...layers.incidents import IncidentRows
@@ -16,18 +16,13 @@ from ...layers.reading.placing import place_incidents
 from ...layers.run import Run
 
 
-def read_events(run: Run) -> tuple[IncidentRows, np.ndarray, Events]:
-    """The incidents, each event's position among them, and the events: a row gives as many as its count."""
+def read_rows(run: Run) -> IncidentRows:
     incidents = place_incidents(run, read_dated(run, needs="day", located=True), "points")
     if incidents.counts.sum() > INCIDENTS:
         raise UserError(f"The counts add up to over {INCIDENTS:,} incidents, which is the limit. Filter them first.")
     incidents = _without_default_geocodes(run, incidents)
     describe(run, incidents)
-    order = incidents.order()
-    rows = np.repeat(order, incidents.counts[order])
-    norm = 1 if run.choice("METRIC", Metric) == "manhattan" else 2
-    events = Events(incidents.xy[rows], period_numbers(incidents.times[rows], "day"), norm)
-    return incidents, rows, events
+    return incidents
 
 
 def _without_default_geocodes(run: Run, incidents: IncidentRows) -> IncidentRows:
@@ -48,19 +43,34 @@ def _without_default_geocodes(run: Run, incidents: IncidentRows) -> IncidentRows
     return incidents.without(heaped, "at a likely default geocode")
 
 
-def read_today(run: Run, incidents: IncidentRows) -> int:
+def read_today(run: Run, incidents: IncidentRows) -> np.datetime64:
     """The last day of the data, which for a rare offence may be well after its last case."""
     if (end := run.date("END")) is not None:
-        return int(end.astype(np.int64))
-    last = period_numbers(incidents.times.max(keepdims=True), "day")[0]
-    return int((incidents.recorded().stops.astype(np.int64) - 1).max(initial=last))
+        return end
+    last_case = period_numbers(incidents.times.max(keepdims=True), "day")[0]
+    last_recorded = incidents.recorded().stops.astype(np.int64) - 1
+    return np.datetime64(int(last_recorded.max(initial=last_case)), "D")
 
 
-def read_settings(run: Run) -> Settings:
-    return Settings(
-        run.number("DISTANCE_STEP") * np.arange(1, run.integer("DISTANCE_BANDS") + 1),
-        run.integer("DAY_STEP") * np.arange(1, run.integer("DAY_BANDS") + 1),
-        run.integer("SIMULATIONS"),
-        run.number("NEAR_DISTANCE"),
-        run.integer("NEAR_DAYS"),
+def read_settings(run: Run) -> NearRepeatSettings:
+    return NearRepeatSettings(
+        distance_step=run.number("DISTANCE_STEP"),
+        distance_bands=run.integer("DISTANCE_BANDS"),
+        day_step=run.integer("DAY_STEP"),
+        day_bands=run.integer("DAY_BANDS"),
+        metric=run.choice("METRIC", Metric),
+        simulations=run.integer("SIMULATIONS"),
+        near_metres=run.number("NEAR_DISTANCE"),
+        near_days=run.integer("NEAR_DAYS"),
     )
+
+
+def note_choices(run: Run, study: NearRepeats) -> None:
+    if study.knox.simulations > study.settings.simulations:
+        run.note(f"The dates were shuffled {study.knox.simulations:,} times, as fewer cannot test so many bands.")
+    if study.counted < len(study.incidents):
+        run.note(
+            f"The pairs are too many to count, so the Knox table is of a random sample of {study.counted:,} of the "
+            f"{len(study.incidents):,} incidents. Its ratios hold for all. Chains and zones use every incident.",
+            warning=True,
+        )

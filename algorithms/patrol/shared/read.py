@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 
-from ....ui.words import count
 from ...core.errors import UserError, known, listed, quoted
 from ...core.methods.patrol.planner import POLICE_LED
 from ...core.methods.stica.factors import FactorLayer
@@ -20,6 +19,7 @@ from ...layers.reading.filtering import filter_fields, matching
 from ...layers.reading.offence_table import given_offences
 from ...layers.reading.times import read_times
 from ...layers.run import Run
+from .report import failed_fits
 
 _CATEGORY_NAME = re.compile(r"(?i)type|categor|offen[cs]e|crime|class|kind|delito|nature")
 _MOST_SIGNALS = 40
@@ -100,11 +100,7 @@ def _allowed(run: Run, names: list[str], asked: str) -> list[int]:
 
 def note_failed_fits(run: Run, failed: int) -> None:
     if failed:
-        run.note(
-            f"{count(failed, 'refit')} of the patrol forecast did not converge, so its usual coefficients were used "
-            "there.",
-            warning=True,
-        )
+        run.note(failed_fits(failed), warning=True)
 
 
 def _note_signals(run: Run, used: list[str], unused: list[str]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....ui.charts import Forest, Lines, Series
 from ....ui.findings import Table
-from ....ui.words import percent
+from ....ui.words import count, percent
 from ...core.methods.patrol.accuracy import Accuracy
 from ...core.stats.significance import Estimate, ratio
 from .layers import accuracy_table
@@ -18,6 +18,10 @@ MEASURES = (
     "of ground flagged, so 1 is chance. PEI is PAI divided by the best that hindsight could give. Each period is "
     "forecast from earlier ones alone."
 )
+
+
+def failed_fits(failed: int) -> str:
+    return f"{count(failed, 'refit')} of the patrol forecast did not converge, so its usual coefficients stood in."
 
 
 def accuracy(title: str, methods: Mapping[str, Accuracy]) -> Table:

@@ -11,17 +11,36 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from ...progress import Progress, silent
+from ...space.lattice import square_keys
 from ...space.places import distinct_points
 
 Metric = Literal["euclidean", "manhattan"]
 # Distances count to the nearest millimetre, so that a pair exactly on a band's edge stays on it in any CRS.
 SLACK = 0.0005
-_CHUNK_PAIRS = 1_500_000
+_CHUNK_PAIRS = 1_500_000  # some tens of megabytes at a time
+_PAIRS_PER_ROW = 20  # what an incident costs in a chunk even if it has no pairs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pairs:
+    """Pairs of incidents, by their positions."""
+
+    earlier: np.ndarray
+    later: np.ndarray
+    metres: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairCounts:
+    """About how many pairs a search would find."""
+
+    in_space: float  # within the radius
+    in_both: float  # of those, under so many days apart
 
 
 @dataclass(frozen=True, eq=False)
-class Events:
-    """Incidents in time order."""
+class PairIndex:
+    """Finds the close pairs among single incidents, which must be in order of time."""
 
     xy: np.ndarray  # metres
     days: np.ndarray  # whole days
@@ -32,17 +51,20 @@ class Events:
 
     @cached_property
     def tree(self) -> KDTree:
+        """The k-d tree of their locations."""
         return KDTree(self.xy, leafsize=32)
 
-    def take(self, which: np.ndarray) -> "Events":
+    def take(self, which: np.ndarray) -> "PairIndex":
+        """Some of them, by a mask."""
         return replace(self, xy=self.xy[which], days=self.days[which])
 
     def distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """The metres between these two lists of incidents, pair by pair."""
         across, up = (np.abs(axis[first] - axis[second]) for axis in self.xy.T)
         return across + up if self.norm == 1 else np.sqrt(across**2 + up**2)
 
     def others_within(self, radii: np.ndarray, progress: Progress = silent) -> np.ndarray:
-        """Radii x events: how many others lie within each radius."""
+        """Radii x incidents: how many others lie within each radius."""
         places, place = distinct_points(self.xy)
         found = np.empty((len(radii), len(places)), np.int64)
         step = int(np.clip(2e8 // len(self), 100, 5000))
@@ -54,13 +76,12 @@ class Events:
         return found[:, place] - 1
 
     def roughly_within(self, radius: float) -> np.ndarray:
-        """About how many others lie within the radius of each event, from the number in its grid cell."""
-        column, row = np.floor(self.xy / max(radius, 1.0)).astype(np.int64).T
-        cell = pd.factorize((column << 32) + row)[0]
+        """About how many others lie within the radius of each incident, from the number in its grid cell."""
+        cell = pd.factorize(square_keys(self.xy, max(radius, 1.0)))[0]
         return np.minimum(np.pi * (np.bincount(cell)[cell] - 1), len(self) - 1)
 
     def others_within_days(self, days: int) -> np.ndarray:
-        """How many others are fewer than this many days from each event."""
+        """How many others are fewer than this many days from each incident."""
         calendar = np.arange(self.days[0], self.days[-1] + 1)
         within = np.searchsorted(self.days, calendar + days) - np.searchsorted(self.days, calendar - days + 1)
         return within[self.days - self.days[0]] - 1
@@ -71,30 +92,33 @@ class Events:
         later = [daily[lag:] @ daily[:-lag] for lag in range(1, days)]
         return np.array([daily @ (daily - 1) // 2, *later])
 
-    def rough_pairs(self, radius: float, days: int) -> tuple[float, float]:
-        """About how many pairs lie within the radius, and how many of those are under `days` apart."""
+    def rough_pairs(self, radius: float, days: int) -> PairCounts:
+        """Estimate the pairs without finding them, as if place and time were independent."""
         in_space = self.roughly_within(radius)
-        return float(in_space.sum()) / 2, float(in_space @ self.others_within_days(days)) / len(self) / 2
+        share_in_time = self.others_within_days(days) / len(self)
+        return PairCounts(in_space=float(in_space.sum()) / 2, in_both=float(in_space @ share_in_time) / 2)
 
-    def close_pairs(
-        self, radius: float, days: int, progress: Progress = silent
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """In chunks: the earlier and later event and the distance of pairs within `radius` and under `days` apart."""
-        load = np.cumsum(np.minimum(self.roughly_within(radius), self.others_within_days(days)) + 20)
-        edges = [0, *(np.flatnonzero(np.diff(load // _CHUNK_PAIRS)) + 1).tolist(), len(self)]
+    def close_pairs(self, radius: float, days: int, progress: Progress = silent) -> Iterator[Pairs]:
+        """In chunks: the pairs within `radius` and under `days` apart."""
+        most_pairs = np.minimum(self.roughly_within(radius), self.others_within_days(days))
+        chunk = np.cumsum(most_pairs + _PAIRS_PER_ROW) // _CHUNK_PAIRS
+        edges = [0, *(np.flatnonzero(np.diff(chunk)) + 1).tolist(), len(self)]
         # Time is scaled so that a box in three dimensions holds the pairs that are wanted.
         side = max(radius, 1.0)
         for start, end in pairwise(edges):
             progress(start / len(self))
             window = slice(start, np.searchsorted(self.days, self.days[end - 1] + days))
-            points = np.column_stack([self.xy[window], (self.days[window] - self.days[start]) * side / (days - 0.5)])
-            earlier, later = (KDTree(rows, balanced_tree=False) for rows in (points[: end - start], points))
-            boxed = earlier.sparse_distance_matrix(later, side, np.inf, output_type="ndarray")
+            scaled_time = (self.days[window] - self.days[start]) * side / (days - 0.5)
+            points = np.column_stack([self.xy[window], scaled_time])
+            in_chunk = KDTree(points[: end - start], balanced_tree=False)
+            in_window = KDTree(points, balanced_tree=False)
+            boxed = in_chunk.sparse_distance_matrix(in_window, side, np.inf, output_type="ndarray")
             forward = boxed["i"] < boxed["j"]
-            first, second = start + boxed["i"][forward], start + boxed["j"][forward]
-            metres = self.distances(first, second)
+            earlier = start + boxed["i"][forward]
+            later = start + boxed["j"][forward]
+            metres = self.distances(earlier, later)
             near = metres <= radius
-            yield first[near], second[near], metres[near]
+            yield Pairs(earlier=earlier[near], later=later[near], metres=metres[near])
 
 
 def radii_of(metres: np.ndarray) -> np.ndarray:

@@ -101,17 +101,18 @@ class Planner:
         pick = self.plan(origin, progress)
         return self.best_sites(pick.worth / pick.forecast.lift, origin)
 
-    def best_sites(self, values: np.ndarray, origin: int) -> np.ndarray:
-        """The known sites with most value for their size, as many as fit in the budget."""
+    def best_sites(self, values: np.ndarray, origin: int, budget: float | None = None) -> np.ndarray:
+        """The known sites with most value for their size, as many as fit in the planner's budget or in this one."""
+        budget = budget or self.budget
         sites = self.history.known(origin)
         if not len(sites):
             return sites
         scores = values[sites] / self.sites.sizes[sites]
         # Only those that might fit need sorting.
-        most = min(self._most_that_fit + 2, len(sites))
+        most = min(int(np.searchsorted(self._least_ground, budget, "right")) + 2, len(sites))
         leading = np.flatnonzero(scores >= np.partition(scores, -most)[-most])
         ground = self.sites.ground[sites[leading]]
-        return sites[leading[flag(scores[leading], ground, self.budget / ground.sum())]]
+        return sites[leading[flag(scores[leading], ground, budget / ground.sum())]]
 
     def test(self, origin: int, progress: Progress) -> dict[str, Score]:
         """How the plan and each plain rule, as of `origin`, did in the step after it."""
@@ -149,8 +150,9 @@ class Planner:
         return float(self.to_catch.sum() / self.history.counts.sum()) or 1.0
 
     @cached_property
-    def _most_that_fit(self) -> int:
-        return int(np.searchsorted(np.cumsum(np.sort(self.sites.ground)), self.budget, "right"))
+    def _least_ground(self) -> np.ndarray:
+        """The least that 1, 2, 3 and more sites can take."""
+        return np.cumsum(np.sort(self.sites.ground))
 
     @cached_property
     def _smoother(self) -> Smoother:

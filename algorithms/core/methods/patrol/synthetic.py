@@ -8,20 +8,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...errors import UserError
 from ...stats.significance import t_quantile, t_test
-from .operation import Effect
+from .displacement import Effect
 
-FEWEST_PLACES, MOST_PLACES = 10, 80
+FEWEST_PLACES, MOST_PLACES = 10, 80  # round figures: enough placebos for an interval, and few enough to be alike
 RECENT_STEPS = 4  # are matched one by one, and older ones in runs of as many
 # These four were chosen on made-up operations in Chicago and Portland.
 _SLACK = 0.1  # how loosely a past is matched: less follows its noise, and more misses its trend
 _DRIFT_COUNT = 100  # the count at which a place's drift is as large as its Poisson noise
 _TAIL_DOF = 10  # placebos' errors have tails about as heavy as Student's t with these degrees of freedom
 _BORROWED_STEPS = 10  # the weight that all the places get in each one's own volatility
+_MOST_NEWTON_STEPS = 200
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Synthetic:
+    """A blend of untreated places, and how far such blends miss where nothing was done."""
+
     places: np.ndarray  # positions among the untreated
     weights: np.ndarray
     observed: float
@@ -31,12 +35,21 @@ class Synthetic:
 
     @property
     def effect(self) -> Effect:
-        dof, centre = min(len(self.places) - 1, _TAIL_DOF), _stabilised(self.expected)
-        spread = max(self.spread, (1 + self.expected / _DRIFT_COUNT) ** -0.5)  # never below Poisson
+        """Observed less expected. The test is on the stabilised scale, and its interval is carried back to counts."""
+        dof = min(len(self.places) - 1, _TAIL_DOF)
+        centre = _stabilised(self.expected)
+        poisson_spread = (1 + self.expected / _DRIFT_COUNT) ** -0.5
+        spread = max(self.spread, poisson_spread)
         z = float((_stabilised(self.observed) - centre) / spread)
-        most, least = _count_at(centre + np.array([1, -1]) * t_quantile(dof) * spread)
-        value, lower, upper = self.observed - np.array([self.expected, most, least])
-        return Effect(self.observed, value, lower, upper, z, float(t_test(z, dof)))
+        half_width = t_quantile(dof) * spread
+        return Effect(
+            observed=self.observed,
+            value=self.observed - self.expected,
+            lower=self.observed - float(_count_at(centre + half_width)),
+            upper=self.observed - float(_count_at(centre - half_width)),
+            z=z,
+            p=float(t_test(z, dof)),
+        )
 
 
 def matching_weights(places: np.ndarray, target: np.ndarray, cost: np.ndarray, slack: np.ndarray) -> np.ndarray:
@@ -46,70 +59,96 @@ def matching_weights(places: np.ndarray, target: np.ndarray, cost: np.ndarray, s
     each trait.
     """
 
-    def loss(multipliers: np.ndarray) -> float:
-        return (
-            np.maximum(places @ multipliers, 0) ** 2 @ (1 / cost) + slack @ multipliers**2
-        ) / 2 - target @ multipliers
+    def weights_at(multipliers: np.ndarray) -> np.ndarray:
+        return np.maximum(places @ multipliers, 0) / cost
 
-    multipliers, used = np.zeros(len(target)), np.ones(len(places), bool)
-    for _ in range(200):
-        rows = places[used]
-        step = np.linalg.solve(rows.T / cost[used] @ rows + np.diag(slack), target) - multipliers
-        if np.array_equal(places @ (multipliers + step) > 0, used):
-            multipliers += step
-            break
+    def loss(multipliers: np.ndarray) -> float:
+        return (cost @ weights_at(multipliers) ** 2 + slack @ multipliers**2) / 2 - target @ multipliers
+
+    multipliers = np.zeros(len(target))
+    used = np.ones(len(places), bool)
+    for _ in range(_MOST_NEWTON_STEPS):
+        hessian = places[used].T / cost[used] @ places[used] + np.diag(slack)
+        solution = np.linalg.solve(hessian, target)
+        if np.array_equal(places @ solution > 0, used):  # the places in use have settled, so this is exact
+            return weights_at(solution)
+        step = solution - multipliers
         current = loss(multipliers)
-        multipliers += step * next(
-            (size for size in 0.5 ** np.arange(30) if loss(multipliers + size * step) < current), 0
-        )
+        length = next((length for length in 0.5 ** np.arange(30) if loss(multipliers + length * step) < current), 0)
+        multipliers = multipliers + length * step
         used = places @ multipliers > 0
-    return np.maximum(places @ multipliers, 0) / cost
+
+    # A place whose weight is exactly at zero may go in and out for ever, with the optimum already reached.
+    gradient = weights_at(multipliers) @ places + slack * multipliers - target
+    if np.abs(gradient).max() > 1e-5 * (1 + np.abs(target).max()):
+        raise UserError("The weights of the synthetic control did not converge. Give a control area (CONTROL).")
+    return weights_at(multipliers)
 
 
 def synthetic_control(own: np.ndarray, others: np.ndarray) -> Synthetic | None:
     """From counts in steps of time, of which the last is the operation. None if too few places have a past."""
-    level = others[:, -RECENT_STEPS - 1 : -1].sum(axis=1)
-    distance = np.abs(np.log((level + 1) / (own[-RECENT_STEPS - 1 : -1].sum() + 1)))
-    order = np.argsort(distance, kind="stable")
-    places = order[others[order, :-1].any(axis=1)][:MOST_PLACES]
+    places = _most_alike(own, others)
     if len(places) < FEWEST_PLACES:
         return None
+    # The first row is the treated place, and each of the others is a placebo in its turn.
     counts = np.vstack([own, others[places]]).astype(float)
-    past, after, steps = counts[:, :-1], counts[:, -1], counts.shape[1] - 1
-    starts = [
-        start
-        for start in range(steps)
-        if not start or steps - start <= RECENT_STEPS or not (steps - start) % RECENT_STEPS
-    ]
-    traits = np.add.reduceat(past, starts, axis=1)
+    past = counts[:, :-1]
+    after = counts[:, -1]
+    traits = _traits(past)
     weights = np.array([_weights_for(row, traits) for row in range(len(counts))])
     expected = weights @ after
-    # A place whose past was jumpy must show more.
-    in_step = np.outer(past.sum(axis=1), past.sum(axis=0)) / past.sum()
-    volatility = ((_stabilised(past) - _stabilised(in_step)) ** 2).mean(axis=1) + 1e-9
-    scale = np.sqrt(
-        ((steps - 1) * volatility / volatility[1:].mean() + _BORROWED_STEPS) / (steps - 1 + _BORROWED_STEPS)
-    )
-    errors = ((_stabilised(after) - _stabilised(expected)) / scale)[1:]
-    spread = scale[0] * np.sqrt(np.mean(errors**2))
+
+    scale = _volatility(past)
+    placebo_errors = ((_stabilised(after) - _stabilised(expected)) / scale)[1:]
     return Synthetic(
-        places, weights[0, 1:], after[0], expected[0], spread, (after / np.where(expected, expected, np.nan))[1:]
+        places=places,
+        weights=weights[0, 1:],
+        observed=after[0],
+        expected=expected[0],
+        spread=scale[0] * np.sqrt(np.mean(placebo_errors**2)),
+        placebo_ratios=(after / np.where(expected, expected, np.nan))[1:],
     )
+
+
+def _most_alike(own: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The places with a past whose recent count is nearest, as a ratio, to the treated one's."""
+    recent = slice(-RECENT_STEPS - 1, -1)
+    unlikeness = np.abs(np.log((others[:, recent].sum(axis=1) + 1) / (own[recent].sum() + 1)))
+    order = np.argsort(unlikeness, kind="stable")
+    has_past = others[order, :-1].any(axis=1)
+    return order[has_past][:MOST_PLACES]
+
+
+def _traits(past: np.ndarray) -> np.ndarray:
+    """What is matched: each of the latest steps, and the sums of older ones in runs of as many."""
+    steps_back = np.arange(past.shape[1], 0, -1)
+    begins_trait = (steps_back <= RECENT_STEPS) | (steps_back % RECENT_STEPS == 0)
+    begins_trait[0] = True
+    return np.add.reduceat(past, np.flatnonzero(begins_trait), axis=1)
+
+
+def _volatility(past: np.ndarray) -> np.ndarray:
+    """How jumpy each place's past was, as a multiple of the usual, shrunk towards 1. A jumpy place must show more."""
+    if_in_step = np.outer(past.sum(axis=1), past.sum(axis=0)) / past.sum()
+    variance = ((_stabilised(past) - _stabilised(if_in_step)) ** 2).mean(axis=1) + 1e-9
+    dof = past.shape[1] - 1
+    return np.sqrt((dof * variance / variance[1:].mean() + _BORROWED_STEPS) / (dof + _BORROWED_STEPS))
 
 
 def _weights_for(row: int, traits: np.ndarray) -> np.ndarray:
     """Of all the rows but itself and the first, which is the treated one. They give it its own past total."""
     donors = np.arange(len(traits)) > 0
     donors[row] = False
-    own, totals = traits[row], traits[donors].sum(axis=1)
+    own = traits[row]
+    donor_totals = traits[donors].sum(axis=1)
     # A place's noise grows with its count, and so does the mismatch that is not worth removing.
-    due = own.sum() * traits[donors].sum(axis=0) / totals.sum()
-    found = matching_weights(
-        traits[donors], own, totals + 1, _SLACK * (due + 1) / (own.sum() + 1) * (totals.mean() + 1)
-    )
-    found = found if found.any() else np.ones(len(found))
+    due = own.sum() * traits[donors].sum(axis=0) / donor_totals.sum()
+    slack = _SLACK * (due + 1) / (own.sum() + 1) * (donor_totals.mean() + 1)
+    matched = matching_weights(traits[donors], own, donor_totals + 1, slack)
+    if not matched.any():
+        matched = np.ones(len(matched))
     weights = np.zeros(len(traits))
-    weights[donors] = found * own.sum() / (found @ totals)
+    weights[donors] = matched * own.sum() / (matched @ donor_totals)
     return weights
 
 
@@ -119,4 +158,5 @@ def _stabilised(count: np.ndarray | float) -> np.ndarray:
 
 
 def _count_at(stabilised: np.ndarray) -> np.ndarray:
+    """The inverse of `_stabilised`."""
     return np.maximum(_DRIFT_COUNT * np.sinh(np.maximum(stabilised, 0) / (2 * np.sqrt(_DRIFT_COUNT))) ** 2 - 3 / 8, 0)

@@ -1,39 +1,38 @@
-"""The ground at highest risk next week, from each place's usual risk and its recent incidents, and a backtest of it.
+"""The zones to watch next week: a preset of the patrol planner, with a backtest.
 
-A recent incident multiplies a risk that is low in most places, so the ground around it often holds less crime than
-a chronic hot place does. The risk is therefore a mixture of several maps, long-run and recent, weighted by how well
-each foretold the weeks before (maximum likelihood, by EM).
+A recent incident multiplies a risk that is low in most places, so the ground around it often holds less crime than a
+chronic hot place does. The planner's forecast weighs both. The near-repeat pattern sets how much ground is picked: as
+much as lies near recent incidents.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import shapely
-from scipy import ndimage, signal
 
-from ...progress import Progress, silent
+from ...progress import Progress, cancel_only, silent, stages
+from ...records.incidents import Incidents
+from ...space import lattice
 from ...space.grid import round_size_above
-from ...space.places import merged
-from ...stats.significance import Estimate, ratio, t_quantile
-from ...time.backtest import Folds
-from ...time.faded import faded_counts
+from ...space.ranked_places import ranked_places
+from ...stats.significance import Estimate, ratio
 from ...time.periods import Periods
-from .pairs import Events, radii_of
+from .accuracy import per_incident
+from .pairs import PairIndex, radii_of
+from .patrol_plan import PlanSettings, steps_for
+from .planner import Planner
+from .sites import cell_sites
 
-GROUND = 0.005, 0.02  # the least and the most of the town that zones cover
 METHODS = ("zones", "past counts", "last year's counts", "recent incidents")
-_CELL_METRES, _MOST_CELLS = 100, 600_000
-# The half-lives and bandwidths were chosen on the same series as the weights below.
-_HALF_LIVES = np.array([156, 13])  # in weeks: the long run, and the season
-_NEAR, _WIDE, _MARGIN = 1, 3, 12  # in cells: two Gaussian bandwidths, and how far the wider one extends
-_TEST_WEEKS, _FITTING_WEEKS, _FEWEST_WEEKS = 26, 26, 4
-# The weights of `_maps` before any data: rounded from fits to seven series of four cities.
-_PRIOR = np.array([0.13, 0.1, 0.3, 0.1, 0.2, 0.13, 0.01, 0.03])
-_PRIOR_INCIDENTS = 30
+# These are round figures, not fitted ones.
+LEAST_GROUND, MOST_GROUND = 0.005, 0.02  # the shares of the town that zones cover
+_CELL_METRES = 100
+_MOST_CELLS_IN_RADIUS = 12  # past this, the cells grow with the radius
+_TOWN_REACH = 2  # the town is the cells within so many of one that has had an incident
+_TEST_WEEKS, _FEWEST_WEEKS = 26, 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Backtest:
     """Each of METHODS had the same ground, chosen before each week began."""
 
@@ -44,17 +43,15 @@ class Backtest:
 
     @property
     def hit_rates(self) -> np.ndarray:
+        """The share of the incidents that each method caught."""
         return ratio(self.caught.sum(axis=1), self.incidents.sum())
 
-    def lead_over(self, method: int) -> Estimate:
-        """The zones' hit rate less another method's, with an interval from its spread over the weeks."""
-        weeks, lead = len(self.starts), float(self.hit_rates[0] - self.hit_rates[method])
-        residuals = self.caught[0] - self.caught[method] - lead * self.incidents
-        error = np.sqrt(ratio(weeks * residuals @ residuals, weeks - 1)) / self.incidents.sum()
-        return Estimate(lead, *(float(lead + side * t_quantile(weeks - 1) * error) for side in (-1, 1)))
+    def lead_over(self, method: str) -> Estimate:
+        """The zones' hit rate less another method's, with an interval from its scatter over the weeks."""
+        return per_incident(self.caught[0] - self.caught[METHODS.index(method)], self.incidents)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Zones:
     """Those with recent incidents first, then by the incidents expected."""
 
@@ -63,153 +60,153 @@ class Zones:
     last_day: np.ndarray  # on which they still raise the risk; NaT with none
     expected: np.ndarray  # in the next 7 days
     backtest: Backtest | None = None
+    failed_fits: int = 0  # of the forecast, for which its usual coefficients stood in
 
     @classmethod
     def none(cls) -> "Zones":
-        return cls(np.zeros(0, object), np.zeros(0, int), np.zeros(0, "datetime64[D]"), np.zeros(0))
+        """No zones at all."""
+        return cls(
+            shapes=np.zeros(0, object),
+            incidents=np.zeros(0, int),
+            last_day=np.zeros(0, "datetime64[D]"),
+            expected=np.zeros(0),
+        )
 
     def __len__(self) -> int:
         return len(self.shapes)
 
     @property
     def km2(self) -> np.ndarray:
+        """Each zone's ground."""
         return shapely.area(self.shapes) / 1e6
 
 
-@dataclass(frozen=True)
-class _Raster:
-    """Square cells around the incidents. Rows and columns far from all of them are left out."""
+@dataclass(frozen=True, kw_only=True)
+class _CellCounts:
+    """The cells that have a count above zero, by their keys on the lattice, in order."""
 
-    size: float
-    columns: np.ndarray  # each one's number from the origin of the CRS
-    rows: np.ndarray
-    cell: np.ndarray  # each event's, as a position in the flattened raster
+    keys: np.ndarray
+    counts: np.ndarray
 
-    @classmethod
-    def around(cls, xy: np.ndarray, radius: float) -> "_Raster":
-        size = round_size_above(max(_CELL_METRES, radius / _MARGIN))
-        while True:
-            x, y = np.floor(np.round(xy, 3) / size).astype(np.int64).T
-            columns, rows = (np.unique(np.unique(axis)[:, None] + np.arange(-_MARGIN, _MARGIN + 1)) for axis in (x, y))
-            if len(columns) * len(rows) <= _MOST_CELLS:
-                return cls(size, columns, rows, np.searchsorted(rows, y) * len(columns) + np.searchsorted(columns, x))
-            size = round_size_above(1.2 * size)
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.rows), len(self.columns)
-
-    def counts(self, start: int, stop: int) -> np.ndarray:
-        return np.bincount(self.cell[start:stop], minlength=len(self.rows) * len(self.columns))
-
-    def smoothed(self, values: np.ndarray, bandwidth: float) -> np.ndarray:
-        return ndimage.gaussian_filter(values.reshape(self.shape), bandwidth, mode="constant").ravel()
-
-    def within(self, counts: np.ndarray, radius: float, norm: int) -> np.ndarray:
-        """The sum over the cells whose centres lie within the radius."""
-        steps = np.abs(np.arange(-(cells := int(radius // self.size)), cells + 1)) * self.size
-        disc = steps[:, None] ** norm + steps**norm <= radius**norm
-        return np.rint(signal.convolve(counts.reshape(self.shape).astype(float), disc, "same")).ravel()
-
-    def squares(self, cells: np.ndarray) -> np.ndarray:
-        row, column = np.divmod(cells, len(self.columns))
-        west, south = self.size * self.columns[column], self.size * self.rows[row]
-        return shapely.box(west, south, west + self.size, south + self.size)
+    def at(self, keys: np.ndarray) -> np.ndarray:
+        position = np.searchsorted(self.keys, keys)
+        listed = np.append(self.keys, np.iinfo(np.int64).max)[position] == keys
+        return np.append(self.counts, 0)[position] * listed
 
 
-@dataclass(frozen=True)
-class _Outlook:
-    """What is known at the end of one week."""
+class _Town:
+    """The incidents by cell, as they stood on any day."""
 
-    maps: np.ndarray  # maps x cells; each adds up to 1, or is empty
-    plain: tuple[np.ndarray, ...]  # the scores of the other METHODS
-    cells: int  # to choose: as many as lie within the radius of recent incidents, within GROUND
+    def __init__(self, incidents: PairIndex, metres: float, days: int) -> None:
+        self.cell_size = round_size_above(max(_CELL_METRES, metres / _MOST_CELLS_IN_RADIUS))
+        self._days = incidents.days
+        self._recent_days = days
+        keys = lattice.square_keys(incidents.xy, self.cell_size)
+        self._keys, first_incident, self._cell = np.unique(keys, return_index=True, return_inverse=True)
+
+        reach = int(metres // self.cell_size)
+        steps = np.arange(-reach, reach + 1)
+        powers = np.abs(steps * self.cell_size) ** incidents.norm
+        self._disc = lattice.block_offsets(steps)[(powers[:, None] + powers <= metres**incidents.norm).ravel()]
+
+        block = lattice.block_offsets(np.arange(-_TOWN_REACH, _TOWN_REACH + 1))
+        first_incident = np.sort(first_incident)
+        first_reached = np.unique((keys[first_incident, None] + block).ravel(), return_index=True)[1]
+        self._joining_days = np.sort(self._days[first_incident[first_reached // len(block)]])
+
+    def size(self, day: int) -> int:
+        """How many cells the town had by then."""
+        return int(np.searchsorted(self._joining_days, day, "right"))
+
+    def counts(self, day: int, length: int | None = None) -> _CellCounts:
+        """The incidents of so many days up to `day`, or of all."""
+        start = 0 if length is None else np.searchsorted(self._days, day - length, "right")
+        counts = np.bincount(self._cell[start : np.searchsorted(self._days, day, "right")], minlength=len(self._keys))
+        return _CellCounts(keys=self._keys[counts > 0], counts=counts[counts > 0])
+
+    def around_recent(self, day: int) -> _CellCounts:
+        """For each cell, the recent incidents within the radius of it."""
+        recent = self.counts(day, self._recent_days)
+        keys, cell = np.unique((recent.keys[:, None] + self._disc).ravel(), return_inverse=True)
+        return _CellCounts(keys=keys, counts=np.bincount(cell, np.repeat(recent.counts, len(self._disc))))
+
+    def cells_to_pick(self, day: int) -> int:
+        """As many as lie near recent incidents, within the least and the most of the town."""
+        least, most = (np.ceil(share * self.size(day)) for share in (LEAST_GROUND, MOST_GROUND))
+        return int(np.clip(len(self.around_recent(day).keys), least, most))
 
 
-def watch_zones(events: Events, metres: float, days: int, today: int, progress: Progress = silent) -> Zones:
+def watch_zones(incidents: PairIndex, metres: float, days: int, today: int, progress: Progress = silent) -> Zones:
     """Incidents under `days` old raise the risk under `metres` away. There are no zones without such an incident."""
-    recent = events.take(events.days > today - days)
+    incidents = incidents.take(incidents.days <= today)
+    recent = incidents.take(incidents.days > today - days)
     if not len(recent):
         return Zones.none()
-    raster = _Raster.around(events.xy, metres)
-    ends = np.arange(today, events.days[0] - 1, -7)[::-1]
-    stops = np.searchsorted(events.days, ends, "right")
-    folds = Folds.latest(Periods("week", np.arange(len(ends))), _TEST_WEEKS + _FITTING_WEEKS, _FEWEST_WEEKS)
-    outlooks = _outlooks(events, raster, metres, days, ends, {*folds.origins.tolist(), len(ends) - 1})
-    weights, seen, scored = _PRIOR, [], []
-    for target, outlook in folds.roll(lambda origin, stage: next(outlooks), progress):
-        came = raster.counts(stops[target - 1], stops[target])
-        if target >= len(ends) - _TEST_WEEKS and came.any():
-            caught = [_caught(score, outlook.cells, came) for score in (weights @ outlook.maps, *outlook.plain)]
-            scored.append([ends[target] - 6, came.sum(), outlook.cells * raster.size**2 / 1e6, *caught])
-        seen.append(np.vstack([came[came > 0], outlook.maps[:, came > 0]]))
-        weights = _fitted(weights, np.hstack(seen[-_FITTING_WEEKS:]))
-    backtest = None
-    if len(scored) >= _FEWEST_WEEKS:
-        table = np.array(scored).T
-        backtest = Backtest(table[0].astype(int).astype("datetime64[D]"), table[1], table[3:], table[2])
-    outlook = next(outlooks)
-    risk = weights @ outlook.maps
-    last_weeks = min(8 * 7, today + 1 - events.days[0])
-    weekly = 7 * np.count_nonzero(events.days > today - last_weeks) / last_weeks
-    return _zones(raster, weekly * risk / risk.sum(), outlook.cells, recent, metres, days, backtest)
+    town = _Town(incidents, metres, days)
+    planner = Planner(
+        steps_for(Periods("day", np.arange(incidents.days[0], today + 1)), PlanSettings(days=7)),
+        cell_sites(incidents.xy, incidents.days, town.cell_size),
+        town.cells_to_pick(today) * town.cell_size**2,
+        Incidents(xy=incidents.xy, times=incidents.days.astype("datetime64[D]")),
+    )
+    backtest = _backtest(planner, town, today, progress)
+    pick = planner.plan(planner.steps.count - 1, cancel_only(progress))
+
+    cells = planner.sites.shapes(pick.sites)
+    zones = ranked_places(np.arange(len(cells)), cells)
+    shapes = zones.shapes(cells)
+    expected = zones.totals(pick.forecast.expected[pick.sites])
+
+    zone, nearby = shapely.STRtree(shapely.points(recent.xy)).query(shapes, "dwithin", radii_of(np.array(metres)))
+    recent_counts = np.bincount(zone, minlength=len(shapes))
+    latest = np.full(len(shapes), recent.days[0])
+    np.maximum.at(latest, zone, recent.days[nearby])
+    last_day = np.where(recent_counts > 0, (latest + days - 1).astype("datetime64[D]"), np.datetime64("NaT", "D"))
+    order = np.lexsort((-expected, recent_counts == 0))
+    return Zones(
+        shapes=shapes[order],
+        incidents=recent_counts[order],
+        last_day=last_day[order],
+        expected=expected[order],
+        backtest=backtest,
+        failed_fits=planner.forecaster.failed_fits,
+    )
 
 
-def _outlooks(
-    events: Events, raster: _Raster, metres: float, days: int, ends: np.ndarray, wanted: set[int]
-) -> Iterator[_Outlook]:
-    def since(end: int, length: int) -> np.ndarray:
-        return raster.counts(*np.searchsorted(events.days, [max(end - length, events.days[0] - 1), end], "right"))
+def _backtest(planner: Planner, town: _Town, today: int, progress: Progress) -> Backtest | None:
+    """Replay the latest weeks that had incidents. None if they are too few."""
+    weeks = planner.steps.count
+    targets = np.arange(max(weeks - _TEST_WEEKS, _FEWEST_WEEKS), weeks)
+    targets = targets[planner.history.totals[targets] > 0]
+    if len(targets) < _FEWEST_WEEKS:
+        return None
+    eves = today - 7 * (weeks - targets)  # the day before each week
+    cells = np.array([town.cells_to_pick(eve) for eve in eves.tolist()])
 
-    memories = faded_counts((since(end, 7) for end in ends), np.arange(len(ends)), _HALF_LIVES)
-    for week, (end, memory) in enumerate(zip(ends, memories)):
-        if week not in wanted:
-            continue
-        recent = since(end, days)
-        around = raster.within(recent, metres, events.norm)
-        past = since(end, end - events.days[0] + 1)
-        town = np.count_nonzero(ndimage.maximum_filter(past.reshape(raster.shape) > 0, 5))
-        cells = int(np.clip(np.count_nonzero(around), *np.ceil(np.multiply(GROUND, town))))
-        yield _Outlook(_maps(raster, memory, recent, around), (past, since(end, 365), around), cells)
-
-
-def _maps(raster: _Raster, memory: np.ndarray, recent: np.ndarray, around: np.ndarray) -> np.ndarray:
-    """Square roots keep one very busy address from lending its risk to the empty cells beside it."""
-    long_run, season = np.ascontiguousarray(memory.T)
-    near, wide = raster.smoothed(long_run, _NEAR), raster.smoothed(long_run, _WIDE)
-    lately = np.nan_to_num(ratio(raster.smoothed(season, _WIDE), wide))
-    usual = [long_run, np.maximum(long_run - 1, 0), np.sqrt(near), np.sqrt(wide)]
-    seasonal = [long_run * lately, np.sqrt(raster.smoothed(season, _NEAR))]
-    maps = np.array([*usual, *seasonal, recent, np.sqrt(near * around)])
-    return maps * np.nan_to_num(ratio(1.0, maps.sum(axis=1, keepdims=True)))
-
-
-def _fitted(weights: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """A few more steps of EM. `seen` holds the counts of the cells that had incidents, then each map's value there."""
-    counts, maps = seen[0], seen[1:]
-    for _ in range(10):
-        credited = weights * (maps @ np.nan_to_num(ratio(counts, weights @ maps))) + _PRIOR_INCIDENTS * _PRIOR
-        weights = credited / credited.sum()
-    return weights
+    caught = []
+    for week, stage in stages(range(len(targets)), progress):
+        origin = int(targets[week]) - 1
+        eve = eves[week]
+        expected = planner.forecaster.forecast(origin, stage).expected
+        picked = planner.best_sites(expected, origin, cells[week] * town.cell_size**2)
+        came = town.counts(eve + 7, 7)
+        plain_rules = (town.counts(eve), town.counts(eve, 365), town.around_recent(eve))
+        by_rules = [_caught(scores, cells[week], came, town.size(eve)) for scores in plain_rules]
+        caught.append([planner.history.observed(origin + 1)[picked].sum(), *by_rules])
+    return Backtest(
+        starts=(eves + 1).astype("datetime64[D]"),
+        incidents=planner.history.totals[targets],
+        caught=np.array(caught).T,
+        km2=cells * town.cell_size**2 / 1e6,
+    )
 
 
-def _caught(score: np.ndarray, cells: int, came: np.ndarray) -> float:
+def _caught(scores: _CellCounts, cells: int, came: _CellCounts, town_cells: int) -> float:
     """The incidents in the top cells. Cells tied at the cut share the places left, as a random choice would."""
-    cut = -np.partition(-score, cells - 1)[cells - 1]
-    above, tied = score > cut, score == cut
-    return came[above].sum() + came[tied].mean() * (cells - above.sum())
-
-
-def _zones(
-    raster: _Raster, risk: np.ndarray, cells: int, recent: Events, metres: float, days: int, backtest: Backtest | None
-) -> Zones:
-    chosen = np.zeros(len(risk), bool)
-    chosen[np.argsort(-risk, kind="stable")[:cells]] = True
-    group = ndimage.label(chosen.reshape(raster.shape))[0].ravel()[chosen] - 1
-    shapes, expected = merged(raster.squares(np.flatnonzero(chosen)), group), np.bincount(group, risk[chosen])
-    zone, point = shapely.STRtree(shapely.points(recent.xy)).query(shapes, "dwithin", radii_of(np.array(metres)))
-    incidents, latest = np.bincount(zone, minlength=len(shapes)), np.full(len(shapes), recent.days[0])
-    np.maximum.at(latest, zone, recent.days[point])
-    last_day = np.where(incidents > 0, (latest + days - 1).astype("datetime64[D]"), np.datetime64("NaT", "D"))
-    order = np.lexsort((-expected, incidents == 0))
-    return Zones(shapes[order], incidents[order], last_day[order], expected[order], backtest)
+    came_there = came.at(scores.keys)
+    if (places_left := cells - len(scores.keys)) > 0:  # the rest of the town ties at zero
+        mean_elsewhere = (came.counts.sum() - came_there.sum()) / (town_cells - len(scores.keys))
+        return came_there.sum() + mean_elsewhere * places_left
+    cut = np.partition(scores.counts, -cells)[-cells]
+    above = scores.counts > cut
+    return came_there[above].sum() + came_there[scores.counts == cut].mean() * (cells - above.sum())

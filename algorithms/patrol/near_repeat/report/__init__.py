@@ -15,7 +15,7 @@ def headline(study: NearRepeats) -> dict[str, float]:
 
 
 def findings(study: NearRepeats, gazetteer: Gazetteer, ids: np.ndarray) -> Findings:
-    """`ids` holds each event's feature id."""
+    """`ids` holds each incident's feature id."""
     what, where = pattern.findings(study), places.findings(study, gazetteer, ids)
     close, chains, zones = study.close, study.chains, study.zones
     numbers = {
@@ -27,7 +27,7 @@ def findings(study: NearRepeats, gazetteer: Gazetteer, ids: np.ndarray) -> Findi
         "incidents_in_table": study.counted,
         "chains": chains.chain.max(),
         "active_chains": chains.active.sum(),
-        "role_shares": dict(zip(ROLES, chains.role_sizes / len(study.events))),
+        "role_shares": dict(zip(ROLES, chains.role_sizes / len(study.incidents))),
         "zones": len(zones),
         "zone_incidents": chains.recent.sum() if len(zones) else 0,
         "zone_km2": zones.km2.sum(),
@@ -38,4 +38,5 @@ def findings(study: NearRepeats, gazetteer: Gazetteer, ids: np.ndarray) -> Findi
         [*where.tables, *what.tables],
         [*what.notes, *where.notes],
         numbers | dict(where.numbers),
+        items=where.items,
     )

@@ -7,6 +7,7 @@ import numpy as np
 from .....ui.charts import Lines, Matrix, Series
 from .....ui.findings import Findings, Table
 from .....ui.words import NO_VALUE, count, number, p_value, with_interval
+from ....core.house_style import distance
 from ....core.methods.patrol.knox import LEAST_FADE, RAISED_RATIO, Knox
 from ....core.methods.patrol.near_repeat import NearRepeats
 
@@ -19,8 +20,9 @@ def findings(study: NearRepeats) -> Findings:
         else "No shuffles were run, as none were asked for or the pairs are too many: exact moments stand in."
     )
     notes = [
-        "Expected counts are what shuffling the dates among the places gives, with same-day pairs set apart. A band's "
-        f"p is the larger of two: against shuffled dates, and against pairs {_later(knox)}. {shuffles}",
+        "The expected pairs are those that shuffling the dates among the places would give, leaving same-day pairs "
+        f"aside. Each band is tested against shuffled dates, and against pairs {_later(knox)}. It must pass both "
+        f"tests, so its p is the larger of the two. {shuffles}",
         "Days apart are differences of calendar dates. The headline's distance and days were chosen from the table, "
         "and pairs within one chain are not independent, so its interval is somewhat narrow.",
         "A hot place that flares for a few weeks, whatever the cause, also gives an excess that fades.",
@@ -34,7 +36,7 @@ def within(metres: float, days: int) -> str:
 
 
 def _place(metres: float) -> str:
-    return f"under {number(metres)} m" if metres else "at the same place"
+    return f"under {distance(metres)}" if metres else "at the same place"
 
 
 def _later(knox: Knox) -> str:
@@ -56,15 +58,17 @@ def _sentences(study: NearRepeats) -> list[str]:
     elif study.raised:
         sentences = [f"The risk is raised after an incident: {evidence}"]
         if not np.isnan(close.later_ratio):
-            sentences.append(f"The excess fades: {later}, the ratio is {number(close.later_ratio)}.")
+            sentences.append(
+                f"The excess fades: pairs {later} are {number(close.later_ratio)} times as common as chance gives."
+            )
     else:
         sentences = [f"No clear near-repeat pattern: {evidence}"]
     if close.expected and np.isnan(close.later_ratio):
         sentences.append("The data are too short to see whether an excess fades. Give a longer span.")
     elif study.lingers:
         sentences.append(
-            f"That excess does not clearly fade with time: {later}, the ratio is {number(close.later_ratio)}. "
-            "Slow change in where the risk lies can explain it."
+            f"That excess does not clearly fade with time: pairs {later} are still {number(close.later_ratio)} times "
+            "as common as chance gives. Slow change in where the risk lies can explain it."
         )
     if study.runs_to_edge:
         sentences[-1] += " The raised risk runs to the edge of the table, so it may go further. Add bands to see."
@@ -73,7 +77,7 @@ def _sentences(study: NearRepeats) -> list[str]:
         sentences[-1] += f" The risk is {also}raised in {count(further, f'{other}band')} of the table."
     if study.same_day_stands_out:
         sentences.append(
-            f"Same-day pairs are set apart: {_place(study.extent[0])} there are {same_day.observed:,}, against "
+            f"Same-day pairs are set apart: {_place(study.extent.metres)} there are {same_day.observed:,}, against "
             f"{number(same_day.expected)} by chance. They may be one outing, or several rows for one crime, which "
             "ID_FIELD merges."
         )
@@ -81,11 +85,12 @@ def _sentences(study: NearRepeats) -> list[str]:
 
 
 def _fading(study: NearRepeats) -> Lines:
-    starts, ratios, lower, upper = study.knox.by_week(study.block[0])
+    fading = study.knox.by_week(study.block.row)
+    ratios = fading.ratios
     return Lines(
-        f"Does the excess fade? Pairs {_place(study.extent[0])}, week by week",
-        starts,
-        [Series("", ratios, lower, upper)],
+        f"Does the excess fade? Pairs {_place(study.extent.metres)}, week by week",
+        fading.first_days,
+        [Series("", ratios.value, ratios.lower, ratios.upper)],
         1.0,
         x_label="Days apart (start of each week)",
         y_label="Times chance",
@@ -94,9 +99,9 @@ def _fading(study: NearRepeats) -> Lines:
 
 
 def _band_names(knox: Knox) -> tuple[list[str], list[str]]:
-    edges = [number(edge) for edge in knox.metres]
-    rows = ["Same place", f"Over 0, under {edges[1]} m"]
-    rows += [f"{start} to under {stop} m" for start, stop in pairwise(edges[1:])]
+    edges = [distance(edge) for edge in knox.metres[1:]]
+    rows = ["Same place", f"Over 0, under {edges[0]}"]
+    rows += [f"{start} to under {stop}" for start, stop in pairwise(edges)]
     starts = np.append(0, knox.days[:-1])
     return rows, [
         "Same day" if not start else f"{start}" if stop - start == 1 else f"{start} to {stop - 1}"
@@ -122,15 +127,23 @@ def _matrix(knox: Knox) -> Matrix:
         text if len(columns) <= 14 else None,
         centre=1.0,
         x_label="Days apart",
-        caption=f"* Raised: at least {RAISED_RATIO} times chance and {LEAST_FADE} times the ratio {_later(knox)}, at a "
-        "false discovery rate of 5%. The same day has no say.",
+        caption=f"A star marks a raised band. Its ratio is at least {RAISED_RATIO}, and at least {LEAST_FADE} times "
+        f"that of pairs {_later(knox)}. The false discovery rate is 5%. Same-day pairs do not count in the verdict.",
     )
 
 
 def _listing(knox: Knox) -> Table:
     rows, columns = _band_names(knox)
     headings = ("Observed", "Expected", "Ratio", "95% from", "95% to", "Later ratio", "q")
-    cells = (knox.observed, knox.expected, knox.ratio, *knox.interval, knox.later_ratio, knox.q)
+    cells = (
+        knox.observed,
+        knox.expected,
+        knox.ratio,
+        knox.interval.lower,
+        knox.interval.upper,
+        knox.later_ratio,
+        knox.q,
+    )
     bands = {"Distance": np.repeat(rows, len(columns)).tolist(), "Days apart": columns * len(rows)}
     listing = bands | dict(zip(headings, map(np.ravel, cells)))
     return Table("Pairs by band", listing, f"The later ratio is that of pairs {_later(knox)}.", {"q": p_value})

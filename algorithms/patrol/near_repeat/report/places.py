@@ -6,14 +6,16 @@ import numpy as np
 import shapely
 
 from .....ui.charts import Bars, Chart, Map, Pins, Series, Shapes, close_ups
-from .....ui.findings import Findings, Table
+from .....ui.findings import Finding, Findings, Table
 from .....ui.styles import SERIES
 from .....ui.words import NO_VALUE, count, interval, number, percent
-from ....core.methods.patrol.chains import ROLES, Chain
+from ....core.house_style import distance, ground, ground_unit
+from ....core.methods.patrol.chains import BLOCK_METRES, NEAR_REPEAT, REPEAT, ROLES, Chain
 from ....core.methods.patrol.near_repeat import NearRepeats
-from ....core.methods.patrol.watch_zones import GROUND, METHODS, Backtest, Zones
-from ....core.space.naming import Gazetteer
+from ....core.methods.patrol.watch_zones import LEAST_GROUND, METHODS, MOST_GROUND, Backtest, Zones
+from ....core.space.naming import Gazetteer, at_place
 from ....core.time.periods import day_label
+from ...shared.report import failed_fits
 from .. import layers
 from .pattern import within
 
@@ -26,12 +28,19 @@ def findings(study: NearRepeats, gazetteer: Gazetteer, ids: np.ndarray) -> Findi
     chain_shapes = np.array([chain.shape for chain in chains], object)
     chain_names, zone_names = gazetteer.names(chain_shapes), gazetteer.names(zones.shapes[:_ROWS_SHOWN])
     sentences, notes, numbers = [], [], {}
-    members = [np.unique(ids[chain.events]) for chain in chains]
+    members = [np.unique(ids[chain.members]) for chain in chains]
     tables = [_chain_table(chains, chain_names, chain_shapes, members, study.watched)] if chains else []
     charts: list[Chart] = [_recent_incidents(study)]
     if len(zones):
         active = min(int(study.chains.active.sum()), _CHAINS_PINNED)
-        chain_pins = Pins(chain_shapes[:active], chain_names[:active], SERIES[0], "C", "Active chain", members[:active])
+        chain_pins = Pins(
+            chain_shapes[:active],
+            chain_names[:active],
+            SERIES[0],
+            prefix="C",
+            legend="Active chain",
+            incidents=members[:active],
+        )
         zone_pins = Pins(zones.shapes[:_ROWS_SHOWN], zone_names, prefix="Z", legend="Leading zone")
         chart = layers.zones(zones, [""] * len(zones)).map(
             f"Zones to watch in the week after {today}", pins=[chain_pins, zone_pins] if active else [zone_pins]
@@ -41,25 +50,47 @@ def findings(study: NearRepeats, gazetteer: Gazetteer, ids: np.ndarray) -> Findi
         sentences += [_active(study, chains, chain_names, today), _zone_sentence(zones, zone_names)]
         tables.append(_zone_table(zones, zone_names))
         notes.append(
-            f"Zones cover as much ground as lies near recent incidents, from {percent(GROUND[0], 1)} to "
-            f"{percent(GROUND[1])} of the town. They are the cells at highest risk, from long-run counts, the season's "
-            "and the recent incidents. In the backtest, each week's zones and weights come from earlier weeks alone; "
-            "the distance and days come from all the data."
+            f"Zones cover as much ground as lies near recent incidents, from {percent(LEAST_GROUND, 1)} to "
+            f"{percent(MOST_GROUND)} of the town. They are the cells where the patrol plan's forecast expects most, "
+            "from both the long run and the recent incidents. In the test on past weeks, each week's zones come from "
+            "earlier weeks alone. The distance and days come from all the data."
         )
+        if zones.failed_fits:
+            notes.append(failed_fits(zones.failed_fits))
     elif study.watched:
         sentences.append(f"No incident was recent on {today}, so no chain is active and there are no zones to watch.")
     if backtest := zones.backtest:
         sentences.append(_backtest_sentence(backtest))
         charts.append(_backtest_chart(backtest))
-        numbers = {"hit_rates": dict(zip(METHODS, backtest.hit_rates)), "lead_over_past_counts": backtest.lead_over(1)}
+        numbers = {
+            "hit_rates": dict(zip(METHODS, backtest.hit_rates)),
+            "lead_over_past_counts": backtest.lead_over("past counts"),
+        }
     elif len(zones):
         sentences.append("The data are too few to test such zones on past weeks.")
-    shares = study.chains.role_sizes / len(study.events)
+    shares = study.chains.role_sizes / len(study.incidents)
     sentences.append(
-        f"Linking incidents {within(*study.near)}, {percent(shares[3], 1)} are repeats and {percent(shares[2], 1)} "
-        f"near repeats, in {count(study.chains.chain.max(), 'chain')}. Chance alone would link some of them."
+        f"Where incidents {within(*study.near)} are linked, {percent(shares[REPEAT], 1)} are repeats and "
+        f"{percent(shares[NEAR_REPEAT], 1)} are near repeats. They form {count(study.chains.chain.max(), 'chain')}. "
+        "Chance alone would link some of them."
     )
-    return Findings(sentences, charts, tables, notes, numbers)
+    items = [_chain_item(chain, name, own) for chain, name, own in zip(chains, chain_names, members)]
+    return Findings(sentences, charts, tables, notes, numbers, items=items)
+
+
+def _chain_item(chain: Chain, name: str, ids: np.ndarray) -> Finding:
+    when = " to ".join(dict.fromkeys([day_label(chain.first), day_label(chain.last)]))
+    return Finding(
+        kind="chain",
+        sentence=f"A chain of {len(chain.members):,} incidents ({when}) last struck {at_place(name)}.",
+        advice="Look for links among its cases, and warn the neighbours." if chain.active else "",
+        place=name,
+        shape=chain.shape,
+        when=when,
+        count=len(chain.members),
+        status="active" if chain.active else "ended",
+        incidents=ids,
+    )
 
 
 def _active(study: NearRepeats, chains: list[Chain], names: list[str], today: str) -> str:
@@ -68,25 +99,25 @@ def _active(study: NearRepeats, chains: list[Chain], names: list[str], today: st
     first = chains[0]
     return (
         f"On {today}, {count(active, 'chain')} {'was' if active == 1 else 'were'} still active. The longest: "
-        f"{names[0]}, with {len(first.events):,} incidents from {day_label(first.first)} to {day_label(first.last)}."
+        f"{names[0]}, with {len(first.members):,} incidents from {day_label(first.first)} to {day_label(first.last)}."
     )
 
 
 def _zone_sentence(zones: Zones, names: list[str]) -> str:
     return (
-        f"For the next week, watch {count(len(zones), 'zone')} on {number(zones.km2.sum())} km², "
+        f"For the next week, watch {count(len(zones), 'zone')} on {ground(zones.km2.sum())}, "
         f"{(zones.incidents > 0).sum():,} of them with a recent incident. The first: {names[0]}."
     )
 
 
 def _backtest_sentence(backtest: Backtest) -> str:
     ours, past, _, recent = (percent(rate, 1) for rate in backtest.hit_rates)
-    lead = backtest.lead_over(1)
+    lead = backtest.lead_over("past counts")
     points = interval(lead.lower, lead.upper, show=lambda share: f"{100 * share:+.1f}")
     return (
         f"In {count(len(backtest.starts), 'past week')}, such zones caught {ours} of the next week's incidents. As "
-        f"much ground chosen by past counts caught {past} (95% interval of the zones' lead: {points} points), and "
-        f"around recent incidents alone {recent}."
+        f"much ground chosen by past counts caught {past}, and ground chosen by recent incidents alone {recent}. The "
+        f"zones' lead over past counts is {points} points (95% interval)."
     )
 
 
@@ -97,18 +128,25 @@ def _backtest_chart(backtest: Backtest) -> Bars:
         [Series("", backtest.hit_rates)],
         True,
         percent=True,
-        caption=f"Each on the same ground, {number(backtest.km2.mean())} km² on average, in "
+        caption=f"Each on the same ground, {ground(backtest.km2.mean())} on average, in "
         f"{count(len(backtest.starts), 'week')} from {day_label(backtest.starts[0])}.",
     )
 
 
 def _recent_incidents(study: NearRepeats) -> Map:
-    events = study.events
-    days, last = max(_MAPPED_DAYS, study.near[1]), events.days[-1]
-    recent = events.days > last - days
-    roles = {"role": np.array(ROLES)[study.chains.role[recent]]}
-    points = Shapes(shapely.points(events.xy[recent]), roles, layers.role_style())
-    return Map(f"Incidents of the {days} days to {day_label(last.astype('datetime64[D]'))}", [points])
+    """To the block, as an exact point would show which home was struck again."""
+    chains = study.chains
+    days = max(_MAPPED_DAYS, study.near.days)
+    last = study.incidents.days[-1]
+    recent = np.flatnonzero(study.incidents.days > last - days)
+    recent = recent[np.argsort(chains.role[recent], kind="stable")]  # repeats are drawn on top
+    roles = {"role": np.array(ROLES)[chains.role[recent]]}
+    points = Shapes(shapely.points(chains.block_centres(recent)), roles, layers.role_style())
+    return Map(
+        f"Incidents of the {days} days to {day_label(last.astype('datetime64[D]'))}",
+        [points],
+        caption=f"Each is drawn at the middle of its square of {distance(BLOCK_METRES)}.",
+    )
 
 
 def _chain_table(
@@ -118,7 +156,7 @@ def _chain_table(
         "No.": [f"C{rank}" for rank in range(1, len(chains) + 1)],
         "Place of its latest incidents": names,
         "Active": [chain.active for chain in chains],
-        "Incidents": [len(chain.events) for chain in chains],
+        "Incidents": [len(chain.members) for chain in chains],
         "Days struck": [chain.days for chain in chains],
         "First": [day_label(chain.first) for chain in chains],
         "Last": [day_label(chain.last) for chain in chains],
@@ -141,7 +179,10 @@ def _zone_table(zones: Zones, names: list[str]) -> Table:
         "Recent incidents": zones.incidents[shown],
         "Raised until": [NO_VALUE if np.isnat(day) else day_label(day) for day in zones.last_day[shown]],
         "Expected next week": zones.expected[shown],
-        "km²": zones.km2[shown],
+        ground_unit().symbol: ground_unit().of(zones.km2[shown]),
     }
-    formats = {"Expected next week": lambda value: number(value, 2), "km²": "{:.2f}".format}
+    formats = {
+        "Expected next week": lambda value: number(value, 2),
+        ground_unit().symbol: lambda value: number(value, 2),
+    }
     return Table("The leading zones", columns, "Zones with a recent incident come first.", formats, zones.shapes[shown])
