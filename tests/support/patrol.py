@@ -21,17 +21,20 @@ def offences(table, categories=None):
     )
 
 
-def planned(table, category=None, end=None, unit="day", city=None, **settings):
+def offence_and_signals(table, category):
     """As the tool does it: the other categories are signals, unless they follow the police."""
+    allowed = [name for name in table.category.unique() if name != category and not POLICE_LED.search(name)]
+    others = table[table.category.isin(allowed)]
+    codes, names = pd.factorize(others.category)
+    signals = offences(others, Labels(codes, list(names))) if allowed else None
+    return offences(table[table.category == category]), signals
+
+
+def planned(table, category=None, end=None, unit="day", city=None, **settings):
     first, last = period_numbers(np.array([table.date.min(), end or table.date.max()], "datetime64[s]"), unit)
-    target, signals = table, None
-    if category:
-        allowed = [name for name in table.category.unique() if name != category and not POLICE_LED.search(name)]
-        target, others = table[table.category == category], table[table.category.isin(allowed)]
-        codes, names = pd.factorize(others.category)
-        signals = offences(others, Labels(codes, list(names))) if allowed else None
+    incidents, signals = offence_and_signals(table, category) if category else (offences(table), None)
     recorded = Periods(unit, np.arange(first, last + 1))
-    return patrol_plan(offences(target), PlanSettings(**settings), recorded=recorded, city=city, signals=signals)
+    return patrol_plan(incidents, PlanSettings(**settings), recorded=recorded, city=city, signals=signals)
 
 
 def street_grid(side, spacing):

@@ -6,6 +6,7 @@ import numpy as np
 
 from support.cities import city
 from support.operations import SIDE, evaluate, squares_by_count
+from trials.bounds import Row, at_least, at_most
 
 YEAR, QUARTER = 364, 91
 
@@ -22,6 +23,10 @@ def operations(table, length, starts, rng):
             yield "busy", evaluate(*own, corner, start, length), halved
         for corner in rng.permutation(corners)[:4]:
             yield "random", evaluate(*own, corner, start, length), None
+
+
+def means(results):
+    return [np.mean(runs) for runs in results.values()]
 
 
 def shares(results):
@@ -48,9 +53,14 @@ def main():
                     plain[name].append(before - after > 1.96 * np.sqrt(before + after))
                 if halved:
                     power[name].append(halved.verdict == -1)
-    yield "False alarms", "Intervals that exclude zero with nothing done: with the buffer", shares(totals)
-    yield "False alarms", "The same for the treated area alone", shares(alone)
-    yield "False alarms", '"Crime fell" in one of the ten busiest squares', shares(verdicts)
-    yield "Power", "A halving over a year in one of those", shares(power)
-    yield "Use", "Runs with nothing done that are called inconclusive", shares({"all": doubted})
-    yield "Use", '"Crime fell" by a plain test of before against after, with nothing done', shares(plain)
+    trial = "Intervals that exclude zero with nothing done: with the buffer"
+    yield Row("False alarms", trial, shares(totals), [at_most(0.1, means(totals))])
+    yield Row("False alarms", "The same for the treated area alone", shares(alone), [at_most(0.1, means(alone))])
+    trial = '"Crime fell" in one of the ten busiest squares'
+    yield Row("False alarms", trial, shares(verdicts), [at_most(0.1, means(verdicts))])
+    bounds = [at_least(0.3, means(power)), at_least(0.55, np.mean(means(power)))]
+    yield Row("Power", "A halving over a year in one of those", shares(power), bounds)
+    trial = "Runs with nothing done that are called inconclusive"
+    yield Row("Use", trial, shares({"all": doubted}), [at_most(0.05, np.mean(doubted))])
+    trial = '"Crime fell" by a plain test of before against after, with nothing done'
+    yield Row("Use", trial, shares(plain), [at_least(0.1, np.mean(means(plain)) - np.mean(means(verdicts)))])
