@@ -189,3 +189,15 @@ def test_the_user_says_how_near_a_link_is():
     inputs = {"INCIDENTS": points([0, 150, 900, 2000], [0] * 4, date=days_from("2024-01-01", [0, 2, 30, 60]))}
     near, far = (run("nearrepeat", "OUTPUT", **inputs, DATE_FIELD="date", NEAR_DISTANCE=m).frame() for m in (140, 160))
     assert (near.role[1], far.role[1]) == ("isolated", "near repeat")
+
+
+def test_a_sensitive_offence_at_one_home_is_neither_named_nor_mapped(monkeypatch):
+    x, y = np.array([[205.0] * 6 + [610, 650, 690], [205.0] * 6 + [610, 650, 690]])
+    days = days_from("2024-01-01", [0, 30, 60, 90, 92, 94, 70, 80, 88])
+    layer = points(x, y, date=days, type=["Rape"] * 9, address=["17 Larch Close"] * 6 + ["250 Elm St"] * 3)
+    inputs = {"INCIDENTS": layer, "ADDRESS_FIELD": "address", "FILTER": "type = 'Rape'"}
+    result, found = findings_of(monkeypatch, **inputs)
+    assert "Larch" not in Path(result["REPORT"]).read_text(encoding="utf-8")
+    assert {*shapely.get_x(found.charts[0].layers[0].shapes)} == {WEST + 650}
+    watched, _ = findings_of(monkeypatch, **inputs, NEAR_DAYS=7)
+    assert "Larch" not in Path(watched["REPORT"]).read_text(encoding="utf-8")

@@ -3,6 +3,7 @@
 import datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 from osgeo import gdal
@@ -165,3 +166,21 @@ def test_a_layer_of_places_moves_the_plan():
     plain, informed = (run("patrolplan", "OUTPUT", **inputs, **more) for more in ({}, {"FACTORS": [bars]}))
     assert "also learns from bars" in informed.log
     assert informed.frame().expected.sum() != plain.frame().expected.sum()
+
+
+@pytest.mark.parametrize("tool", ["patrolplan", "nearrepeat", "hotspotaccuracy", "riskterrain", "evaluateoperation"])
+def test_the_patrol_tools_say_first_that_the_newest_rows_have_no_place(tool, tmp_path):
+    rng = np.random.default_rng(6)
+    days = np.arange(1200) // 5
+    lon, lat = np.where(days < 210, rng.uniform([[-75.17], [39.94]], [[-75.14], [39.96]], (2, 1200)), np.nan)
+    pd.DataFrame({"date": days_from("2023-01-01", days), "lon": lon, "lat": lat}).to_csv(tmp_path / "in.csv")
+    treated = make_layer([shapely.box(-75.16, 39.945, -75.155, 39.95)], crs="EPSG:4326")
+    own = {
+        "riskterrain": {"PLACES": treated},
+        "evaluateoperation": {"TREATED": treated, "OPERATION_START": "2023-06-01"},
+        "nearrepeat": {"NEAR_DAYS": 7, "SIMULATIONS": 0},
+    }
+    result = run(tool, "STATISTICS", INCIDENTS=tmp_path / "in.csv", DATE_FIELD="date", **own.get(tool, {}))
+    assert "no location" in result.statistics["findings"]["sentences"][0]
+    dates = {"patrolplan": "For 30 Jul 2023 to", "nearrepeat": "29 Jul 2023", "evaluateoperation": "to 29 Jul 2023 the"}
+    assert dates.get(tool, "") in " ".join(result.statistics["findings"]["sentences"][1:])

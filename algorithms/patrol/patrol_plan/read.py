@@ -39,7 +39,7 @@ def read_inputs(run: Run) -> PlanInputs:
     if 0 < settings.cell_size < SMALLEST_CELL:
         raise UserError(f"{run.label('CELL_SIZE')} must be {SMALLEST_CELL} m or more: a smaller cell is one house.")
     dated = read_dated(run, exact=True, located=True, recent_days=settings.days_needed(settings.days))
-    steps = steps_for(dated.recorded(), settings)
+    steps = steps_for(dated.recorded(with_places=True), settings)
     span = steps.span(0, steps.count - 1)
     dated = dated.without(dated.times < span.starts[0], "too old to bear on the plan")
     dated = dated.without(dated.times >= span.stops[-1], f"after the last whole {span.unit}")

@@ -72,13 +72,12 @@ class Chains:
             for number in rising[::-1][:most].tolist()
         ]
 
-    def block_centres(self, which: np.ndarray) -> np.ndarray:
-        """Where a report may show these incidents: at the middles of their blocks."""
-        return (lattice.columns_and_rows(self.incidents.xy[which], BLOCK_METRES) + 0.5) * BLOCK_METRES
+    def blocks_of(self, which: np.ndarray) -> np.ndarray:
+        """The square that holds each of these incidents, which is as exactly as a report may place it."""
+        return lattice.squares(lattice.square_keys(self.incidents.xy[which], BLOCK_METRES), BLOCK_METRES)
 
     def _described(self, number: int, members: np.ndarray, days: int) -> Chain:
         dates = self.incidents.days[members].astype("datetime64[D]")
-        keys = lattice.square_keys(self.incidents.xy[members[-_LATEST:]], BLOCK_METRES)
         return Chain(
             number=number,
             members=members,
@@ -86,7 +85,7 @@ class Chains:
             first=dates[0],
             last=dates[-1],
             active=bool(self.active[number]),
-            shape=shapely.union_all(lattice.squares(keys, BLOCK_METRES)).convex_hull,
+            shape=shapely.union_all(self.blocks_of(members[-_LATEST:])).convex_hull,
         )
 
 

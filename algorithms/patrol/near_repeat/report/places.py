@@ -30,7 +30,7 @@ def findings(study: NearRepeats, gazetteer: Gazetteer, ids: np.ndarray) -> Findi
     sentences, notes, numbers = [], [], {}
     members = [np.unique(ids[chain.members]) for chain in chains]
     tables = [_chain_table(chains, chain_names, chain_shapes, members, study.watched)] if chains else []
-    charts: list[Chart] = [_recent_incidents(study)]
+    charts: list[Chart] = [_recent_incidents(study, gazetteer)]
     if len(zones):
         active = min(int(study.chains.active.sum()), _CHAINS_PINNED)
         chain_pins = Pins(
@@ -133,15 +133,17 @@ def _backtest_chart(backtest: Backtest) -> Bars:
     )
 
 
-def _recent_incidents(study: NearRepeats) -> Map:
+def _recent_incidents(study: NearRepeats, gazetteer: Gazetteer) -> Map:
     """To the block, as an exact point would show which home was struck again."""
     chains = study.chains
     days = max(_MAPPED_DAYS, study.near.days)
     last = study.incidents.days[-1]
     recent = np.flatnonzero(study.incidents.days > last - days)
     recent = recent[np.argsort(chains.role[recent], kind="stable")]  # repeats are drawn on top
-    roles = {"role": np.array(ROLES)[chains.role[recent]]}
-    points = Shapes(shapely.points(chains.block_centres(recent)), roles, layers.role_style())
+    blocks = chains.blocks_of(recent)
+    shown = np.array([not gazetteer.withholds(block) for block in blocks], bool)
+    roles = {"role": np.array(ROLES)[chains.role[recent[shown]]]}
+    points = Shapes(shapely.centroid(blocks[shown]), roles, layers.role_style())
     return Map(
         f"Incidents of the {days} days to {day_label(last.astype('datetime64[D]'))}",
         [points],
