@@ -110,14 +110,19 @@ def test_hours_in_utc_that_the_data_cannot_settle_wait_for_the_zone(csv, tmp_pat
         ("memphis", "America/Toronto", -79.4, 43.7),
     ],
 )
-def test_the_rhythm_of_real_cities_settles_the_zone(data, csv, name, zone, east, north, really_utc):
+def test_real_cities_show_a_false_z_but_never_their_zone(data, csv, name, zone, east, north, really_utc):
     from support.cities import city
 
     local = city(name).date.sample(2000, random_state=0).reset_index(drop=True)
     written = in_utc(local, zone) if really_utc else local.dt.tz_localize("UTC")
     incidents = read_incidents(probe(**csv(town(2000, east, north).assign(date=written))), exact=True)
-    assert incidents.has_hours or (name, really_utc) == ("memphis", False)  # robbery by night: the user must say
-    assert (incidents.times == local.to_numpy()).mean() > 0.999
+    assert (incidents.times == written.dt.tz_localize(None).to_numpy()).all()
+    if really_utc:
+        assert not incidents.has_hours
+        inputs = csv(town(2000, east, north).assign(date=written)) | {"TIME_ZONE": zone}
+        assert (read_incidents(probe(**inputs), exact=True).times == local.to_numpy()).mean() > 0.999
+    else:
+        assert incidents.has_hours or name == "memphis"  # robbery by night: the user must say
 
 
 @pytest.mark.parametrize(

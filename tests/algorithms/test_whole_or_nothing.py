@@ -235,6 +235,6 @@ def test_a_failed_run_lets_go_of_its_inputs(inputs):
     gc.disable()
     try:
         cancel("countincidents", 30, **inputs)
-        assert not [held for held in gc.get_objects() if type(held) is Run and (held.context or held.shared.cache)]
+        assert not [held for held in gc.get_objects() if type(held) is Run and (held.context or held.shared.results)]
     finally:
         gc.enable()

@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import UserError
 from ..progress import Progress, silent
 from .grid import ROUND_SIZES, round_size_above
+from .lattice import columns_and_rows
 
 KERNEL_VALUES = 2e10  # the most point-to-cell distances in one job: a few minutes' work
 SMALLEST_BANDWIDTH = 50.0
@@ -48,7 +49,7 @@ class RasterGrid:
 
     def cell_of(self, xy: np.ndarray) -> np.ndarray:
         """The cell that holds each point, or -1. A point on an edge goes north and east, as in `make_grid`."""
-        columns, above = np.floor(np.round(xy - (self.west, self.north), 3) / self.cell_size).astype(np.int64).T
+        columns, above = columns_and_rows(xy - (self.west, self.north), self.cell_size).T
         rows = -1 - above
         inside = (rows >= 0) & (rows < self.rows) & (columns >= 0) & (columns < self.columns)
         return np.where(inside, rows * self.columns + columns, -1)

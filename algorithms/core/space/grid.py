@@ -10,15 +10,16 @@ import shapely
 from .. import limits
 from ..choices import checked
 from ..errors import UserError
+from .lattice import block_offsets, key_of, split_keys, square_keys, squares
 
 CellShape = Literal["square", "hexagon"]
 ROUND_SIZES = [step * scale for scale in (10, 100, 1000, 10_000) for step in (1, 1.5, 2, 2.5, 3, 4, 5, 7.5)]
-_ROW = 2**32  # a cell's key is row * _ROW + column
 _BLOCK = 1_000_000  # points at a time, which bounds the memory
 _ROW_HEIGHT = np.sqrt(3) / 2
+# What to add to a cell's key to reach itself and each cell that it touches.
 _AROUND = {
-    "square": [row * _ROW + column for row in (-1, 0, 1) for column in (-1, 0, 1)],
-    "hexagon": [0, 1, -1, _ROW, -_ROW, _ROW - 1, 1 - _ROW],
+    "square": block_offsets(np.arange(-1, 2)),
+    "hexagon": key_of(np.array([0, 1, -1, 0, 0, -1, 1]), np.array([0, 0, 0, 1, -1, 1, -1])),
 }
 
 
@@ -42,7 +43,7 @@ def make_grid(x: np.ndarray, y: np.ndarray, size: float, shape: CellShape) -> Gr
     blocks = [_cell_keys(x[at : at + _BLOCK], y[at : at + _BLOCK], size, shape) for at in range(0, len(x), _BLOCK)]
     occupied = np.unique(np.concatenate([np.unique(keys) for keys in blocks]))
     _refuse_over(limits.AREAS, len(occupied), size)
-    around = np.array(_AROUND[shape])
+    around = _AROUND[shape]
     grown = np.unique(occupied[:, None] + around)
     kept = grown[np.isin(grown[:, None] + around, grown).all(axis=1)]
     _refuse_over(limits.AREAS, len(kept), size)
@@ -84,32 +85,28 @@ def _refuse_over(limit: int, cells: float, size: float) -> None:
 
 
 def _cell_keys(x: np.ndarray, y: np.ndarray, size: float, shape: CellShape) -> np.ndarray:
-    # Rounding to the millimetre keeps a point on an edge in one cell, whichever CRS it came from.
-    x, y = np.round(x, 3) / size, np.round(y, 3) / size
+    xy = np.column_stack([x, y])
     if checked(shape, CellShape) == "square":
-        return np.floor(y).astype(np.int64) * _ROW + np.floor(x).astype(np.int64)
+        return square_keys(xy, size)
+    # The nearest centre lies in one of the two rows of hexagons between which a point falls.
+    x, y = (np.round(xy, 3) / size).T
     below = np.floor(y / _ROW_HEIGHT)
     rows = np.stack([below, below + 1])
     columns = np.round(x - rows / 2)
-    nearer = ((x - columns - rows / 2) ** 2 + (y - rows * _ROW_HEIGHT) ** 2).argmin(axis=0)
-    return np.choose(nearer, rows.astype(np.int64) * _ROW + columns.astype(np.int64))
-
-
-def _rows_and_columns(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    rows = (keys + _ROW // 2) // _ROW
-    return rows, keys - rows * _ROW
+    squared_distances = (x - columns - rows / 2) ** 2 + (y - rows * _ROW_HEIGHT) ** 2
+    return np.choose(squared_distances.argmin(axis=0), key_of(columns.astype(np.int64), rows.astype(np.int64)))
 
 
 def _ids(keys: np.ndarray) -> np.ndarray:
     """Row, then column, in seven digits each: few enough for a spreadsheet to keep."""
-    rows, columns = _rows_and_columns(keys)
+    columns, rows = split_keys(keys)
     return rows % 10**7 * 10**7 + columns % 10**7
 
 
 def _polygons(keys: np.ndarray, size: float, shape: CellShape) -> np.ndarray:
-    rows, columns = _rows_and_columns(keys)
     if shape == "square":
-        return shapely.box(columns * size, rows * size, (columns + 1) * size, (rows + 1) * size)
+        return squares(keys, size)
+    columns, rows = split_keys(keys)
     # Corners in whole half-widths and third-heights, so that neighbours share them exactly.
     x = (2 * columns + rows)[:, None] + np.array([1, 0, -1, -1, 0, 1])
     y = (3 * rows)[:, None] + np.array([1, 2, 1, -1, -2, -1])

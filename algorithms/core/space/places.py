@@ -7,7 +7,8 @@ from ..progress import Progress, silent
 
 _FAR_METRES = 100_000
 _TOWN_PLACES, _TOWN_METRES = 4, 20_000  # so many distinct points so near together are a town
-_FEWEST_SPOTS, _MOST_DEFAULTS = 30, 5
+_FEWEST_SPOTS = 30  # fewer distinct points stand for areas
+_MOST_DEFAULTS = 25  # a large city has about so many police stations
 
 
 def distinct_points(xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -122,12 +123,14 @@ def merged(shapes: np.ndarray, group: np.ndarray) -> np.ndarray:
 def default_geocodes(xy: np.ndarray) -> np.ndarray:
     """Which points lie on a spot that is likely where a geocoder puts what it cannot find.
 
-    Such a spot towers over every real address: it holds 1% of all points, at least 20, and four times as many as the
-    busiest of the rest. In Chicago, Vancouver and Memphis no real address holds over twice the next one's.
+    Such spots tower over every real address: each holds at least 20 points and four times as many as the busiest of
+    the rest, and together they hold 1% of all. In Chicago, Vancouver and Memphis no real address holds over twice the
+    next one's.
     """
     spots, spot, sizes = np.unique(np.round(xy) @ [1, 1j], return_inverse=True, return_counts=True)
     if len(spots) < _FEWEST_SPOTS:  # the points stand for areas
         return np.zeros(len(xy), bool)
     top = np.sort(sizes)[::-1][: _MOST_DEFAULTS + 1]
-    towering = np.flatnonzero((top[:-1] >= max(20, 0.01 * len(xy))) & (top[:-1] >= 4 * top[1:]))
+    many = (top[:-1] >= 20) & (np.cumsum(top[:-1]) >= 0.01 * len(xy))
+    towering = np.flatnonzero(many & (top[:-1] >= 4 * top[1:]))
     return (sizes >= (top[towering[-1]] if len(towering) else np.inf))[spot]

@@ -57,7 +57,7 @@ def panel_of(run: Run, incidents: IncidentRows, *, unknown_counts: bool = False)
         return panel, areas
     if not reporting.any():
         raise UserError("Every area stopped reporting at some time. Set START and END to a span in which some did not.")
-    incidents.without(~reporting[incidents.area], "in an area that stopped reporting")
+    incidents.without(~reporting[incidents.area], "in an area that did not report throughout")
     run.note(f"Left out, as this tool needs every period: {areas.named(~reporting, 10)}.", warning=True)
     return replace(panel.take(reporting), unknown=None), areas.take(reporting)
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ....ui.words import count
-from ...core.errors import UserError, listed
+from ...core.errors import listed
 from ...core.records.lapses import Lapses
 from ...core.space.grid import CellShape, choose_cell_size, make_grid
 from ...core.time.periods import day_label
@@ -28,14 +28,14 @@ def place_incidents(run: Run, dated: IncidentRows, places: Places) -> IncidentRo
     areas, area = given_areas(run), constant(-1, len(table))
     points = points_of(run, table) if places != "areas" or not key_field else None
     if key_field and areas is None:
-        if points:
-            raise UserError(f"{run.label('AREA_FIELD')} joins incidents to {run.label('AREAS')}, which was not given.")
         areas = areas_of_keys(table, key_field, account.used) if account.used.any() else None
     if points:
         points.reject_unlocated(account)
-    unlocated = ~account.used | (table.blanks(key_field) if key_field else False)
+    # Keys with no polygons cannot bound a tool that works on points, so a row with no key stays in.
+    only_names = places == "points" and not run.given("AREAS")
+    unlocated = ~account.used | (table.blanks(key_field) if key_field and not only_names else False)
     if areas and key_field:
-        area = area_by_key(run, table, key_field, areas, account)
+        area = area_by_key(run, table, key_field, areas, account.copy() if only_names else account)
     elif areas and points:
         area = area_by_location(run, points, areas, account)
     if points and (key_field or not areas):
@@ -53,27 +53,33 @@ def place_incidents(run: Run, dated: IncidentRows, places: Places) -> IncidentRo
     ).take(account.used[dated.rows])
     placed = replace(placed, known_gazetteer=read_gazetteer(run, placed))
     if areas and places != "points" and not run.on_grid and run.field("DATE_FIELD"):
-        placed = replace(placed, lapses=_find_lapses(run, placed))
+        placed = replace(placed, lapses=find_lapses(run, placed))
     if points and (run.on_grid or not areas) and places != "points":
         periods = len(placed.periods) if placed.calendar.coverage else 1
         placed = on_grid(run, placed, int(placed.counts.sum()), periods)
     return placed
 
 
-def _find_lapses(run: Run, incidents: IncidentRows) -> Lapses | None:
+def find_lapses(run: Run, incidents: IncidentRows) -> Lapses | None:
+    """When each of their areas did not report, if any did not. The log and the report name them."""
     areas = incidents.areas
     counts = np.where(incidents.blank, np.nan, incidents.counts)
     lapses = Lapses.find(incidents.area, incidents.times, counts, len(areas), incidents.resolution)
-    if not len(lapses.area):
-        return None
-    named = (
-        f"{areas.names[area]} ({day_label(first)} to {day_label(stop - np.timedelta64(1, 'D'))})"
-        for area, first, stop in zip(lapses.area, lapses.first, lapses.stop)
-    )
-    run.note(
-        f"Areas that stopped reporting, whose counts are then unknown, not zero: {listed(named, 10)}.", warning=True
-    )
-    return lapses
+    last_days = lapses.stop - np.timedelta64(1, "D")
+    stopped = [
+        f"{areas.names[lapses.area[at]]} ({day_label(lapses.first[at])} to {day_label(last_days[at])})"
+        for at in np.flatnonzero(~lapses.joined)
+    ]
+    joined = [
+        f"{areas.names[lapses.area[at]]} (from {day_label(lapses.stop[at])})" for at in np.flatnonzero(lapses.joined)
+    ]
+    if stopped:
+        said = f"Areas that stopped reporting, whose counts are then unknown, not zero: {listed(stopped, 10)}."
+        run.note(said, warning=True)
+    if joined:
+        said = f"Areas that are newly covered, whose earlier counts are unknown, not zero: {listed(joined, 10)}."
+        run.note(said, warning=True)
+    return lapses if len(lapses.area) else None
 
 
 def placeable(run: Run, table: Rows, located: bool) -> np.ndarray:
