@@ -73,13 +73,15 @@ class Gazetteer:
     def name(self, shape: shapely.Geometry) -> str:
         """A place's name, which claims no more than is true of its incidents."""
         rows = self.incidents_at(shape)
+        if self.is_sensitive() and shape.area > _WIDE_METRES**2:  # its busiest block may be one household's
+            rows = rows[:0]
         heart = self._heart(shape, rows)
         area = self._area_at(heart)
         area_name = "" if area is None or self.areas is None else self.areas.names[area]
         if self.withholds(shape):
             return f"a place in {area_name or 'the city'}"
         by_address = self._by_address(rows)
-        if not by_address.street and (points := self.incidents()) and points.addresses:
+        if not by_address.street and not self.is_sensitive() and (points := self.incidents()) and points.addresses:
             nearby = self._by_address(self.incidents_at(heart.buffer(_SEARCH_METRES)))
             by_address = Address(f"near {nearby.street}") if nearby.street and not nearby.vague else nearby
         street = by_address.street if by_address.street and not by_address.vague else self._by_streets(shape, heart)
@@ -96,6 +98,8 @@ class Gazetteer:
         if not self.is_sensitive() or (shapely.get_dimensions(shape) == 2 and shape.area > _WIDE_METRES**2):
             return False
         here = self._xy[self.incidents_at(shape)]
+        if not len(here):  # a forecast may pick the empty cell next to a home
+            here = self._xy[self.incidents_at(shape.buffer(_SEARCH_METRES))]
         return len(here) > 0 and not lie_apart(here)
 
     def block(self, address: str, xy: np.ndarray) -> str:
