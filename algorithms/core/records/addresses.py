@@ -133,6 +133,7 @@ def _names_street(words: list[str], at: int) -> bool:
     return bool(before and after) and all(map(_DIRECTION.fullmatch, [before, *after]))
 
 
+@lru_cache(maxsize=50_000)
 def street_name(text: str) -> str:
     """`W 71ST AVE` as `W 71st Ave`. Text in mixed case keeps its capitals."""
     words = text.split()

@@ -19,6 +19,7 @@ _LEAST_EXCESS = 1.25  # a smaller lead over an even spread is not worth a change
 _MORNING = 6 * HOUR
 # One, two or three days running, and Monday to Friday.
 _DAY_SETS = [*([(first + day) % 7 for day in range(size)] for size in (1, 2, 3) for first in range(7)), [0, 1, 2, 3, 4]]
+_IN_DAY_SET = np.array([[day in chosen for day in range(7)] for chosen in _DAY_SETS])
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def hours_from(first: int, length: int = PEAK_HOURS) -> str:
 
 def peak_sums(hours: np.ndarray) -> np.ndarray:
     """Along the last axis: the total of the PEAK_HOURS that begin at each hour."""
-    return np.sum([np.roll(hours, -shift, axis=-1) for shift in range(PEAK_HOURS)], axis=0)
+    return hours[..., (np.arange(PEAK_HOURS)[:, None] + np.arange(24)) % 24].sum(axis=-2)
 
 
 def peak_p(in_peak: np.ndarray | float, total: np.ndarray | float) -> np.ndarray:
@@ -129,7 +130,7 @@ def _busiest_days(days: np.ndarray) -> tuple[tuple[int, ...], float]:
     if len(by_date) < _FEWEST_DAYS:
         return (), np.nan
     weekday = Periods("day", days.min() + np.arange(len(by_date))).seasons
-    inside = np.array([np.isin(weekday, chosen) for chosen in _DAY_SETS])
+    inside = _IN_DAY_SET[:, weekday]
     # A habit must show without its busiest date, and beyond the scatter among dates of the same weekday.
     capped = np.minimum(by_date, np.partition(by_date, -2)[-2])
     usual = (np.bincount(weekday, capped) / np.bincount(weekday))[weekday]
