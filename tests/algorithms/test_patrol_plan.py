@@ -184,3 +184,15 @@ def test_the_patrol_tools_say_first_that_the_newest_rows_have_no_place(tool, tmp
     assert "no location" in result.statistics["findings"]["sentences"][0]
     dates = {"patrolplan": "For 30 Jul 2023 to", "nearrepeat": "29 Jul 2023", "evaluateoperation": "to 29 Jul 2023 the"}
     assert dates.get(tool, "") in " ".join(result.statistics["findings"]["sentences"][1:])
+
+
+@pytest.mark.parametrize(
+    ("tool", "own"), [("patrolplan", {"GROUND": 1}), ("hotspotaccuracy", {"CELL_SIZE": 1000, "COVERAGE": 0.5})]
+)
+def test_no_forecast_of_a_sensitive_offence_names_a_victims_street(tool, own):
+    home = np.append(np.arange(24), [5] * 8)
+    x, y = 600.0 * np.array(np.divmod(home, 5)) + 50
+    days = days_from("2024-01-01", np.arange(32) * 7 % 32 * 9)
+    layer = points(x, y, date=days, type=["Rape"] * 32, address=[f"{101 + at} Larch Close" for at in home])
+    inputs = {"INCIDENTS": layer, "DATE_FIELD": "date", "ADDRESS_FIELD": "address", "FILTER": "type = 'Rape'"}
+    assert "Larch" not in str(run(tool, "STATISTICS", **inputs, **own).statistics)

@@ -133,18 +133,21 @@ def fine_streets():
     table = table.assign(x=table.x - table.x.median() + side / 2, y=table.y - table.y.median() + side / 2)
     table = table[table.x.between(0, side) & table.y.between(0, side)]
     table = table.assign(x=table.x + WEST, y=table.y + SOUTH)
-    shares, pais = [], []
+    shares, ratios, results = [], [], []
     for spacing in (110, 55, 27.5):
         streets = street_grid(side, spacing)
         plan = planned(table, city=City(streets=streets), test_periods=13)
+        # Smaller sites catch more, so the cells are as many as the pieces of street.
+        cells = planned(table, cell_size=spacing / np.sqrt(2), test_periods=13)
         shares.append(shapely.length(plan.places.shapes).sum() / shapely.length(streets).sum())
-        pais.append(plan.record.pai.value)
-    cells = planned(table, test_periods=13, cell_size=75).record.pai.value
+        ratios.append(plan.record.pai.value / cells.record.pai.value)
+        results.append(f"{shares[-1]:.2%}, {plan.record.pai.value:.1f} ({cells.record.pai.value:.1f})")
     return Row(
         "Use",
-        "Central Minneapolis on streets 110, 55 and 28 m apart: the true share of the streets in a 1% plan, and PAI",
-        "; ".join(f"{share:.2%} and {pai:.1f}" for share, pai in zip(shares, pais)) + f"; on 75 m cells, {cells:.1f}",
-        [within(0.0094, 0.0106, shares), within(0.7, 2.5, np.divide(pais, cells))],
+        "Central Minneapolis on streets 110, 55 and 28 m apart: the true share of the streets in a 1% plan, and its "
+        "PAI (and that of as many cells)",
+        "; ".join(results),
+        [within(0.0094, 0.0106, shares), within(0.75, 1.33, ratios)],
     )
 
 

@@ -33,7 +33,7 @@ def findings(areas: Areas, contest: Contest) -> Findings:
         f"Its lead over {listed(close)} is within chance."
         if close
         else "It did clearly better than each of the others.",
-        f"For {contest.following.span} it flags {flagged:,} of {count(len(areas), areas.noun)}, led by "
+        f"For {contest.following.span} it flags {flagged:,} of {count(len(areas), areas.noun)}. The first places: "
         f"{listed(names[:3], separator='; ')}.",
         f"It caught {percent(best.pei)} of what perfect hindsight would have caught on as much ground.",
     ]

@@ -132,7 +132,7 @@ def _sentences(plan: Plan, names: list[str]) -> list[str]:
         f"For {plan.ahead.span}, patrol {count(len(names), 'place')} on {patrolled(plan, places.ground.sum())}, "
         f"where about {_expected(places.expected.sum())} of the city's {_expected(plan.city_expected)} incidents are "
         f"expected{'' if plan.beats_chance else ', though such plans have not clearly beaten chance here'}.",
-        f"Start with {listed(first, separator='; ')}.",
+        f"Go first to these: {listed(first, separator='; ')}.",
         f"New since {before}: {listed(new, 3, '; ')}." if new else f"No place is new since {before}.",
         *_record(plan),
     ]
@@ -148,7 +148,7 @@ def _brief(plan: Plan, names: list[str]) -> list[str]:
     record = plan.record
     caveat = "It forecasts recorded crime, not what a patrol would prevent."
     return [
-        f"For {plan.ahead.span}, the plan has {count(len(names), 'place')}, led by {names[0]}.",
+        f"For {plan.ahead.span}, the plan has {count(len(names), 'place')}. The first is {names[0]}.",
         f"In the last {count(len(plan.tested), _period(plan))}, such plans would have covered "
         f"{percent(record.hit_rate.value)} of the {_what(plan)} on {share(record.coverage)} of the ground.",
         caveat if plan.beats_chance else "That may be no better than chance.",

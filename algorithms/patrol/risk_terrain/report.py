@@ -136,7 +136,7 @@ def _quiet(terrain: Terrain, names: list[str]) -> list[str]:
         return []
     sentence = (
         f"Of {count(terrain.high.sum(), 'high-risk cell')}, {terrain.quiet.sum():,} have had no incident in or "
-        f"next to them, led by {listed(names[:3], separator='; ')}."
+        f"next to them. The riskiest of those: {listed(names[:3], separator='; ')}."
     )
     if terrain.held_out and np.isfinite(later := terrain.held_out.quiet_ratio):
         sentence += f" In the test, such cells went on to have {later:.1f} times the incidents of other quiet cells."
