@@ -1,7 +1,6 @@
 """`concentration`, run as users run it."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -77,20 +76,51 @@ def test_counts_of_zero_are_refused():
     assert "Every count is zero" in refusal("concentration", **count_inputs(np.zeros((4, 6), int), 2))
 
 
-@pytest.mark.parametrize("kind", ["points", "table", "places"])
-def test_a_report_names_a_house_only_from_five_incidents(kind):
-    sizes, x = [5, 4, 1], np.array([1013, 2017, 3019])
-    houses = ["1234 Oak St", "567 Elm St", "891 Ash St"]
-    address = np.repeat(houses, sizes)
-    inputs = {
-        "points": {"INCIDENTS": points(x.repeat(sizes), [7] * 10, address=address)},
-        "table": {"INCIDENTS": make_layer(address=address)},
-        "places": {"INCIDENTS": points(x.repeat(sizes), [7] * 10), "PLACES": points(x, [7] * 3, name=houses)},
+HOUSES = ["1234 Oak St", "567 Elm St Apt 3B", "891 Ash St"]
+
+
+def three_houses(kind):
+    """Six incidents at the first, five rows of two incidents at the second, and one at the third."""
+    sizes, x = [6, 5, 1], np.array([1013, 2017, 3019])
+    columns = {"date": days_from("2023-01-01", np.array([0, 1, 2, 3, 4, 5, 1, 1, 1, 1, 2, 3]))}
+    address, plots = np.repeat(HOUSES, sizes), shapely.buffer(shapely.points(WEST + x, SOUTH + 7), 9)
+    bare = points(x.repeat(sizes), [7] * 12, **columns)
+    return {"DATE_FIELD": "date"} | {
+        "points": {"INCIDENTS": points(x.repeat(sizes), [7] * 12, address=address, **columns)},
+        "table": {"INCIDENTS": make_layer(address=address, **columns)},
+        "places": {"INCIDENTS": bare, "PLACES": points(x, [7] * 3, label=HOUSES), "PLACE_NAME": "label"},
+        "plots": {"INCIDENTS": bare, "PLACES": make_layer(plots, name=HOUSES)},
+        "cells": {"INCIDENTS": bare, "CELL_SIZE": 10},
     }[kind]
-    result = run("concentration", "REPORT", "STATISTICS", **inputs)
-    listed = result.statistics["findings"]["tables"][1]["columns"]
-    page = re.sub(r'src="data:[^"]*"', "", Path(result["REPORT"]).read_text(encoding="utf-8"))
-    assert listed["Incidents"] == [5, 4]
-    assert "1234 Oak St" in page
-    assert kind == "places" or "the 500 block of Elm St" in page
-    assert not re.search(rf"567 Elm|Ash St|{WEST + 2017}|{WEST + 3019}", page)
+
+
+@pytest.mark.parametrize("kind", ["points", "table", "places", "plots"])
+def test_a_house_is_named_only_when_asked_and_from_five_separate_incidents(kind):
+    result = run("concentration", "STATISTICS", **three_houses(kind))
+    assert result.statistics["findings"]["tables"][1]["columns"]["Incidents"] == [6, 5]
+    assert not re.search("1234 Oak|567 Elm|3B|Ash St", str(result.statistics))
+    assert kind in ("places", "plots") or "the 1200 block of Oak St" in result.finding
+    asked = str(run("concentration", "STATISTICS", **three_houses(kind), EXACT_ADDRESSES=True).statistics)
+    assert "1234 Oak St" in asked
+    assert not re.search("567 Elm|3B|Ash St", asked)
+
+
+@pytest.mark.parametrize("kind", ["points", "places", "plots", "cells"])
+def test_no_map_marks_a_house(kind, monkeypatch):
+    from crimedynamics.algorithms.hotspots.concentration import report
+
+    made, findings = [], report.findings
+    monkeypatch.setattr(report, "findings", lambda *given: made.append(findings(*given)) or made[-1])
+    run("concentration", "STATISTICS", **three_houses(kind))
+    maps = [made[0].charts[0], *(one for chart in made[0].charts[1:-1] for one in chart.charts)]
+    drawn = np.concatenate([part.shapes for chart in maps for part in (*chart.layers, *chart.pins)])
+    assert (shapely.get_coordinates(shapely.centroid(drawn)).round() % 100 == 50).all()
+
+
+def test_the_snap_distance_the_simulations_and_the_seed():
+    inputs = {"INCIDENTS": points([0, 0, 0, 560, 990], [0] * 5), "PLACES": points([0, 500, 1000, 2000], [0] * 4)}
+    assert run("concentration", "OUTPUT", **inputs).frame()["count"].tolist() == [3, 1, 1, 0]
+    assert run("concentration", "OUTPUT", **inputs, SNAP_DISTANCE=50).frame()["count"].tolist() == [3, 0, 1, 0]
+    first, second = (run("concentration", "STATISTICS", **inputs, SIMULATIONS=49, SEED=seed) for seed in (1, 2))
+    assert "49 times" in first.statistics["findings"]["notes"][0]
+    assert first["GINI_CHANCE"] != second["GINI_CHANCE"]

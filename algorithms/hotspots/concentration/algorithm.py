@@ -25,7 +25,12 @@ class Concentration(Algorithm):
             ),
             *blocks.areas(),
             *advanced(
-                field("PLACE_NAME", "Name of the places", "What the report calls each place.", "PLACES"),
+                field(
+                    "PLACE_NAME",
+                    "Name of the places",
+                    "What the report calls each place. A building is named only with EXACT_ADDRESSES.",
+                    "PLACES",
+                ),
                 metres(
                     "SNAP_DISTANCE", "Furthest from a place", "Incidents further from every place are left out.", 100
                 ),
@@ -43,7 +48,7 @@ class Concentration(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.methods.hotspots.concentration import concentration
+        from ...core.methods.hotspots.concentration import HALF, concentration
         from . import layers, report
         from .read import read_places
 
@@ -57,6 +62,6 @@ class Concentration(Algorithm):
             {
                 "GINI": found.gini.value,
                 "GINI_CHANCE": found.chance_gini.value,
-                "SHARE_FOR_HALF": found.needed_share[0, 1],
+                "SHARE_FOR_HALF": found.needed_share.value[HALF],
             },
         )

@@ -19,26 +19,31 @@ _TIERS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Places:
     noun: str
     counts: np.ndarray
-    name: Callable[[int], str]  # as a report may print it
+    names: Callable[[np.ndarray], list[str]]  # of some places, as a report may print them
     layer: Callable[[str, Columns, Style], Layer]
     dimension: int
+    premises: np.ndarray  # True for a place that may be one house
+    disclosed: np.ndarray  # True for premises that the report may name and mark
     complete: bool = True  # whether all places with no incident are among them
-    premises: bool = False  # whether a place may be one house
     doubtful: np.ndarray | None = None  # True for a point that looks like a geocoder's default
+
+    @property
+    def private(self) -> np.ndarray:
+        """Which places the report shows only to the block."""
+        return self.premises & ~self.disclosed
 
 
 def needed(found: Concentration) -> Layer:
-    value, lower, upper = found.needed_share
     columns = {
         "incident_share": ("Share of incidents", SHARES),
         "places": ("Places that hold it", found.needed),
-        "place_share": ("Their share of all places", value),
-        "lower": ("Lower 95% limit", lower),
-        "upper": ("Upper 95% limit", upper),
+        "place_share": ("Their share of all places", found.needed_share.value),
+        "lower": ("Lower 95% limit", found.needed_share.lower),
+        "upper": ("Upper 95% limit", found.needed_share.upper),
         "chance_share": ("Share of places by chance alone", found.chance_needed_share),
     }
     return Layer("Places needed", columns)

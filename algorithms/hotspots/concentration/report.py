@@ -8,11 +8,13 @@ import numpy as np
 import shapely
 
 from ....ui.charts import Chart, Lines, Pins, Series, close_ups
-from ....ui.findings import Findings, Table
+from ....ui.findings import Excerpt, Finding, Findings, Table
 from ....ui.styles import HOT, SERIES
 from ....ui.words import count, number, p_is, percent, with_interval
-from ...core.methods.hotspots.concentration import CURVE, Concentration
-from ...core.space.naming import REPEAT
+from ...core.errors import listed
+from ...core.methods.hotspots.addresses import block_middles, block_squares
+from ...core.methods.hotspots.concentration import CURVE, HALF, Concentration
+from ...core.space.naming import REPEAT, at_place
 from ...core.space.places import centres
 from ...layers.results import Layer
 from ..shared.report import drawn_where
@@ -20,74 +22,132 @@ from . import layers
 from .layers import Places
 
 _ROWS_SHOWN = 15
-_BLUR_METRES = 100
 _share = partial(percent, decimals=1)
 
 
 def findings(places: Places, found: Concentration) -> Findings:
-    nouns, shares, gini, chance = f"{places.noun}s", found.needed_share[0], found.gini, found.chance_gini
-    among = count(found.places, places.noun) + ("" if places.complete else " that had any")
-    verdict = (
-        "more concentrated than chance" if found.beyond_chance else "no more concentrated than chance could make them"
-    )
-    sentences = [
-        f"Half of {count(found.incidents, 'incident')} are at {found.needed[1]:,} of the {among} "
-        f"({_share(shares[1])}). Chance alone would need {_share(found.chance_needed_share[1])}; overall, incidents "
-        f"are {verdict} ({p_is(found.p)}).",
-        f"A quarter are at {count(found.needed[0], places.noun)} ({_share(shares[0])}), and 80% at "
-        f"{found.needed[2]:,} ({_share(shares[2])}).",
-        f"The Gini coefficient is {with_interval(gini.value, gini.lower, gini.upper, '{:.2f}'.format)}, against "
-        f"{chance.value:.2f} by chance. At 0 all {nouns} are equal, and near 1 a single one has everything.",
+    top = found.order[:_ROWS_SHOWN]
+    top = top[places.counts[top] > places.premises[top]]  # no house is listed for a single incident
+    names = places.names(top)
+    layer = layers.ranked(places, found)
+    shown = replace(layer, shapes=_public_shapes(places, layer))
+    at = None if shown.shapes is None else shown.shapes[top]
+    lorenz, notes = _lorenz_chart(places, found), _notes(places, found)
+    items = [
+        Finding(
+            kind="hot place",
+            sentence=f"The {places.noun} ranked {rank}, {name}, had {count(places.counts[row], 'incident')}.",
+            place=name,
+            shape=None if at is None else at[rank - 1],
+            count=int(places.counts[row]),
+        )
+        for rank, (row, name) in enumerate(zip(top, names), 1)
     ]
-    middle, lower, upper = found.chance_curve
+    caveat = f"These are counts, not rates: a {places.noun} that more people use has more for that reason alone."
+    return Findings(
+        sentences=_sentences(places, found, top, names),
+        charts=[*_maps(places, shown, top, names), lorenz],
+        tables=[_needed_table(places, found), *([_busiest_table(places, found, top, names, at)] if len(top) else [])],
+        notes=notes,
+        numbers={
+            "places": found.places,
+            "incidents": found.incidents,
+            "gini": found.gini,
+            "chance_gini": found.chance_gini,
+            "p": found.p,
+            "generalised_gini": found.generalised_gini,
+        },
+        items=items,
+        excerpt=Excerpt(
+            sentences=[_half(places, found, "the incidents"), caveat],
+            charts=[lorenz],
+            evidence=f"{_verdict(found)} {notes[0]}",
+        ),
+    )
+
+
+def _half(places: Places, found: Concentration, incidents: str) -> str:
+    among = count(found.places, places.noun) + ("" if places.complete else " that had any")
+    return (
+        f"Half of {incidents} are at {found.needed[HALF]:,} of the {among} ({_share(found.needed_share.value[HALF])}). "
+        f"By chance alone, it would take {_share(found.chance_needed_share[HALF])} of them."
+    )
+
+
+def _verdict(found: Concentration) -> str:
+    more = "more" if found.beyond_chance else "no more"
+    return f"Incidents are {more} concentrated than chance would make them ({p_is(found.p)})."
+
+
+def _sentences(places: Places, found: Concentration, top: np.ndarray, names: list[str]) -> list[str]:
+    quarter, _, most = found.needed
+    quarter_share, _, most_share = found.needed_share.value
+    gini = with_interval(found.gini.value, found.gini.lower, found.gini.upper, "{:.2f}".format)
+    sentences = [f"{_half(places, found, count(found.incidents, 'incident'))} {_verdict(found)}"]
+    if len(top):
+        # The count is that of one point, and not of the whole block that it is named after.
+        name = at_place(names[0]) if places.private[top[0]] and not names[0].startswith("an address") else names[0]
+        sentences.append(f"The busiest {places.noun} is {name}, with {places.counts[top[0]]:,}.")
+    sentences += [
+        f"A quarter are at {count(quarter, places.noun)} ({_share(quarter_share)}), and 80% at {most:,} "
+        f"({_share(most_share)}).",
+        f"The Gini coefficient is {gini}, against {found.chance_gini.value:.2f} by chance. At 0 all {places.noun}s are "
+        "equal, and near 1 a single one has everything.",
+    ]
+    if places.doubtful is not None and len(ranks := 1 + np.flatnonzero(places.doubtful[top])):
+        sentences.append(
+            f"Check no. {listed(ranks, len(ranks))} before acting: so many on one point may mean a police station, or "
+            "unknown addresses."
+        )
+    return sentences
+
+
+def _lorenz_chart(places: Places, found: Concentration) -> Lines:
+    chance = found.chance_curve
     curves = [
         Series("Observed", found.curve, colour=HOT),
-        Series("Chance alone, with its 95% range", middle, lower, upper, SERIES[0]),
+        Series("Chance alone, with its 95% range", chance.value, chance.lower, chance.upper, SERIES[0]),
         Series("All equal", CURVE, colour="#666666", look="dashed"),
     ]
-    lorenz = Lines(
+    return Lines(
         "The Lorenz curve",
         CURVE,
         curves,
         percent=True,
         percent_x=True,
-        x_label=f"Share of {nouns}, busiest first",
+        x_label=f"Share of {places.noun}s, busiest first",
         y_label="Share of incidents",
         caption="Only the gap between the observed curve and that of chance is real concentration.",
     )
-    layer = layers.ranked(places, found)
-    top = found.order[:_ROWS_SHOWN]
-    top = top[places.counts[top] > (1 if places.premises else 0)]
-    names, shapes = [places.name(row) for row in top], _public_shapes(places, layer)
-    if len(top):
-        sentences.insert(1, f"The busiest is {names[0]}, with {places.counts[top[0]]:,}.")
-    sentences += [
-        f"Check no. {rank} before acting: so many on one point may mean a police station, or unknown addresses."
-        for rank, row in enumerate(top, 1)
-        if places.doubtful is not None and places.doubtful[row]
-    ]
+
+
+def _needed_table(places: Places, found: Concentration) -> Table:
+    nouns = f"{places.noun}s"
     headings = ("Share of incidents", nouns.capitalize(), f"Share of {nouns}", "95% from", "95% to", "By chance alone")
     formats: dict[str, Any] = dict.fromkeys(headings[2:], _share) | {headings[0]: percent}
-    busiest = {
+    columns = {heading: values for heading, (_, values) in zip(headings, layers.needed(found).columns.values())}
+    return Table(f"How many {nouns} hold each share", columns, formats=formats)
+
+
+def _busiest_table(
+    places: Places, found: Concentration, top: np.ndarray, names: list[str], shapes: np.ndarray | None
+) -> Table:
+    columns = {
         "Rank": found.rank[top],
         places.noun.capitalize(): names,
         "Incidents": places.counts[top],
         "Running share": found.cumulative_share[top],
     }
-    tables = [
-        Table(
-            f"How many {nouns} hold each share",
-            {heading: values for heading, (_, values) in zip(headings, layers.needed(found).columns.values())},
-            formats=formats,
-        ),
-    ]
     caption = ""
-    if places.premises:
-        caption = f"Places with under {REPEAT} incidents are shown only to the block. Those with one are not listed."
-    if len(top):
-        at = None if shapes is None else shapes[top]
-        tables.append(Table(f"The busiest {nouns}", busiest, caption, {"Running share": _share}, at))
-    notes = [
+    if places.private[top].any():
+        which = f"One with under {REPEAT} separate incidents" if places.disclosed.any() else "Each"
+        caption = f"{which} is named and marked only to the block. Those with a single incident are not listed."
+    return Table(f"The busiest {places.noun}s", columns, caption, {"Running share": _share}, shapes)
+
+
+def _notes(places: Places, found: Concentration) -> list[str]:
+    nouns = f"{places.noun}s"
+    return [
         f"Chance throws the same number of incidents at equally likely {nouns}, {found.simulations:,} times. It takes "
         f"no account of their size or use. Intervals come from resampling the {nouns}.",
         "The generalised Gini coefficient, which allows for places outnumbering incidents, is "
@@ -99,39 +159,27 @@ def findings(places: Places, found: Concentration) -> Findings:
         "arbitrary. Incidents that were snapped to block centres, or recorded at a police station or hospital, "
         "overstate concentration.",
     ]
-    numbers = {
-        "places": found.places,
-        "incidents": found.incidents,
-        "gini": gini,
-        "chance_gini": chance,
-        "p": found.p,
-        "generalised_gini": found.generalised_gini,
-    }
-    return Findings(
-        sentences, [*_maps(places, replace(layer, shapes=shapes), top, names), lorenz], tables, notes, numbers
-    )
 
 
 def _public_shapes(places: Places, layer: Layer) -> np.ndarray | None:
-    """A report is a hand-out, so it points at no house but a repeat place."""
+    """A report is a hand-out, so it points at no house."""
     if layer.shapes is None or not layer.has_shapes:
         return None
-    if not places.premises:
-        return layer.shapes
-    middles = centres(layer.shapes)
-    blurred = (np.floor(middles / _BLUR_METRES) + 0.5) * _BLUR_METRES
-    return shapely.points(np.where((places.counts >= REPEAT)[:, None], middles, blurred))
+    shapes, middles = layer.shapes.copy(), centres(layer.shapes[places.private])
+    shapes[places.private] = block_squares(middles) if places.dimension else shapely.points(block_middles(middles))
+    return shapes
 
 
 def _maps(places: Places, layer: Layer, top: np.ndarray, names: list[str]) -> list[Chart]:
     if layer.shapes is None:
         return []
-    pins = [Pins(layer.shapes[top], names, legend="Rank")]
-    city = layer.map(f"The {places.noun}s that hold most incidents", pins=pins)
+    pins = Pins(layer.shapes[top], names, legend="Rank")
+    city = layer.map(f"The {places.noun}s that hold most incidents", pins=[pins])
     if places.noun == "area":
         return [city]
-    # Close up, a blurred point would seem to mark the wrong house.
-    exact = places.counts >= (REPEAT if places.premises else 0)
-    shown = top[exact[top]]
-    near = replace(city, layers=[drawn_where(layer, exact)], pins=[Pins(layer.shapes[shown], names[: len(shown)])])
+    # Close up, a moved point would seem to mark the wrong house. So only its block is outlined.
+    outlines, private = pins.shapes.copy(), places.private[top]
+    outlines[private] = block_squares(centres(outlines[private]))
+    exact = [] if places.private.all() else [drawn_where(layer, ~places.private)]
+    near = replace(city, layers=exact, pins=[Pins(outlines, names)])
     return [city, *close_ups(near, f"The first {places.noun}s, close up")]

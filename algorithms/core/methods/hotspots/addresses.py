@@ -9,6 +9,7 @@ from ...space.places import distinct_points
 from ...time.periods import coarser
 
 BLOCK_METRES = 100  # about a block: enough to drive there, and too little to find a house
+_LARGEST_PLOT = 0.99 * BLOCK_METRES**2  # m2; a block's own square is no plot
 _POINTS_AT_ONCE = 5000
 _MOST_FROM_A_ROW = 100_000  # bounds the memory that a mistyped count can take
 
@@ -29,6 +30,17 @@ def nearest_place(xy: np.ndarray, shapes: np.ndarray, metres: float, progress: P
 def block_middles(xy: np.ndarray) -> np.ndarray:
     """The middle of the 100 m square that holds each point: as near as a report's map comes to a house."""
     return (lattice.columns_and_rows(xy, BLOCK_METRES) + 0.5) * BLOCK_METRES
+
+
+def block_squares(xy: np.ndarray) -> np.ndarray:
+    """The 100 m square that holds each point."""
+    return lattice.squares(lattice.square_keys(xy, BLOCK_METRES), BLOCK_METRES)
+
+
+def may_be_a_house(shapes: np.ndarray) -> np.ndarray:
+    """Which shapes are points, or polygons smaller than a block."""
+    dimensions = shapely.get_dimensions(shapes)
+    return (dimensions == 0) | ((dimensions == 2) & (shapely.area(shapes) < _LARGEST_PLOT))
 
 
 def separate_incidents(address: np.ndarray, times: np.ndarray, counts: np.ndarray, resolution: str) -> np.ndarray:
