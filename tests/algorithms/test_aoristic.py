@@ -119,3 +119,32 @@ def test_the_map_of_a_large_layer_counts_every_incident_in_its_own_cell(monkeypa
     result = run("aoristic", "OUTPUT", **inputs)
     assert result.frame().equals(whole)
     assert (whole.total.sum(), "The map leaves out 40 rows" in result.log) == (1960, True)
+
+
+@pytest.mark.parametrize("located", [False, True])
+def test_area_by_shift_from_a_beat_column_alone(located):
+    rng = np.random.default_rng(9)
+    beat = np.repeat(["101", "102", None], [200, 200, 10])
+    hour = np.concatenate([rng.integers(0, 24, 200), rng.choice([0, 1, 2, 9, 23], 200), np.full(10, 16)])
+    times = np.datetime64("2024-01-01T00:20:00") + (24 * rng.integers(0, 90, 410) + hour).astype("timedelta64[h]")
+    shapes = shapely.points(WEST + np.arange(410), SOUTH) if located else None
+    inputs = {"INCIDENTS": make_layer(shapes, date=times, beat=beat), "DATE_FIELD": "date", "AREA_FIELD": "beat"}
+    result = run("aoristic", "SHIFT_TABLE", "OUTPUT", "STATISTICS", **inputs)
+    table = result.frame("SHIFT_TABLE")
+    assert (
+        table.weight.tolist()
+        == np.bincount(3 * (beat == "102")[:400] + (hour[:400] - 7) % 24 // 8, minlength=6).tolist()
+    )
+    assert table.query("busiest == 1")[["area_id", "shift"]].astype(str).values.tolist() == [["102", "23:00 to 07:00"]]
+    shown = next(one for one in result.statistics["findings"]["tables"] if one["title"] == "Area by shift")["columns"]
+    assert (shown["Area"], shown["Incidents"]) == (["All incidents", "Beat 101", "Beat 102"], [410, 200, 200])
+    assert "leave out 10 rows with no area" in result.log
+    halves = run("aoristic", "SHIFT_TABLE", **inputs, SHIFTS="6 pm; 06:00").frame("SHIFT_TABLE")
+    assert halves["shift"][:2].tolist() == ["18:00 to 06:00", "06:00 to 18:00"]
+    assert halves.weight[1] == ((hour[:200] >= 6) & (hour[:200] < 18)).sum()
+
+
+@pytest.mark.parametrize("shifts", ["7", "7:30, 19:30", "0730, 1930", "7, 25", "day, night"])
+def test_shifts_that_are_no_whole_hours_are_refused(shifts):
+    table = make_layer(date=["2024-01-01 10:00"])
+    assert "such as 7, 15, 23" in refusal("aoristic", INCIDENTS=table, DATE_FIELD="date", SHIFTS=shifts)

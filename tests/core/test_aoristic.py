@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crimedynamics.algorithms.core.methods.hotspots import aoristic
+from crimedynamics.algorithms.core.methods.hotspots.time_windows import TimeWindows
 from crimedynamics.algorithms.core.records.clock_times import clock_seconds
 
 
@@ -22,7 +23,7 @@ def test_the_aoristic_table_equals_spreading_by_the_minute(windows):
         hours = (start + np.arange(max(length, 1))) // 60
         expected += weight * np.bincount((hours + 72) % 168, minlength=168) / len(hours)  # day 0 was a Thursday
     start, length, weight = np.array(windows).T
-    assert aoristic.analyse_week(aoristic.Spans(60 * start, 60 * length, weight)).table.ravel() == pytest.approx(
+    assert aoristic.analyse_week(TimeWindows(60 * start, 60 * length, weight)).table.ravel() == pytest.approx(
         expected, abs=1e-7
     )
 
@@ -30,7 +31,7 @@ def test_the_aoristic_table_equals_spreading_by_the_minute(windows):
 @pytest.mark.parametrize("hours", [0, 3, 9, 30])
 def test_random_times_have_next_to_no_peak_or_heap(hours):
     rng = np.random.default_rng(6)
-    spans = aoristic.Spans(rng.integers(0, 364 * 48, 40_000) * 1800, np.full(40_000, hours * 3600), np.ones(40_000))
+    spans = TimeWindows(rng.integers(0, 364 * 48, 40_000) * 1800, np.full(40_000, hours * 3600), np.ones(40_000))
     assert (aoristic.analyse_week(spans, np.arange(40_000) % 1000, 1000).q <= 0.05).sum() <= 1
     assert aoristic.aoristic(spans).heaps == []
 
@@ -55,7 +56,7 @@ def test_times_of_day(column, hours):
 
 def test_neither_batches_nor_row_order_change_a_digit(monkeypatch):
     rng = np.random.default_rng(7)
-    spans = aoristic.Spans(rng.integers(0, 10**8, 5000), rng.integers(0, 10**6, 5000), rng.integers(1, 4, 5000))
+    spans = TimeWindows(rng.integers(0, 10**8, 5000), rng.integers(0, 10**6, 5000), rng.integers(1, 4, 5000))
     group, order = rng.integers(-1, 3, 5000), rng.permutation(5000)
     whole = aoristic.analyse_week(spans, group, 3)
     monkeypatch.setattr(aoristic, "_ROWS_AT_ONCE", 700)
@@ -70,7 +71,14 @@ def test_busy_dates_make_no_busy_weekday_and_a_real_one_is_found():
     def busiest(friday):
         rates = rng.gamma(10, 10, 140) * np.where(np.arange(140) % 7 == 1, friday, 1)  # day 0 was a Thursday
         start = 86_400 * np.arange(140).repeat(rng.poisson(rates))
-        return aoristic.aoristic(aoristic.Spans(start, 0 * start, np.ones(len(start), int))).busiest_day
+        return aoristic.aoristic(TimeWindows(start, 0 * start, np.ones(len(start), int))).busiest_day
 
     assert sum(busiest(1).stands_out for _ in range(60)) <= 5
     assert ((day := busiest(1.6)).weekday, day.stands_out) == (4, True)
+
+
+def test_windows_from_date_times():
+    starts = np.array(["2024-01-01T22:00", "2024-01-02T09:30", "2024-01-03T09:30"], "datetime64[m]")
+    ends = np.array(["2024-01-02T02:00", "NaT", "2024-01-01"], "datetime64[m]")
+    table = aoristic.aoristic(TimeWindows.between(starts, ends)).overall.table[0]
+    assert (table[0, 22:].tolist(), table[1, 9], table[2, 9]) == ([0.25, 0.25], 1, 1)

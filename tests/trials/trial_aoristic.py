@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from crimedynamics.algorithms.core.methods.hotspots.aoristic import Spans, aoristic
+from crimedynamics.algorithms.core.methods.hotspots.aoristic import aoristic
+from crimedynamics.algorithms.core.methods.hotspots.time_windows import TimeWindows
 from crimedynamics.algorithms.core.time.hours import DAY, HOUR
 from support.cities import city
+from trials.bounds import Row, at_least, at_most
 
 
 def analysed(seconds):
-    return aoristic(Spans(seconds, np.zeros(len(seconds), int), np.ones(len(seconds), int)))
+    return aoristic(TimeWindows.between(seconds.astype("datetime64[s]")))
 
 
 def seconds_of(table):
@@ -46,8 +48,13 @@ def main():
     sets |= {name.capitalize(): seconds_of(city(name)) for name in ("memphis", "vancouver")}
     hours, days = np.sum([false_alarms(seconds, rng, 200) for seconds in sets.values()], axis=0)
     trial = "Random times of day, with whole days swapped: 5 real sets, 200 runs each"
-    yield "False alarms", trial, f"busiest hours in {hours} of 1,000; a busiest weekday in {days}"
+    result = f"busiest hours in {hours} of 1,000; a busiest weekday in {days}"
+    yield Row("False alarms", trial, result, [at_most(80, [hours, days])])
     found = sum(finds_planted(seconds, rng) for seconds in sets.values() for _ in range(20))
-    yield "Power", "A fifth of 200 incidents moved to 18:00 to 22:00", f"found to the hour in {found} of 100"
+    trial = "A fifth of 200 incidents moved to 18:00 to 22:00"
+    yield Row("Power", trial, f"found to the hour in {found} of 100", [at_least(93, found)])
+    sets |= {name.capitalize(): seconds_of(city(name)) for name in ("atlanta", "minneapolis")}
+    held = {name: held_later(seconds) for name, seconds in sets.items()}
     trial = "Share of the later half of the incidents in the earlier half's busiest hours (any four hours: 17%)"
-    yield "Use", trial, "; ".join(f"{name} {held_later(seconds):.0%}" for name, seconds in sets.items())
+    result = "; ".join(f"{name} {share:.0%}" for name, share in held.items())
+    yield Row("Use", trial, result, [at_least(0.2, held.values())])

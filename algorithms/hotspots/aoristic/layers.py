@@ -1,6 +1,7 @@
 """The layers of `aoristic`."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ....ui.styles import CLEAR, categories, graduated
 from ...core import limits
 from ...core.errors import UserError
 from ...core.methods.hotspots.aoristic import Aoristic, Week
+from ...core.methods.hotspots.shifts import Shifts
 from ...core.time.hours import PEAK_HOURS, hours_from
 from ...layers.areas import Areas
 from ...layers.results import Layer
@@ -15,7 +17,8 @@ from ...layers.results import Layer
 _PARTS = {"night": "#332288", "morning": "#56b4e9", "afternoon": "#f0c808", "evening": "#d55e00"}
 
 
-class Mapped(NamedTuple):
+@dataclass(frozen=True)
+class Mapped:
     areas: Areas | None  # None without locations, and the week is then the overall one
     week: Week
 
@@ -30,12 +33,30 @@ def category_table(found: Aoristic) -> Layer:
 
 
 def area_table(mapped: Mapped) -> Layer:
-    areas, week = mapped
+    areas, week = mapped.areas, mapped.week
     if week.table.size > limits.AREA_PERIODS // 10:
         raise UserError(
             f"The table by area (AREA_TABLE) would have {week.table.size:,} rows. Use larger areas, or leave it out."
         )
     return _long("Weekday by hour, by area", week.table, {"area_id": ("Area", areas.ids)} if areas else {})
+
+
+def shift_names(shifts: Shifts) -> list[str]:
+    return [*map(hours_from, shifts.starts.tolist(), shifts.lengths.tolist())]
+
+
+def shift_table(mapped: Mapped, shifts: Shifts) -> Layer:
+    areas, found = mapped.areas, mapped.week.by_shift(shifts)
+    area, shift = np.indices(found.weights.shape).reshape(2, -1)
+    columns: dict[str, Any] = {"area_id": ("Area", areas.ids[area])} if areas else {}
+    columns |= {
+        "shift": ("Shift", np.array(shift_names(shifts), object)[shift]),
+        "first_hour": ("Its first hour", shifts.starts[shift]),
+        "weight": ("Incidents", found.weights.ravel()),
+        "share": ("Share of the area's incidents", found.shares.ravel()),
+        "busiest": ("Busiest for its length, beyond chance", found.busiest[area] == shift),
+    }
+    return Layer("Area by shift", columns)
 
 
 def _long(title: str, table: np.ndarray, keys: dict[str, tuple[str, np.ndarray]]) -> Layer:
@@ -49,7 +70,7 @@ def _long(title: str, table: np.ndarray, keys: dict[str, tuple[str, np.ndarray]]
 
 
 def peaks(mapped: Mapped) -> Layer:
-    areas, peak = mapped
+    areas, peak = mapped.areas, mapped.week
     table, empty = peak.table, peak.total == 0
     middle = np.array(list(_PARTS), object)[(peak.first_hour + PEAK_HOURS // 2) % 24 // 6]
     by_part = table.sum(axis=1).reshape(-1, len(_PARTS), 6).sum(axis=2)

@@ -5,7 +5,7 @@ from qgis.PyQt.QtCore import QMetaType
 
 from ....ui.words import count
 from ...core.errors import UserError
-from ...core.methods.hotspots.aoristic import Spans
+from ...core.methods.hotspots.time_windows import TimeWindows
 from ...core.records.clock_times import clock_seconds
 from ...core.records.dates import require_resolution
 from ...core.records.values import Coded, as_text, distinct, taken
@@ -19,17 +19,18 @@ from ...layers.reading.times import read_times
 from ...layers.run import Run
 
 _TIME_FIELDS = ("TIME_FIELD", "END_FIELD", "END_TIME_FIELD")
+_WITH_AREAS = ("OUTPUT", "AREA_TABLE", "SHIFT_TABLE", "REPORT", "STATISTICS")
 _GRID_COARSENING = 12  # a cell needs some 60 incidents, not the usual 5, before its busiest hours can show
 _FEW_ROWS = 20  # so few may all fall at one time of day by chance
 
 
 def timed_incidents(run: Run) -> IncidentRows:
-    """Without AREAS, also those that have no location."""
+    """Without AREAS, also those that have no location or key."""
     if run.given("AREAS"):
         incidents = read_incidents(run, exact=True, places="areas", fields=[*map(run.field, _TIME_FIELDS)])
     else:
         # Where a map is wanted, one pass over the layer reads the locations too.
-        mapped = any(map(run.given, ("OUTPUT", "AREA_TABLE", "REPORT", "STATISTICS")))
+        mapped = any(map(run.given, _WITH_AREAS)) and not run.field("AREA_FIELD")
         try:
             incidents = _dated(run, located=mapped and has_locations(run.source("INCIDENTS")))
         except UserError:  # faulty locations cost only the map
@@ -48,25 +49,35 @@ def _dated(run: Run, *, located: bool) -> IncidentRows:
 
 def areas(run: Run, incidents: IncidentRows) -> tuple[Areas | None, np.ndarray]:
     """The areas or a grid, if there can be a map, and each incident's position among them or -1."""
-    if incidents.has_areas or not has_locations(run.source("INCIDENTS")):
-        return incidents.known_areas, incidents.area
+    if incidents.has_areas:
+        return incidents.areas, incidents.area
+    if run.field("AREA_FIELD"):
+        placed = place_incidents(run, incidents, "areas")
+        if unplaced := len(incidents) - len(placed):
+            run.note(f"The figures by area leave out {count(unplaced, 'row')} with no area.")
+        return placed.areas, _area_of_each(incidents, placed)
+    if not has_locations(run.source("INCIDENTS")):
+        return None, incidents.area
     try:
         placed = place_incidents(run, _dated(run, located=True), "points")
         placed = on_grid(run, placed, int(placed.counts.sum()) // _GRID_COARSENING)
     except UserError as error:
-        run.check_cancel()
         if run.number("CELL_SIZE"):
             raise
         run.note(f"There is no map. {error}", warning=True)
         return None, incidents.area
     if unplaced := len(placed.citywide) - len(placed):
         run.note(f"The map leaves out {count(unplaced, 'row')} with no usable location.")
+    return placed.areas, _area_of_each(incidents, placed)
+
+
+def _area_of_each(incidents: IncidentRows, placed: IncidentRows) -> np.ndarray:
     area = np.full(len(incidents.table), -1, np.int32)
     area[placed.rows] = placed.area
-    return placed.areas, area[incidents.rows]
+    return area[incidents.rows]
 
 
-def spans(run: Run, incidents: IncidentRows) -> Spans:
+def windows(run: Run, incidents: IncidentRows) -> TimeWindows:
     time_field, end_field, end_time_field = map(run.field, _TIME_FIELDS)
     start = incidents.times.view(np.int64)
     if time_field:
@@ -89,7 +100,7 @@ def spans(run: Run, incidents: IncidentRows) -> Spans:
         run.note(f"Rows that end before they start, counted in their starting hour: {backwards:,}.", warning=True)
     whole = np.zeros(len(start), np.int64)  # takes no memory until it is written to
     np.copyto(whole, length, "unsafe", where=length > 0)
-    return Spans(start, whole, incidents.counts)
+    return TimeWindows(start, whole, incidents.counts)
 
 
 def _column(incidents: IncidentRows, field: str) -> np.ndarray | Coded:

@@ -7,22 +7,24 @@ from typing import Any
 import numpy as np
 
 from ....ui.charts import Bars, Chart, Lines, Matrix, Pins, Series
-from ....ui.findings import Findings, Table
+from ....ui.findings import Excerpt, Findings, Table
 from ....ui.styles import SERIES
 from ....ui.words import count, interval, number, p_value, percent, with_interval
 from ...core.methods.hotspots.aoristic import Aoristic, Week
+from ...core.methods.hotspots.shifts import Shifts
 from ...core.stats.ranking import highest
 from ...core.stats.significance import ratio
 from ...core.time.hours import PEAK_HOURS, hours_from
 from ...core.time.periods import WEEKDAYS
+from ..shared.report import hour_labels, week_matrix
 from . import layers
 
-_HOURS = [f"{hour:02d}" for hour in range(24)]
 _ROWS_SHOWN = 15
+_MOST_AREAS = 300  # in the table by shift: Chicago has 274 beats
 _DAYS_THAT_EVEN_OUT = 70  # from here, one more Monday than Tuesdays is under a tenth
 
 
-def findings(found: Aoristic, mapped: layers.Mapped) -> Findings:
+def findings(found: Aoristic, mapped: layers.Mapped, shifts: Shifts) -> Findings:
     charts, tables = _charts(found), [_peak_table("Overall", "", ["All incidents"], found.overall, np.arange(1))]
     if kinds := found.categories:
         rows = _largest(found.by_category, len(kinds.names))
@@ -36,9 +38,11 @@ def findings(found: Aoristic, mapped: layers.Mapped) -> Findings:
         rows, title = _largest(mapped.week, _ROWS_SHOWN), f"The {areas.noun}s with most incidents"
         names, shapes = areas.names_of(rows), areas.shapes[rows] if areas.has_shapes else None
         pins = [] if shapes is None else [Pins(shapes, names, legend="Numbered as in the table")]
-        charts.insert(0, layers.peaks(mapped).map("The busiest time of day", caption, pins=pins))
+        if areas.has_shapes:
+            charts.insert(0, layers.peaks(mapped).map("The busiest time of day", caption, pins=pins))
         table = _peak_table(title, areas.noun.capitalize(), names, mapped.week, rows)
         tables.append(replace(table, columns={"No.": np.arange(1, len(rows) + 1), **table.columns}, places=shapes))
+    tables.append(_shift_table(found, mapped, shifts))
     day = found.busiest_day
     numbers = {
         "share_over_a_day": found.share_lasting(1),
@@ -48,7 +52,44 @@ def findings(found: Aoristic, mapped: layers.Mapped) -> Findings:
         "day_p": day.p,
         "heaps": found.heaps,
     }
-    return Findings(_sentences(found), charts, tables, _notes(found), numbers)
+    sentences, notes = _sentences(found), _notes(found)
+    excerpt = Excerpt(sentences=_in_brief(found), charts=[week_matrix(found.overall.table[0])], evidence=sentences[0])
+    return Findings(sentences, charts, tables, notes, numbers, excerpt=excerpt)
+
+
+def _in_brief(found: Aoristic) -> list[str]:
+    peak, day = found.overall, found.busiest_day
+    if not peak.has_peak[0]:
+        return ["No time of day stands out."]
+    hours = f"The busiest hours are {hours_from(peak.first_hour[0])}, with {percent(peak.share[0])} of the incidents."
+    weekday = [f"The busiest day is {WEEKDAYS[day.weekday]}."] if found.tells_weekdays and day.stands_out else []
+    caveat = "A recorded time may be when the offence was noticed, and not when it happened."
+    if any(map(found.inflates_peak, found.heaps)):
+        caveat = "Many times are written as midnight or noon, perhaps for an unknown time, which overstates this peak."
+    return [hours, *weekday, caveat]
+
+
+def _shift_table(found: Aoristic, mapped: layers.Mapped, shifts: Shifts) -> Table:
+    """All incidents, and then each area in the order of its key. A grid's cells are too many to list."""
+    shift_names, overall = layers.shift_names(shifts), found.overall.by_shift(shifts)
+    names, weights, busiest = ["All incidents"], overall.weights, overall.busiest
+    if (areas := mapped.areas) and areas.cells is None:
+        rows, by_area = np.flatnonzero(mapped.week.total), mapped.week.by_shift(shifts)
+        names += areas.names_of(rows)
+        weights = np.vstack([weights, by_area.weights[rows]])
+        busiest = np.append(busiest, by_area.busiest[rows])
+    columns = {
+        "Area": names,
+        "Incidents": weights.sum(axis=1).round(),
+        **dict(zip(shift_names, weights.T)),
+        "Busiest shift": [None if shift < 0 else shift_names[shift] for shift in busiest],
+    }
+    caption = (
+        "An incident whose window spans two shifts is shared between them. The busiest shift has most incidents for "
+        "its length, and is named only where that is beyond chance."
+    )
+    formats = dict.fromkeys(shift_names, lambda weight: number(round(weight)))
+    return Table("Area by shift" if len(names) > 1 else "By shift", columns, caption, formats, most_rows=_MOST_AREAS)
 
 
 def _sentences(found: Aoristic) -> list[str]:
@@ -74,9 +115,9 @@ def _sentences(found: Aoristic) -> list[str]:
         sentences.append("No weekday stands out beyond chance.")
     for heap in found.heaps:
         warning = (
-            f"Times heap at {'noon' if heap.hour else 'midnight'}: {count(heap.incidents, 'incident')} begin on its "
-            f"stroke, against {number(round(heap.usual))} on that of the hours around. It may stand for an unknown "
-            "time"
+            f"Times heap at {'noon' if heap.hour else 'midnight'}: {count(heap.incidents, 'incident')} begin "
+            f"exactly then, against about {number(round(heap.usual))} at each whole hour near it. It may stand for an "
+            "unknown time"
         )
         if found.inflates_peak(heap):
             sentences[0] += f" {warning}, which would overstate this peak."
@@ -86,15 +127,17 @@ def _sentences(found: Aoristic) -> list[str]:
 
 
 def _charts(found: Aoristic) -> list[Chart]:
-    curves = [Series("" if found.start_shares is None else "Spread over each window", *found.hour_shares)]
+    hours = found.hour_shares
+    label = "" if found.start_shares is None else "Spread over each window"
+    curves = [Series(label, hours.share, hours.lower, hours.upper)]
     if found.start_shares is not None:
         curves.append(Series("By start time alone", found.start_shares, colour="#666666", look="dashed"))
-    names, week = [name[:3] for name in WEEKDAYS], found.overall.table[0]
+    names = [name[:3] for name in WEEKDAYS]
     return [
-        Matrix("Incidents by weekday and hour", names, _HOURS, week, "Incidents", x_label="Hour beginning"),
+        week_matrix(found.overall.table[0]),
         Lines(
             "Incidents by hour",
-            _HOURS,
+            hour_labels(),
             curves,
             1 / 24,
             percent=True,
@@ -113,7 +156,9 @@ def _charts(found: Aoristic) -> list[Chart]:
 
 def _category_hours(names: list[str], week: Week, rows: np.ndarray) -> Matrix:
     shares, unit = ratio(week.table[rows].sum(axis=1), week.total[rows, None]), "Share of the category"
-    return Matrix("The hours of each category", names, _HOURS, shares, unit, percent=True, x_label="Hour beginning")
+    return Matrix(
+        "The hours of each category", names, hour_labels(), shares, unit, percent=True, x_label="Hour beginning"
+    )
 
 
 def _largest(week: Week, most: int) -> np.ndarray:

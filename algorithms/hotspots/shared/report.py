@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....ui.charts import Shapes
+from ....ui.charts import Matrix, Shapes
 from ....ui.words import number
+from ...core.house_style import house_style
+from ...core.time.periods import WEEKDAYS
 from ...layers.results import Layer
 
 
@@ -17,6 +19,21 @@ def drawn_where(layer: Layer, which: np.ndarray, *, trim_legend: bool = False) -
         present = style.class_of(columns[style.field])
         style = replace(style, classes=tuple(entry for at, entry in enumerate(style.classes) if at in present))
     return Shapes(drawn.shapes[which], columns, style)
+
+
+def hour_labels() -> list[str]:
+    """The 24 hours, as short as an axis needs them."""
+    if house_style().clock == "24":
+        return [f"{hour:02d}" for hour in range(24)]
+    return [f"{hour % 12 or 12}{'a' if hour < 12 else 'p'}" for hour in range(24)]
+
+
+def week_matrix(table: np.ndarray) -> Matrix:
+    """From weekdays x hours."""
+    weekdays = [name[:3] for name in WEEKDAYS]
+    return Matrix(
+        "Incidents by weekday and hour", weekdays, hour_labels(), table, "Incidents", x_label="Hour beginning"
+    )
 
 
 def usual_count(value: float) -> str:
