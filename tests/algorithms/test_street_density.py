@@ -81,3 +81,15 @@ def test_refusals_give_advice_that_works():
     assert mapped(**far, MAX_DISTANCE=2500)["USED"] == 1
     assert "Use longer pieces" in refusal("streetdensity", **far, LENGTH=0.001)
     assert "holds no lines" in refusal("streetdensity", **far | {"STREETS": points([1], [1])})
+
+
+def test_the_kernel_and_the_crossings():
+    def on_oak_ave(**parameters):
+        table = mapped(INCIDENTS=points([430], [500]), LENGTH=1, **parameters).frame().query("street == 'Oak Ave'")
+        return table.density @ table["length"] / 1000
+
+    # Of what reaches the crossing, two of three other streets take a third each, or two of four take a half.
+    beyond = (1 - 0.2) ** 3 * (8 + 9 * 0.2 + 3 * 0.2**2) / 16
+    assert on_oak_ave() == pytest.approx(2 / 3 * beyond, rel=0.01)
+    assert on_oak_ave(METHOD="continuous") == pytest.approx(beyond, rel=0.01)
+    assert on_oak_ave(CROSSINGS="bridges") == 0

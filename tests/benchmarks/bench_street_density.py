@@ -1,10 +1,10 @@
 """Density along streets: the calculation in Vancouver, and a whole run on a year of Chicago."""
 
 import measure
-import numpy as np
 
-from crimedynamics.algorithms.core.methods.hotspots.street_density import Settings, street_density
+from crimedynamics.algorithms.core.methods.hotspots.street_density import StreetSettings, street_density
 from support.cities import city, shapes
+from support.streets import undated
 
 SPNETWORK_SECONDS = 127  # version 0.4.3.8 on the same input, on one core of a busy machine
 
@@ -14,7 +14,7 @@ def main():
         return
     lines = shapes("vancouver/vancouver.gpkg", 26910, "streets").geometry.to_numpy()
     xy = city("vancouver").query("category == 'Theft of Bicycle'")[["x", "y"]].to_numpy()
-    seconds = measure.seconds(lambda: street_density(lines, xy, np.ones(len(xy)), None, Settings(300, 0)))
+    seconds = measure.seconds(lambda: street_density(lines, undated(xy), StreetSettings(bandwidth=300, length=0)))
     job = "Street density, 1,987 thefts on Vancouver's 17,032 segments"
     measure.row(job, seconds, peer_name="spNetwork", theirs=SPNETWORK_SECONDS)
 

@@ -5,18 +5,18 @@ import pandas as pd
 import pytest
 import shapely
 
-from crimedynamics.algorithms.core.methods.hotspots.street_density import Settings, street_density
+from crimedynamics.algorithms.core.methods.hotspots.street_density import StreetSettings, street_density
 from crimedynamics.algorithms.core.space.network.kernels import network_density
-from crimedynamics.algorithms.core.space.network.network import build_network
+from crimedynamics.algorithms.core.space.network.network import Positions, build_network
 from crimedynamics.algorithms.core.space.network.snapping import snap
 from support.cities import city, shapes
-from support.streets import by_every_route, street_grid
+from support.streets import by_every_route, street_grid, undated
 
 both_methods = pytest.mark.parametrize("method", ["discontinuous", "continuous"])
 
 
 def found_on(lines, xy, weights=None, **settings):
-    return street_density(lines, np.asarray(xy, float), np.ones(len(xy), int), weights, Settings(**settings))
+    return street_density(lines, undated(xy, weights), StreetSettings(**settings))
 
 
 @both_methods
@@ -28,7 +28,8 @@ def test_the_density_equals_following_every_route(method, seed):
     network = build_network(np.append(blocks, odd))
     piece, weights = rng.integers(len(network), size=3), rng.uniform(1, 3, 3)
     offset, along = rng.random(3) * network.lengths[piece], rng.random(len(network)) * network.lengths
-    ours = network_density(network, (piece, offset), weights, (np.arange(len(network)), along), 260, method)
+    samples = Positions(np.arange(len(network)), along)
+    ours = network_density(network, Positions(piece, offset), weights, samples, 260, method=method)
     routes = [by_every_route(network, *incident, 260, method) for incident in zip(piece, offset)]
     expected = [weights @ [density(*sample) for density in routes] for sample in enumerate(along)]
     assert ours == pytest.approx(np.maximum(expected, 0), abs=1e-3 / 260)
@@ -92,7 +93,7 @@ def test_montreal_agrees_with_spnetwork(data, method, column):
     )
     network = build_network(streets.geometry.to_numpy(copy=True))
     on, at = (snap(network, shapely.get_coordinates(table.geometry)) for table in (accidents, samples))
-    density = network_density(network, (on.piece, on.offset), on.share, (at.piece, at.offset), 300, method)
+    density = network_density(network, on.positions, on.share, at.positions, 300, method=method)
     ours = np.bincount(at.point, at.share * density) / 300  # spNetwork divides by the bandwidth once more
     assert np.corrcoef(ours, samples[column])[0, 1] > 0.99
     assert ours.sum() == pytest.approx(samples[column].sum(), rel=0.02)

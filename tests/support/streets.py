@@ -3,6 +3,8 @@
 import numpy as np
 import shapely
 
+from crimedynamics.algorithms.core.records.incidents import Incidents
+
 
 def street_grid(blocks, size=100, corner=(0, 0)):
     """A line for each side of each square block."""
@@ -48,3 +50,8 @@ def by_every_route(network, piece, offset, bandwidth, method):
     fine = (np.arange(5000) + 0.5) / 5000
     mass = sum(density(piece, fine * length).mean() * length for piece, length in enumerate(network.lengths))
     return lambda piece, along: density(piece, along) / (1 if method == "continuous" else mass)
+
+
+def undated(xy, weights=None):
+    """Incidents for a method that needs no dates."""
+    return Incidents(xy=np.asarray(xy, float), times=np.full(len(xy), np.datetime64("NaT", "s")), weights=weights)

@@ -8,6 +8,7 @@ from crimedynamics.algorithms.core.space.grid import make_grid
 from crimedynamics.algorithms.core.space.neighbours import contiguity
 from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 from support.cities import city
+from trials.bounds import Row, at_least, at_most
 
 
 class Town:
@@ -68,25 +69,31 @@ def use(name, table):
     busiest = np.argsort(-counts[:, -2:].sum(axis=1), kind="stable")
     held, plain = (town.later[cells].sum() / town.later_total for cells in (hot, busiest[: hot.sum()]))
     top = np.argsort(-counts.sum(axis=1))[:10]
-    return (
+    words = (
         f"{name}: {hot.mean():.1%} of {len(hot):,} cells of {town.size:g} m are hot and hold {held:.0%} ({plain:.0%}), "
         f"with {hot[top].sum()} of the 10 busiest"
     )
+    return words, held / plain, hot[top].sum()
 
 
 def main():
     rng, sets = np.random.default_rng(1), towns()
     alarms = sum(new_on_shuffled_dates(town, rng, 20) for town in sets)
-    yield "False alarms", "A new hot spot on shuffled dates: 7 real sets, 20 runs each", f"{alarms} of 140"
+    trial = "A new hot spot on shuffled dates: 7 real sets, 20 runs each"
+    yield Row("False alarms", trial, f"{alarms} of 140", [at_most(7, alarms)])
     alarms = 0
     for town in sets:
         for _ in range(10):
             thrown = rng.integers(len(town.grid.cells), size=len(town.month))
             alarms += town.analyse(town.counts(cell=thrown)).hot.any()
-    yield "False alarms", "A hot spot now, with the same incidents thrown at random cells", f"{alarms} of 70"
+    trial = "A hot spot now, with the same incidents thrown at random cells"
+    yield Row("False alarms", trial, f"{alarms} of 70", [at_most(4, alarms)])
     new, either = sum(planted_is_new(town, rng, 10) for town in sets)
     trial = "25 more incidents in the last month, round a cell that was never hot"
-    yield "Power", trial, f"new in {new} of 70; new or a jump in {either}"
+    yield Row(
+        "Power", trial, f"new in {new} of 70; new or a jump in {either}", [at_least(45, new), at_least(65, either)]
+    )
     tables = {"Chicago 2017": chicago("2017"), "City of London": city("london"), "Memphis": city("memphis")}
     trial = "Share of the next month's crime in the hot cells (in as many of the last two months' busiest)"
-    yield "Use", trial, "; ".join(use(*pair) for pair in tables.items())
+    words, against_plain, busiest_found = zip(*(use(*pair) for pair in tables.items()))
+    yield Row("Use", trial, "; ".join(words), [at_least(0.75, against_plain), at_least(8, busiest_found)])

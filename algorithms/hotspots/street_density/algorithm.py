@@ -53,10 +53,14 @@ class StreetDensity(Algorithm):
 
     def analyse(self, run: Run) -> Result:
         from ...core.methods.hotspots.street_density import street_density
+        from ...layers.reading.categories import read_weights
         from . import layers, read, report
 
-        settings, (streets, incidents, weights) = read.settings(run), read.inputs(run)
-        found = street_density(streets.shapes, incidents.xy, incidents.counts, weights, settings, run.progress)
+        settings = read.settings(run)
+        incidents = read.located_incidents(run)
+        checked = incidents.checked(weights=read_weights(run, incidents))
+        streets = read.streets(run)  # after the incidents have chosen the working CRS, as these may span a country
+        found = street_density(streets.shapes, checked, settings, run.progress)
         read.account_for(run, incidents, found)
         outputs = {"OUTPUT": lambda: layers.lines(streets, found)}
         return Result(lambda: report.findings(incidents.gazetteer, found), outputs, report.headline(found))

@@ -19,8 +19,8 @@ class Streets:
     rows: InputRows
 
 
-def unit(found: StreetDensity) -> str:
-    return "Incidents per km" if found.weights is None else "Weight per km"
+def unit(found: StreetDensity, length: str = "km") -> str:
+    return f"{'Incidents' if found.incidents.weights is None else 'Weight'} per {length}"
 
 
 def style(field: str, values: np.ndarray, title: str) -> Style:

@@ -10,8 +10,9 @@ from scipy.sparse.csgraph import dijkstra
 
 from ...errors import UserError
 from ...progress import Progress, part, silent
+from ...records.incidents import Incidents
 from ...space.network.kernels import Method, network_density
-from ...space.network.network import Network, build_network, line_parts, ranges
+from ...space.network.network import Network, Positions, build_network, line_parts, ranges
 from ...space.network.noding import Crossings
 from ...space.network.snapping import MAX_DISTANCE, Snapped, snap
 from ...space.places import default_geocodes
@@ -23,8 +24,10 @@ _PLACES = 10
 _CANDIDATES = 6 * _PLACES  # peaks are chosen by density, which a scrap of street can top, and then ranked by count
 
 
-@dataclass(frozen=True)
-class Settings:
+@dataclass(frozen=True, kw_only=True)
+class StreetSettings:
+    """How incidents are put on the streets and spread along them. Distances are in metres."""
+
     bandwidth: float = BANDWIDTH
     length: float = LENGTH  # 0 gives a result for each line as it was given
     method: Method = "discontinuous"
@@ -43,11 +46,14 @@ class Stretches:
 
     @cached_property
     def lengths(self) -> np.ndarray:
+        """In metres."""
         return shapely.length(self.shapes)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Place:
+    """The streets around one peak of the density."""
+
     shape: shapely.Geometry
     count: float
     weight: float
@@ -57,32 +63,37 @@ class Place:
 
 @dataclass(frozen=True, eq=False)
 class StreetDensity:
-    settings: Settings
-    xy: np.ndarray
-    counts: np.ndarray  # of each row, like `weights`
-    weights: np.ndarray | None
+    """The counts and the density along the streets."""
+
+    settings: StreetSettings
+    incidents: Incidents
     snapped: Snapped
     pieces: Stretches
     whole_lines: Stretches | None
 
     @property
     def stretches(self) -> Stretches:
+        """The whole lines if they were asked for, or else the pieces."""
         return self.whole_lines or self.pieces
 
     @property
     def total(self) -> int:
-        return int(self.counts[~self.snapped.far].sum())
+        """The incidents that lie near a street."""
+        return int(self.incidents.counts[~self.snapped.far].sum())
 
     @property
     def left_out(self) -> int:
-        return int(self.counts[self.snapped.far].sum())
+        """The incidents that lie far from every street."""
+        return int(self.incidents.counts[self.snapped.far].sum())
 
     @property
     def km(self) -> float:
+        """The length of all streets."""
         return float(self.pieces.lengths.sum() / 1000)
 
     @property
     def median_move(self) -> float:
+        """How many metres the median row lay from its street."""
         return float(np.median(self.snapped.distance[~self.snapped.far]))
 
     @cached_property
@@ -103,61 +114,103 @@ class StreetDensity:
     @cached_property
     def places(self) -> list[Place]:
         """Around each peak, the streets within half a bandwidth that keep half its density. The busiest come first."""
-        network, density, bandwidth = self.snapped.network, self.pieces.density, self.settings.bandwidth
+        network = self.snapped.network
+        density = self.pieces.density
+        bandwidth = self.settings.bandwidth
         halves = diags(network.lengths / 2)
         between_middles = (halves @ network.adjacency + network.adjacency @ halves).tocsr()
-        weight = self.snapped.counts(self.counts * (1 if self.weights is None else self.weights))
-        suspect = self.snapped.counts(default_geocodes(self.xy))
-        scores, taken, places = density + 1e-9 * weight, np.zeros(len(network)), []
+        weight = self.snapped.counts(_row_weights(self.incidents))
+        on_default_point = self.snapped.counts(default_geocodes(self.incidents.xy))
+
+        scores = density + 1e-9 * weight  # the weight breaks ties
+        taken = np.zeros(len(network))
+        places = []
         for _ in range(_CANDIDATES):
-            if scores[peak := int(scores.argmax())] <= 0:
+            peak = int(scores.argmax())
+            if scores[peak] <= 0:
                 break
             metres = dijkstra(between_middles, indices=peak, limit=bandwidth)
+            scores[np.isfinite(metres)] = 0
             near = np.flatnonzero((metres <= bandwidth / 2) & (density >= density[peak] / 2))
             group = network.adjoining(near)
             own = near[group == group[near == peak]]
-            scores[np.isfinite(metres)] = 0
-            # The flank of an earlier peak is no place of its own.
-            if weight[own].any() and not (taken[own].any() or (network.adjacency[own] @ taken).any()):
-                taken[own] = 1
-                totals = self.pieces.count[own].sum(), weight[own].sum(), density[own].max()
-                places.append(Place(network.merged(own), *totals, bool(suspect[own].any())))
+            is_flank_of_earlier_peak = taken[own].any() or (network.adjacency[own] @ taken).any()
+            if is_flank_of_earlier_peak or not weight[own].any():
+                continue
+            taken[own] = 1
+            place = Place(
+                shape=network.merged(own),
+                count=self.pieces.count[own].sum(),
+                weight=weight[own].sum(),
+                peak=density[own].max(),
+                default_geocode=bool(on_default_point[own].any()),
+            )
+            places.append(place)
         return sorted(places, key=lambda place: -round(place.weight, 6))[:_PLACES]
 
 
 def street_density(
-    lines: np.ndarray,
-    xy: np.ndarray,
-    counts: np.ndarray,
-    weights: np.ndarray | None,
-    settings: Settings,
-    progress: Progress = silent,
+    lines: np.ndarray, incidents: Incidents, settings: StreetSettings | None = None, progress: Progress = silent
 ) -> StreetDensity:
-    """`counts` and `weights` are each row's number of incidents, and what one of them weighs."""
-    network, length = build_network(lines, crossings=settings.crossings), settings.length or LENGTH
+    """Count incidents along streets, and smooth the counts over the network.
+
+    Each incident moves to its nearest street, and sends its weight both ways along it. After a distance d, a point
+    gets 15 / 16 * (1 - (d / b)^2)^2 / b of what passes it, with b the bandwidth. At a junction the weight is split
+    equally, so that each incident adds up to one (Okabe, Satoh and Sugihara, 2009).
+
+    Parameters
+    ----------
+    lines : numpy.ndarray
+        The streets as shapely lines, in metres. They need no cleaning.
+    incidents : Incidents
+        Their dates are not used. With weights, the density is of weight.
+    settings : StreetSettings, optional
+        The bandwidth, the length of the pieces and the kernel.
+
+    Returns
+    -------
+    StreetDensity
+        `stretches` holds each piece's count and density per km, and `places` the leading peaks.
+    """
+    settings = settings or StreetSettings()
+    length = settings.length or LENGTH
+    network = build_network(lines, crossings=settings.crossings)
     cut = network.cut(length)
-    snapped = snap(cut, xy, settings.max_distance, part(progress, 0.1, 0.5))
-    if not counts[~snapped.far].any():
-        raise UserError(_none_near(network, xy, settings.max_distance))
+    snapped = snap(cut, incidents.xy, settings.max_distance, part(progress, 0.1, 0.5))
+    if not incidents.counts[~snapped.far].any():
+        raise UserError(_none_near(network, incidents.xy, settings.max_distance))
 
     # The kernels run on the uncut network, which has fewer nodes.
     parent, rank = ranges(network.divisions(length))
-    start = rank * cut.lengths
-    incidents = parent[snapped.piece], start[snapped.piece] + snapped.offset
-    mass = snapped.share * (counts * (1 if weights is None else weights))[snapped.point]
-    whole = lines[: 0 if settings.length else None]
-    middles = snap(network, _middles(whole), settings.max_distance)
-    samples = np.append(parent, middles.piece), np.append(start + cut.lengths / 2, middles.offset)
-    per_metre = network_density(
-        network, incidents, mass, samples, settings.bandwidth, settings.method, part(progress, 0.5, 1)
+    start_on_parent = rank * cut.lengths
+    sources = Positions(parent[snapped.piece], start_on_parent[snapped.piece] + snapped.offset)
+    source_weights = snapped.share * _row_weights(incidents)[snapped.point]
+    # The density is read at the middle of each piece, and then at that of each whole line if those are wanted.
+    line_middles = snap(network, _middles(lines[:0] if settings.length else lines), settings.max_distance)
+    samples = Positions(
+        np.append(parent, line_middles.piece), np.append(start_on_parent + cut.lengths / 2, line_middles.offset)
     )
-    pieces, whole_lines = Stretches(cut.lines, cut.source, snapped.counts(counts), 1000 * per_metre[: len(cut)]), None
-    if len(whole):
-        density = 1000 * np.bincount(middles.point, middles.share * per_metre[len(cut) :], len(lines))
-        whole_lines = Stretches(
-            lines, np.arange(len(lines)), np.bincount(cut.source, pieces.count, len(lines)), density
-        )
-    return StreetDensity(settings, xy, counts, weights, snapped, pieces, whole_lines)
+    per_km = 1000 * network_density(
+        network,
+        sources,
+        source_weights,
+        samples,
+        settings.bandwidth,
+        method=settings.method,
+        progress=part(progress, 0.5, 1),
+    )
+
+    pieces = Stretches(cut.lines, cut.source, snapped.counts(incidents.counts), per_km[: len(cut)])
+    whole_lines = None
+    if not settings.length:
+        counts = np.bincount(cut.source, pieces.count, len(lines))
+        density = np.bincount(line_middles.point, line_middles.share * per_km[len(cut) :], len(lines))
+        whole_lines = Stretches(lines, np.arange(len(lines)), counts, density)
+    return StreetDensity(settings, incidents, snapped, pieces, whole_lines)
+
+
+def _row_weights(incidents: Incidents) -> np.ndarray:
+    return incidents.counts if incidents.weights is None else incidents.counts * incidents.weights
 
 
 def _middles(lines: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ incidents or the bandwidth, and no route is cut short.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -19,14 +20,24 @@ from scipy.sparse.linalg import splu
 
 from ...choices import checked
 from ...progress import Progress, check_cancel, part, silent
-from .network import Network, ranges
+from ..places import distinct_points
+from .network import Network, Positions, ranges
 
 Method = Literal["discontinuous", "continuous"]
-Positions = tuple[np.ndarray, np.ndarray]  # pieces, and metres from their starts
 Kernel = Callable[[np.ndarray], np.ndarray]  # of distances in bandwidths
 _STEPS = 256  # in a bandwidth: the error is then under 0.1% of one incident's peak on ordinary streets
-_FEWEST_STEPS, _MOST_VALUES = 64, 128_000_000  # fewer steps keep a huge network within memory
+_FEWEST_STEPS = 64
+_MOST_VALUES = 128_000_000  # half a gigabyte: a huge network gets fewer steps
 _PAIRS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Routes:
+    """How weight travels."""
+
+    network: Network
+    split: csr_matrix  # from `_splitting`
+    bandwidth: float
 
 
 def network_density(
@@ -35,20 +46,21 @@ def network_density(
     weights: np.ndarray,
     samples: Positions,
     bandwidth: float,
+    *,
     method: Method = "discontinuous",
     progress: Progress = silent,
 ) -> np.ndarray:
     """The weight for each metre of street, at each sample."""
-    split = _splitting(network, method)
+    routes = _Routes(network, _splitting(network, method), bandwidth)
     piece, side = np.nonzero(network.degrees[network.ends] == 1)
-    if method == "discontinuous" and len(piece):
+    dead_ends = Positions(piece, side * network.lengths[piece])
+    if method == "discontinuous" and len(dead_ends):
         # A route has the same share both ways, so what each incident loses can be sent out from the dead ends.
-        dead_ends, ones = (piece, side * network.lengths[piece]), np.ones(len(piece))
-        spots, spot = np.unique(incidents[0] + 1j * incidents[1], return_inverse=True)
-        at = spots.real.astype(int), spots.imag
-        lost = _spread(network, split, dead_ends, ones, at, bandwidth, _tail, part(progress, 0, 0.4))
+        spots, spot = distinct_points(np.column_stack([incidents.piece, incidents.offset]))
+        at_spots = Positions(spots[:, 0].astype(int), spots[:, 1])
+        lost = _spread(routes, dead_ends, np.ones(len(dead_ends)), at_spots, _tail, part(progress, 0, 0.4))
         weights = weights / np.maximum(1 - lost[spot], 1e-9)
-    density = _spread(network, split, incidents, weights, samples, bandwidth, _quartic, part(progress, 0.4, 1))
+    density = _spread(routes, incidents, weights, samples, _quartic, part(progress, 0.4, 1))
     # What the continuous kernel sends back can leave a trace below zero.
     return np.maximum(density, 0) / bandwidth
 
@@ -64,19 +76,13 @@ def _tail(bandwidths: np.ndarray) -> np.ndarray:
 
 
 def _spread(
-    network: Network,
-    split: csr_matrix,
-    sources: Positions,
-    weights: np.ndarray,
-    samples: Positions,
-    bandwidth: float,
-    kernel: Kernel,
-    progress: Progress,
+    routes: _Routes, sources: Positions, weights: np.ndarray, samples: Positions, kernel: Kernel, progress: Progress
 ) -> np.ndarray:
     """At each sample, the sum over all routes from the sources of the weight that takes it, times the kernel."""
+    network = routes.network
     ends = network.ends.size
     steps = int(np.clip(_MOST_VALUES // ends, _FEWEST_STEPS, _STEPS))
-    step = bandwidth / steps
+    step = routes.bandwidth / steps
     # By step and end of a piece: the weight that comes out there. The last rows take what has gone too far.
     arriving = np.zeros((steps + 2, ends), np.float32)
     for end, metres in _to_both_ends(network, sources):
@@ -84,19 +90,23 @@ def _spread(
         np.add.at(arriving, (whole, end), weights * (1 - rest))
         np.add.at(arriving, (whole + 1, end), weights * rest)
 
+    # Weight that enters a piece comes out at its opposite end `delay` steps later, but for a `late` share.
     opposite = np.arange(ends) ^ 1
     delay, late = _in_steps(np.repeat(network.lengths, 2) / step, steps)
-    # Weight crosses a piece that is shorter than a step partly within the same step.
-    at_once = split[:, opposite] @ diags(np.where(delay == 0, 1 - late, 0))
+    # It crosses a piece that is shorter than a step partly within the same step. So what enters is the solution of
+    # entering = split @ arriving + at_once @ entering.
+    at_once = routes.split[:, opposite] @ diags(np.where(delay == 0, 1 - late, 0))
     solver = splu((identity(ends) - at_once).tocsc())
-    density = _on_own_piece(network, sources, weights, samples, bandwidth, kernel, progress)
-    sampled = _to_both_ends(network, samples)
+
+    density = _on_own_piece(routes, sources, weights, samples, kernel, progress)
+    ways_to_samples = _to_both_ends(network, samples)
     for now in range(steps):
         progress(now / steps)
-        entering = solver.solve(split @ arriving[now].astype(float))
-        for end, metres in sampled:
+        entering = solver.solve(routes.split @ arriving[now].astype(float))
+        for end, metres in ways_to_samples:
             reached = np.flatnonzero(entering[end])
-            density[reached] += entering[end[reached]] * kernel(now / steps + metres[reached] / bandwidth)
+            travelled = now / steps + metres[reached] / routes.bandwidth
+            density[reached] += entering[end[reached]] * kernel(travelled)
         end = np.flatnonzero(entering)
         arriving[np.minimum(now + delay[end], steps), opposite[end]] += entering[end] * (1 - late[end])
         arriving[np.minimum(now + delay[end] + 1, steps), opposite[end]] += entering[end] * late[end]
@@ -104,8 +114,9 @@ def _spread(
 
 
 def _to_both_ends(network: Network, positions: Positions) -> list[tuple[np.ndarray, np.ndarray]]:
-    piece, offset = positions
-    return [(2 * piece, offset), (2 * piece + 1, np.maximum(network.lengths[piece] - offset, 0))]
+    """Each position's way back and its way on: the end of its piece, and the metres to there."""
+    metres_left = np.maximum(network.lengths[positions.piece] - positions.offset, 0)
+    return [(2 * positions.piece, positions.offset), (2 * positions.piece + 1, metres_left)]
 
 
 def _in_steps(distance: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
@@ -117,35 +128,36 @@ def _in_steps(distance: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
 def _splitting(network: Network, method: Method) -> csr_matrix:
     """Ends x ends: the share of the weight that comes out of the column's end and goes into the row's."""
     degrees = network.degrees
+    # Every end at a node gets the onward share, and then some is withheld from the end that the weight came by.
     if checked(method, Method) == "continuous":
-        onward, withheld = 2 / degrees, np.ones(len(degrees))
+        onward = 2 / degrees
+        withheld = np.ones(len(degrees))
     else:
-        onward = withheld = 1 / np.maximum(degrees - 1, 1)
-    return (network.incidence.T @ diags(onward) @ network.incidence - diags(withheld[network.ends.ravel()])).tocsr()
+        onward = 1 / np.maximum(degrees - 1, 1)
+        withheld = onward
+    to_every_end = network.incidence.T @ diags(onward) @ network.incidence
+    return (to_every_end - diags(withheld[network.ends.ravel()])).tocsr()
 
 
 def _on_own_piece(
-    network: Network,
-    sources: Positions,
-    weights: np.ndarray,
-    samples: Positions,
-    bandwidth: float,
-    kernel: Kernel,
-    progress: Progress,
+    routes: _Routes, sources: Positions, weights: np.ndarray, samples: Positions, kernel: Kernel, progress: Progress
 ) -> np.ndarray:
     """The part of the density that has passed no node."""
-    starts = np.cumsum(network.lengths + 1) - network.lengths
-    stations, station = np.unique(starts[sources[0]] + sources[1], return_inverse=True)
+    lengths, bandwidth = routes.network.lengths, routes.bandwidth
+    # The pieces are laid end to end on one scale, a metre apart, so that a search finds the sources near a sample.
+    starts = np.cumsum(lengths + 1) - lengths
+    stations, station = np.unique(starts[sources.piece] + sources.offset, return_inverse=True)
     weights = np.bincount(station, weights)
-    piece, offset = samples
-    first = np.searchsorted(stations, starts[piece] + np.maximum(offset - bandwidth, -0.1))
-    stop = np.searchsorted(stations, starts[piece] + np.minimum(offset + bandwidth, network.lengths[piece] + 0.1))
-    density = np.zeros(len(piece))
-    for batch in np.array_split(np.arange(len(piece)), 1 + (stop - first).sum() // _PAIRS_AT_ONCE):
+    piece_start = starts[samples.piece]
+    first = np.searchsorted(stations, piece_start + np.maximum(samples.offset - bandwidth, -0.1))
+    stop = np.searchsorted(stations, piece_start + np.minimum(samples.offset + bandwidth, lengths[samples.piece] + 0.1))
+
+    density = np.zeros(len(samples))
+    for batch in np.array_split(np.arange(len(samples)), 1 + (stop - first).sum() // _PAIRS_AT_ONCE):
         check_cancel(progress)
         member, rank = ranges(stop[batch] - first[batch])
         sample = batch[member]
-        near = first[sample] + rank
-        values = weights[near] * kernel((stations[near] - starts[piece[sample]] - offset[sample]) / bandwidth)
-        density[batch] = np.bincount(member, values, len(batch))
+        source = first[sample] + rank
+        metres = stations[source] - piece_start[sample] - samples.offset[sample]
+        density[batch] = np.bincount(member, weights[source] * kernel(metres / bandwidth), len(batch))
     return density

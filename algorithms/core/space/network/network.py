@@ -12,11 +12,13 @@ from ..neighbours import blocks, from_pairs
 from .noding import Crossings, node_lines
 
 GAP_METRES = 2.0  # more than a slip in drawing, and less than the width of one lane
-MOST_PIECES = 2_000_000
+MOST_PIECES = 2_000_000  # bounds the memory
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
+    """Pieces of street, and the nodes at which they meet."""
+
     lines: np.ndarray  # one LineString for each piece, in their order along the given lines
     source: np.ndarray  # the position of the given line that each piece lies on
     ends: np.ndarray  # pieces x 2: the nodes at its start and its stop
@@ -27,10 +29,12 @@ class Network:
 
     @cached_property
     def lengths(self) -> np.ndarray:
+        """Of each piece."""
         return shapely.length(self.lines)
 
     @cached_property
     def middles(self) -> np.ndarray:
+        """The x and y half way along each piece."""
         return shapely.get_coordinates(shapely.line_interpolate_point(self.lines, 0.5, normalized=True))
 
     @cached_property
@@ -40,6 +44,7 @@ class Network:
 
     @cached_property
     def tree(self) -> shapely.STRtree:
+        """The spatial index of the pieces."""
         return shapely.STRtree(self.lines)
 
     @cached_property
@@ -76,21 +81,34 @@ class Network:
         parts = self.divisions(length)
         if parts.max() == 1:
             return self
-        xy, line = shapely.get_coordinates(self.lines, return_index=True)
-        # One scale of distance runs along all the lines, with a metre between each and the next.
-        station = np.append(0, np.cumsum(np.where(np.diff(line) == 0, np.hypot(*np.diff(xy, axis=0).T), 1)))
-        first, last = np.flatnonzero(np.diff(line, prepend=-1)), np.flatnonzero(np.diff(line, append=-1))
         parent, rank = ranges(parts)
-        share = np.column_stack([rank, rank + 1]) / parts[parent, None]
-        limits = (1 - share) * station[first[parent], None] + share * station[last[parent], None]
-        bends = np.delete(station, np.append(first, last))
-        piece = np.append(np.repeat(np.arange(len(parent)), 2), np.searchsorted(limits[:, 0], bends, "right") - 1)
-        stations = np.append(limits, bends)
-        order = np.lexsort((stations, piece))
-        points = np.column_stack([np.interp(stations[order], station, values) for values in xy.T])
-        new = len(self.degrees) + np.arange(len(parent)) - parent
-        ends = np.where(share == [0, 1], self.ends[parent], np.column_stack([new - 1, new]))
-        return Network(shapely.linestrings(points, indices=piece[order]), self.source[parent], ends, self.bridges)
+        shares = np.column_stack([rank, rank + 1]) / parts[parent, None]  # of the parent, at each start and stop
+        # The cuts are new nodes, numbered after the old ones.
+        next_node = len(self.degrees) + np.arange(len(parent)) - parent
+        at_old_node = shares == [0, 1]
+        ends = np.where(at_old_node, self.ends[parent], np.column_stack([next_node - 1, next_node]))
+        return Network(_sublines(self.lines, parent, shares), self.source[parent], ends, self.bridges)
+
+
+def _sublines(lines: np.ndarray, parent: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The stretch of each parent line between two shares of its length. In order, they must cover all the lines."""
+    xy, line = shapely.get_coordinates(lines, return_index=True)
+    # One scale of distance, the station, runs along all the lines, with a metre between each and the next.
+    to_next_vertex = np.where(np.diff(line) == 0, np.hypot(*np.diff(xy, axis=0).T), 1)
+    station = np.append(0, np.cumsum(to_next_vertex))
+    first_vertex = np.flatnonzero(np.diff(line, prepend=-1))
+    last_vertex = np.flatnonzero(np.diff(line, append=-1))
+    limits = (1 - shares) * station[first_vertex[parent], None] + shares * station[last_vertex[parent], None]
+
+    # A stretch has its two limits, and the bends between them.
+    bends = np.delete(station, np.append(first_vertex, last_vertex))
+    stretch_of_limit = np.repeat(np.arange(len(parent)), 2)
+    stretch_of_bend = np.searchsorted(limits[:, 0], bends, "right") - 1
+    stretch = np.append(stretch_of_limit, stretch_of_bend)
+    stations = np.append(limits, bends)
+    order = np.lexsort((stations, stretch))
+    points = np.column_stack([np.interp(stations[order], station, values) for values in xy.T])
+    return shapely.linestrings(points, indices=stretch[order])
 
 
 def build_network(
@@ -107,14 +125,30 @@ def build_network(
     if segments is None or not len(segments.line):
         raise UserError("The streets have no length. Choose a layer of lines, and check its CRS.")
     start, stop = segments.ends.T
-    through = np.bincount(segments.ends.ravel()) == 2
-    opens = np.append(True, (np.diff(segments.line) != 0) | (start[1:] != stop[:-1]) | ~through[start[1:]])
-    first = np.flatnonzero(opens)
-    piece = np.cumsum(opens) - 1
-    points = segments.xy[np.insert(stop, first, start[first])]
-    shapes = shapely.linestrings(points, indices=np.insert(piece, first, piece[first]))
-    nodes = np.unique(np.column_stack([start[first], stop[np.roll(opens, -1)]]), return_inverse=True)[1]
-    return Network(shapes, source[drawn][segments.line[first]], nodes.reshape(-1, 2), segments.bridges).cut(length)
+    is_junction_or_end = np.bincount(segments.ends.ravel()) != 2
+    on_another_line = np.diff(segments.line) != 0
+    after_a_break = start[1:] != stop[:-1]
+    opens_piece = np.append(True, on_another_line | after_a_break | is_junction_or_end[start[1:]])
+    first = np.flatnonzero(opens_piece)
+    last = np.append(first[1:], len(start)) - 1
+    piece = np.cumsum(opens_piece) - 1
+
+    # A piece's vertices are the start of its first segment, and the stop of each.
+    vertices = segments.xy[np.insert(stop, first, start[first])]
+    shapes = shapely.linestrings(vertices, indices=np.insert(piece, first, piece[first]))
+    renumbered = np.unique(np.column_stack([start[first], stop[last]]), return_inverse=True)[1]
+    return Network(shapes, source[drawn][segments.line[first]], renumbered.reshape(-1, 2), segments.bridges).cut(length)
+
+
+@dataclass(frozen=True, eq=False)
+class Positions:
+    """Points on a network."""
+
+    piece: np.ndarray
+    offset: np.ndarray  # metres from the piece's start
+
+    def __len__(self) -> int:
+        return len(self.piece)
 
 
 def line_parts(lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

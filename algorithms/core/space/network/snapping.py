@@ -8,14 +8,15 @@ import shapely
 from scipy import sparse
 
 from ...progress import Progress, silent
-from .network import GAP_METRES, Network, ranges
+from ..places import distinct_points
+from .network import GAP_METRES, Network, Positions, ranges
 from .noding import TOUCH_METRES
 
 MAX_DISTANCE = 200.0  # metres: enough to come out of a shopping centre, a campus or a town's park
-_BATCH = 20_000
+_BATCH = 20_000  # points between chances to cancel
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Snapped:
     """One row for each share of a point, in the points' order. A point's shares sum to 1; a far one has none."""
 
@@ -28,7 +29,13 @@ class Snapped:
 
     @property
     def far(self) -> np.ndarray:
+        """Which points lie too far from every street."""
         return np.isinf(self.distance)
+
+    @property
+    def positions(self) -> Positions:
+        """Where each share lies."""
+        return Positions(self.piece, self.offset)
 
     @cached_property
     def shares(self) -> sparse.csr_matrix:
@@ -43,8 +50,8 @@ class Snapped:
 
 def snap(network: Network, xy: np.ndarray, max_distance: float = MAX_DISTANCE, progress: Progress = silent) -> Snapped:
     """A point on a junction is shared among its streets, and one midway between two streets between those."""
-    unique, spot_of = np.unique(xy @ [1, 1j], return_inverse=True)
-    spots = shapely.points(unique.real, unique.imag)
+    spot_xy, spot_of_point = distinct_points(xy)
+    spots = shapely.points(spot_xy)
     distance = np.full(len(spots), np.inf)
     pairs = [np.zeros((2, 0), int)]
     for first in range(0, len(spots), _BATCH):
@@ -55,28 +62,47 @@ def snap(network: Network, xy: np.ndarray, max_distance: float = MAX_DISTANCE, p
         tied, piece = network.tree.query(batch[near], "dwithin", metres + TOUCH_METRES)
         pairs.append(np.array([first + near[tied], piece]))
     spot, piece = np.concatenate(pairs, axis=1)
-    spot, piece, offset, share = _shared(
-        network, spot, piece, shapely.line_locate_point(network.lines[piece], spots[spot])
+    nearest = Positions(piece, shapely.line_locate_point(network.lines[piece], spots[spot]))
+    of_spots = _shared(network, distance, spot, nearest)
+
+    # Each point gets a copy of its spot's rows.
+    rows_of_spot = np.bincount(of_spots.point, minlength=len(spots))
+    first_row = np.cumsum(rows_of_spot) - rows_of_spot
+    point, rank = ranges(rows_of_spot[spot_of_point])
+    row = first_row[spot_of_point[point]] + rank
+    return Snapped(
+        network=network,
+        distance=distance[spot_of_point],
+        point=point,
+        piece=of_spots.piece[row],
+        offset=of_spots.offset[row],
+        share=of_spots.share[row],
     )
-    sizes = np.bincount(spot, minlength=len(spots))
-    point, rank = ranges(sizes[spot_of])
-    row = (np.cumsum(sizes) - sizes)[spot_of[point]] + rank
-    return Snapped(network, distance[spot_of], point, piece[row], offset[row], share[row])
 
 
-def _shared(
-    network: Network, spot: np.ndarray, piece: np.ndarray, offset: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """From each spot's nearest places to its shares: rows of spot, piece, offset and share, in the spots' order."""
-    lengths = network.lengths[piece]
-    node = network.ends[piece, (offset > lengths / 2).astype(int)]
-    at_node = np.minimum(offset, lengths - offset) <= np.where(network.degrees[node] > 2, GAP_METRES, TOUCH_METRES)
-    place = np.where(at_node, node, len(network.degrees) + piece)
-    once = np.unique(spot * (len(network.degrees) + len(network)) + place, return_index=True)[1]
-    sizes = np.where(at_node, network.degrees[node], 1)[once]
-    share = 1 / (sizes * np.bincount(spot[once])[spot[once]])
-    group, rank = ranges(sizes)
-    row = once[group]
-    end = network.incidence.indices[network.incidence.indptr[node[row]] + rank]
-    piece = np.where(at_node[row], end // 2, piece[row])
-    return spot[row], piece, np.where(at_node[row], end % 2 * network.lengths[piece], offset[row]), share[group]
+def _shared(network: Network, distance: np.ndarray, point: np.ndarray, nearest: Positions) -> Snapped:
+    """Share each point equally among its nearest positions, and one at a node among the pieces that meet there."""
+    lengths = network.lengths[nearest.piece]
+    node = network.ends[nearest.piece, (nearest.offset > lengths / 2).astype(int)]
+    reach = np.where(network.degrees[node] > 2, GAP_METRES, TOUCH_METRES)
+    at_node = np.minimum(nearest.offset, lengths - nearest.offset) <= reach
+
+    # A landing is a node, or the inside of a piece. Several pieces may have led to one node.
+    nodes = len(network.degrees)
+    landing = np.where(at_node, node, nodes + nearest.piece)
+    once = np.unique(point * (nodes + len(network)) + landing, return_index=True)[1]
+    arms = np.where(at_node, network.degrees[node], 1)[once]
+    landings_of_point = np.bincount(point[once])[point[once]]
+
+    which, arm = ranges(arms)
+    row = once[which]
+    end = network.incidence.indices[network.incidence.indptr[node[row]] + arm]
+    piece = np.where(at_node[row], end // 2, nearest.piece[row])
+    return Snapped(
+        network=network,
+        distance=distance,
+        point=point[row],
+        piece=piece,
+        offset=np.where(at_node[row], end % 2 * network.lengths[piece], nearest.offset[row]),
+        share=1 / (arms * landings_of_point)[which],
+    )
