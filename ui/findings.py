@@ -84,6 +84,8 @@ class Finding:
     hours: str = ""  # its busiest hours and days, in words
     count: float = np.nan  # the incidents seen, or those forecast
     usual: float = np.nan  # what `count` is set against
+    lower: float = np.nan  # with `upper`, the range of a `count` that is forecast
+    upper: float = np.nan
     p: float = np.nan  # adjusted for all that the tool tried in this run; NaN where it claims nothing beyond a count
     status: str = ""  # such as new, continuing or chronic
     incidents: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # their feature ids, where it has cases
