@@ -53,7 +53,7 @@ def test_the_fewest_inputs_need_no_optional_package(name, small_city, monkeypatc
     for module in [*sys.modules, "statsmodels", "sklearn", "libpysal"]:
         if module.partition(".")[0] in ("statsmodels", "sklearn", "libpysal"):
             monkeypatch.setitem(sys.modules, module, None)
-        elif module.startswith("crimedynamics") and ".core.areas." in module:
+        elif module.startswith("crimedynamics") and ".core.methods.areas." in module:
             monkeypatch.delitem(sys.modules, module)
     assert run(name, *OUTPUTS[name], "STATISTICS", **dated(small_city)).frame()[MAIN_FIELD[name]].notna().all()
 

@@ -51,15 +51,15 @@ def test_only_a_rate_beyond_chance_is_named(brief):
     assert verdict.startswith("In Jun 2015, no area clearly stood out")
     counts[6, -3:] = 95
     named, lasting, _ = said(counts)
-    assert named.endswith("far above average in: Area 7.")
-    assert lasting == "High for longest: Area 7, 3 months in a row."
+    assert named.endswith("far above average in Area 7.")
+    assert lasting == "The rate has been high for longest in Area 7: 3 months in a row."
 
 
 def test_the_forecast_names_the_leading_areas_and_gives_no_total(brief):
     counts = np.repeat([[10], [40], [20], [30]], 24, axis=1)
     most, others, _ = brief("areas.forecast_counts", **count_inputs(counts, 2))
     assert most == "In Jan 2017, expect the most incidents in Area 2: about 40."
-    assert others == "Next highest: Area 4 and Area 3."
+    assert others == "The next highest forecasts are in Area 4 and Area 3."
     (alone,) = brief("areas.forecast_counts", **count_inputs(counts[:1], 1))
     assert alone.startswith("With only one area")
     counts = np.eye(4, 24, dtype=int)

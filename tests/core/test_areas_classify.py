@@ -1,12 +1,13 @@
 """The classifiers, on categories with a known best accuracy and on Chicago."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
 from crimedynamics.algorithms.core.methods.areas.classifiers import CLASSIFIERS
-from crimedynamics.algorithms.core.methods.areas.classify_incidents import Settings, classify_incidents
-from crimedynamics.algorithms.core.methods.areas.features import make_features
+from crimedynamics.algorithms.core.methods.areas.classify_incidents import classify_incidents
+from crimedynamics.algorithms.core.records.incidents import Incidents
 from crimedynamics.algorithms.core.records.values import labels
 from support.areas import chicago_classified
 
@@ -19,8 +20,8 @@ PLANTED = np.where(RNG.random(3000) < 0.2, RNG.integers(0, 4, 3000), 2 * (XY[:, 
 
 
 def classified(category, name="boosting", timed=True, **fields):
-    features = make_features(XY, TIMES, fields)
-    return classify_incidents(features, labels(category), np.ones(3000, int), Settings(name, timed))
+    incidents = Incidents(xy=XY, times=TIMES, categories=labels(category))
+    return classify_incidents(incidents, name, fields=fields, timed=timed)
 
 
 @pytest.mark.parametrize("name", CLASSIFIERS)
@@ -46,11 +47,11 @@ def test_with_nothing_to_learn_it_does_as_the_commonest_guess_does():
 
 def test_the_split_is_by_time_and_the_probabilities_are_honest():
     found = classified(PLANTED)
-    task, (stated, right, total) = found.task, found.calibration
+    task, calibration = found.task, found.calibration
     assert TIMES[task.training].max() < TIMES[task.test].min()
     assert len(task.test) == pytest.approx(600, abs=5)
-    assert stated @ total == pytest.approx(right.sum(), rel=0.06)
-    theirs = balanced_accuracy_score(task.category[task.test], found.predicted)
+    assert calibration.stated @ calibration.total == pytest.approx(calibration.right.sum(), rel=0.06)
+    theirs = balanced_accuracy_score(task.category[task.test], found.tested.category)
     assert found.trial.balanced_accuracy == pytest.approx(theirs)
 
 
@@ -58,8 +59,19 @@ def test_the_split_is_by_time_and_the_probabilities_are_honest():
 def test_each_learns_that_the_categories_changed_with_the_year(name):
     times = np.datetime64("2020-01-01", "s") + 6 * HOURS.astype("timedelta64[h]")
     category = np.where(times < np.datetime64("2022"), 0, 1)
-    features = make_features(0 * XY, times, {})
-    assert classify_incidents(features, labels(category), np.ones(3000, int), Settings(name)).trial.accuracy.value > 0.9
+    assert (
+        classify_incidents(Incidents(xy=0 * XY, times=times, categories=labels(category)), name).trial.accuracy.value
+        > 0.9
+    )
+
+
+def test_the_blanks_of_a_frame_are_labelled_and_are_no_category():
+    kind = np.where(np.arange(3000) % 10, np.where(XY[:, 0] > 500, "east", "west"), None)
+    frame = pd.DataFrame({"x": XY[:, 0], "y": XY[:, 1], "date": TIMES, "kind": kind})
+    found = classify_incidents(Incidents.from_frame(frame, "date", category="kind"), "tree")
+    assert sorted(found.task.names) == ["east", "west"]
+    guessed_east = np.array(found.task.names)[found.labels.category[::10]] == "east"
+    assert (guessed_east == (XY[::10, 0] > 500)).mean() > 0.97
 
 
 def test_chicago_from_the_latest_incidents_alone(data, monkeypatch):

@@ -1,6 +1,6 @@
 """Forecasts of counts, against statsmodels, brute force, planted truths and Chicago."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -16,10 +16,11 @@ from crimedynamics.algorithms.core.methods.areas import shares
 from crimedynamics.algorithms.core.methods.areas.baselines import seasonal_naive, smoothing
 from crimedynamics.algorithms.core.methods.areas.corrections import combined
 from crimedynamics.algorithms.core.methods.areas.forecast_counts import forecast_counts
-from crimedynamics.algorithms.core.methods.areas.intervals import count_interval
+from crimedynamics.algorithms.core.methods.areas.intervals import count_limits, error_variance
 from crimedynamics.algorithms.core.methods.areas.lags import error_weights, lag_forecasts, standardised
 from crimedynamics.algorithms.core.methods.areas.scores import coverage, score
 from crimedynamics.algorithms.core.records.panel import Attribute
+from crimedynamics.algorithms.core.stats.glm import Fit
 from support.areas import NINE, chicago, grid_panel, seasonal_counts
 
 COUNTS, MEANS = seasonal_counts(36, 60)
@@ -99,6 +100,40 @@ def test_a_test_forecast_is_the_one_that_would_have_been_issued_then(model):
         assert test.made.totals[step].upper == then.future.totals[step].upper
 
 
+@pytest.mark.parametrize("model", ["best", "lags", "seasonal"])
+def test_last_years_forecast_is_the_one_that_would_have_been_issued_then(model):
+    now = forecast_counts(grid_panel(COUNTS, 6), model, horizon=6, test_periods=1)
+    then = forecast_counts(grid_panel(COUNTS[:, :-6], 6), model, horizon=6, test_periods=1)
+    assert now.last_time.made.areas.forecast == pytest.approx(then.future.forecast.sum(axis=1))
+    assert now.last_time.made.areas.upper == pytest.approx(then.whole.areas.upper)
+    assert astuple(now.last_time.made.city) == pytest.approx(astuple(then.whole.city))
+    assert now.last_time.recorded.tolist() == now.latest_counts.tolist() == COUNTS[:, -6:].sum(axis=1).tolist()
+
+
+def test_the_interval_for_a_sum_covers_drifting_counts_and_is_narrower_than_its_months_added_up():
+    counts = seasonal_counts(400, 60, drift=0.03)[0]
+    found = forecast_counts(grid_panel(counts, 20), "smoothing", horizon=12, test_periods=1)
+    assert 0.93 <= found.last_time.areas_inside.mean() <= 0.995
+    assert found.last_time.city_inside
+    whole, months = found.whole.areas, found.future
+    assert (whole.upper - whole.lower).sum() < (months.upper - months.lower).sum()
+
+
+def test_no_sum_crosses_a_gap():
+    found = forecast_counts(grid_panel(COUNTS, 6, numbers=np.r_[0:57, 60:63]), "smoothing", horizon=6)
+    assert found.last_time is None
+    assert np.isnan(found.latest_counts).all()
+    assert found.direction == 0
+
+
+def test_a_fit_that_does_not_converge_is_not_used(monkeypatch):
+    def failing(coefficient):
+        monkeypatch.setattr(shares, "fit_glm", lambda *_, **__: Fit(np.arange(22) * coefficient, None, None, False))
+        return shares.pooled(grid_panel(COUNTS, 6), LAST, 1)
+
+    assert failing(50) == pytest.approx(failing(-50))
+
+
 def test_the_default_beats_every_other_model_and_nears_the_truth():
     counts, means = seasonal_counts(100, 72, seed=5)
     panel = grid_panel(counts, 10)
@@ -145,9 +180,8 @@ def test_intervals_cover_negative_binomial_counts(mean, size):
     rng = np.random.default_rng(0)
     means = mean * rng.lognormal(0, 0.5, (4000, 1)) * np.ones(25)
     counts = rng.negative_binomial(size, size / (size + means))
-    assert coverage(counts[:, 0], *count_interval(means[:, 0], means[:, 1:], counts[:, 1:])) == pytest.approx(
-        0.952, abs=0.012
-    )
+    limits = count_limits(means[:, 0], error_variance(means[:, 1:], counts[:, 1:]))
+    assert coverage(counts[:, 0], limits.lower, limits.upper) == pytest.approx(0.952, abs=0.012)
 
 
 def test_equally_good_forecasts_are_seldom_told_apart():
@@ -170,11 +204,14 @@ def test_any_counts_give_ordered_limits_or_a_message(data, unit, model):
     counts = data.draw(arrays(int, shape, elements=st.sampled_from([0, 0, 0, 1, 3, 500])))
     numbers = np.cumsum(data.draw(arrays(int, shape[1], elements=st.sampled_from([1, 1, 1, 1, 9]))))
     try:
-        future = forecast_counts(grid_panel(counts, 1, unit, numbers), model, 2, 2).future
+        found = forecast_counts(grid_panel(counts, 1, unit, numbers), model, 2, 2)
     except UserError:
         assert model == "lags" or not (np.diff(numbers) == 1).any()
     else:
-        assert ((future.lower >= 0) & (future.lower <= future.forecast) & (future.forecast <= future.upper)).all()
+        future, city = found.future, found.whole.city
+        for made in (future, found.whole.areas):
+            assert ((made.lower >= 0) & (made.lower <= made.forecast) & (made.forecast <= made.upper)).all()
+        assert 0 <= city.lower <= city.value <= city.upper
         assert model != "best" or future.forecast.max() < 5 * counts.sum(axis=0).max() + 1
 
 

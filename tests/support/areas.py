@@ -9,9 +9,9 @@ import shapely
 from osgeo import gdal
 from scipy import stats
 
-from crimedynamics.algorithms.core.methods.areas.classify_incidents import Settings, classify_incidents
-from crimedynamics.algorithms.core.methods.areas.features import make_features
+from crimedynamics.algorithms.core.methods.areas.classify_incidents import classify_incidents
 from crimedynamics.algorithms.core.methods.areas.rates import Exposure
+from crimedynamics.algorithms.core.records.incidents import Incidents
 from crimedynamics.algorithms.core.records.panel import Attribute, Panel, tally
 from crimedynamics.algorithms.core.records.values import labels
 from crimedynamics.algorithms.core.space.neighbours import contiguity
@@ -88,7 +88,7 @@ def shuffled(panel, rng):
 
 def evened(panel, rng):
     """Each period's incidents dealt among the areas, so that all have one rate."""
-    shares = per_person(panel).at(panel.periods)
+    shares = people(panel)
     counts = rng.multinomial(panel.counts.sum(axis=0), (shares / shares.sum(axis=0)).T).T
     return replace(panel, counts=counts)
 
@@ -111,8 +111,9 @@ def grid_panel(counts, across, unit="month", numbers=None, population=None, **co
     )
 
 
-def per_person(panel):
-    return Exposure(panel, np.ones(len(panel.counts)), "")
+def people(panel):
+    """Areas x periods, in thousands; 1 where the panel has no population."""
+    return Exposure(panel).at(panel.periods)
 
 
 def seasonal_counts(areas, months, mean=20, seed=0, drift=0.02):
@@ -129,7 +130,6 @@ def chicago_classified(data, *fields):
     rows = pd.read_csv(data / "chicago" / "incidents_2017.csv.gz")
     rows = rows[rows["Primary Type"].isin(NINE) & (rows.Latitude > 41)]
     xy = rows[["Longitude", "Latitude"]].to_numpy() * [83_000, 111_000]
-    features = make_features(
-        xy, rows.Date.to_numpy("datetime64[s]"), {f: rows[f].fillna("").to_numpy("S") for f in fields}
-    )
-    return classify_incidents(features, labels(rows["Primary Type"].to_numpy("S")), np.ones(len(rows), int), Settings())
+    times, categories = rows.Date.to_numpy("datetime64[s]"), labels(rows["Primary Type"].to_numpy("S"))
+    columns = {name: rows[name].fillna("").to_numpy("S") for name in fields}
+    return classify_incidents(Incidents(xy=xy, times=times, categories=categories), fields=columns)

@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from crimedynamics.algorithms.core.methods.areas.classify_incidents import Settings, classify_incidents
-from crimedynamics.algorithms.core.methods.areas.features import make_features
-from crimedynamics.algorithms.core.records.values import labels
+from crimedynamics.algorithms.core.methods.areas.classify_incidents import classify_incidents
+from crimedynamics.algorithms.core.records.incidents import Incidents
 from support.cities import city
+from trials.bounds import Row, at_least, at_most
 
 
 def classified(table):
-    features = make_features(table[["x", "y"]].to_numpy(), table.date.to_numpy(), {})
-    return classify_incidents(features, labels(table.category.to_numpy("S")), np.ones(len(table), int), Settings(top=5))
+    return classify_incidents(Incidents.from_frame(table, "date", category="category"), top=5)
 
 
 def commonest_nearby(table, found):
@@ -27,23 +26,32 @@ def main():
     samples = [table.sample(2_000, random_state=rng) for table in tables.values() for _ in range(10)]
     samples = [table.assign(category=rng.permutation(table.category.to_numpy())) for table in samples]
     claims = sum(classified(table).beats_guess for table in samples)
-    yield (
+    yield Row(
         "False alarms",
         "Better than a guess with shuffled categories: 2,000 incidents of 4 cities",
         f"{claims} of 40 runs",
+        [at_most(3, claims)],
     )
     hits = 0
     for table in samples[::2]:
         planted = (table.x > table.x.quantile(0.75)) & (rng.random(len(table)) < 0.7)
         hits += classified(table.assign(category=table.category.mask(planted, "planted"))).beats_guess
-    yield "Power", "70% of those in the eastern quarter given a category of their own", f"{hits} of 20 runs"
-    results = []
+    yield Row(
+        "Power",
+        "70% of those in the eastern quarter given a category of their own",
+        f"{hits} of 20 runs",
+        [at_least(18, hits)],
+    )
+    results, gains = [], []
     for name, table in tables.items():
         table = table.sample(min(len(table), 40_000), random_state=rng)
         found = classified(table)
-        results.append(f"{name.capitalize()} {found.trial.accuracy.value:.0%} and {commonest_nearby(table, found):.0%}")
-    yield (
+        ours, plain = found.trial.accuracy.value, commonest_nearby(table, found)
+        results.append(f"{name.capitalize()} {ours:.0%} and {plain:.0%}")
+        gains.append(ours - plain)
+    yield Row(
         "Use",
         "Accuracy on the five commonest categories, and that of the commonest in the 500 m square",
         "; ".join(results),
+        [at_least(0.03, gains)],
     )

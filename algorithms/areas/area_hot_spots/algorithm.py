@@ -11,7 +11,7 @@ class AreaHotSpots(Algorithm):
     Ranks the areas by rate in every period, and calls one a high-rate area when its rate is far above the average.
     Shows how long they stay so, which of them adjoin, and how much of all crime a few areas hold.
 
-    Give a population to get rates per 1,000 people. Without one, rates are per square kilometre."""
+    Give a population to get rates per 1,000 people. Without one, rates are per unit of ground."""
 
     def inputs(self) -> Inputs:
         threshold = number(
@@ -37,11 +37,12 @@ class AreaHotSpots(Algorithm):
 
     def analyse(self, run: Run) -> Result:
         from ...core.methods.areas.area_hot_spots import area_hot_spots
-        from ..shared.read import read_exposure
+        from ..shared.read import read_rated
         from . import layers, report
 
-        exposure, areas = read_exposure(run, 1)
-        found = area_hot_spots(exposure, run.number("THRESHOLD"), run.progress)
+        read = read_rated(run, 1)
+        areas = read.areas
+        found = area_hot_spots(read.panel, run.number("THRESHOLD"), square_km=read.square_km, progress=run.progress)
         return Result(
             lambda: report.findings(areas, found),
             {

@@ -11,11 +11,10 @@ from ....ui.styles import CLEAR, HEAT, Class, Outline, Style, categories, gradua
 from ....ui.words import count
 from ...core.methods.areas.area_hot_spots import HighRates
 from ...core.space.neighbours import degrees
-from ...core.stats.ranking import highest
 from ...core.time.periods import Periods
 from ...layers.areas import Areas
 from ...layers.results import Layer, whole
-from ..shared.layers import labelled
+from ..shared.layers import RateUnit, labelled
 from ..shared.report import GREY
 
 GROUPS = {
@@ -31,28 +30,20 @@ _LINKS = (
 _NODE = "#33415c"
 
 
-def leading(areas: Areas, found: HighRates) -> tuple[list[np.ndarray], np.ndarray, list[str]]:
-    """The members, shape and name of each leading place: areas one by one, and adjoining cells together."""
-    if areas.gazetteer is None or not found.places:
-        top = highest(found.rate[:, -1])
-        return list(top[:, None]), areas.shapes[top], areas.names_of(top)
-    shapes = np.array([shapely.union_all(areas.shapes[cells]) for cells in found.places])
-    return found.places, shapes, areas.gazetteer.names(shapes)
-
-
-def summary(areas: Areas, found: HighRates) -> Layer:
-    periods, per, rate = found.periods, found.exposure.unit, found.rate[:, -1]
-    units, last, (lower, upper) = f"{periods.unit.capitalize()}s", periods[-1:].span, found.limits()[:, :, 0]
+def summary(areas: Areas, found: HighRates, unit: RateUnit | None = None) -> Layer:
+    unit = unit or RateUnit.of_fields(found.exposure, areas)
+    periods, per, rate = found.periods, unit.words, unit.factor * found.latest.rate
+    units, last = f"{periods.unit.capitalize()}s", periods[-1:].span
     columns = {
         "hot_periods": (f"{units} as a high-rate area", _rated(found, found.hot.sum(axis=1))),
-        "longest_run": (f"Most such {periods.unit}s in a row", _rated(found, found.longest_run)),
-        "current_run": (f"{units} in a row, to {last}", _rated(found, found.current_run)),
-        "spells": ("Separate spells as a high-rate area", _rated(found, found.spells)),
+        "longest_run": (f"Most such {periods.unit}s in a row", _rated(found, found.spells.longest)),
+        "current_run": (f"{units} in a row, to {last}", _rated(found, found.spells.current)),
+        "spells": ("Separate spells as a high-rate area", _rated(found, found.spells.number)),
         "hot": (f"High-rate area in {last} (1 = yes)", _rated(found, found.hot[:, -1])),
         "sure": ("And above the city's rate beyond chance (1 = yes)", _rated(found, found.sure)),
         "rate": (f"Incidents {per}, {last}", rate),
-        "lower": ("Rate: lower 95% limit", lower),
-        "upper": ("Rate: upper 95% limit", upper),
+        "lower": ("Rate: lower 95% limit", unit.factor * found.latest.lower),
+        "upper": ("Rate: upper 95% limit", unit.factor * found.latest.upper),
         "rank": (f"Rank by rate, {last}", whole(found.rank[:, -1])),
         "cluster": ("Cluster of adjoining high-rate areas", np.ma.masked_equal(found.clusters(), 0)),
         "total": ("Incidents in total", found.totals),
@@ -69,19 +60,19 @@ def summary(areas: Areas, found: HighRates) -> Layer:
     layer = areas.layer(
         "High-rate areas", columns, first, second, categories("quartile_group", "Total incidents", GROUPS)
     )
-    members, _, names = leading(areas, found)
-    heads = np.array([group[0] for group in members if found.hot[group[0], -1]], int)
-    return labelled(layer, areas, heads, names[: len(heads)])
+    places = found.leading(areas.cells)
+    high = places.first(int(found.hot[places.leaders, -1].sum()))
+    return labelled(layer, areas, high.leaders, areas.place_names(high))
 
 
 def table(areas: Areas, found: HighRates) -> Layer:
-    periods, (lower, upper) = found.periods, found.limits(slice(None))
+    periods, per = found.periods, RateUnit.of_fields(found.exposure, areas).words
     cluster = np.column_stack([found.clusters(period) for period in range(len(periods))])
     columns = {
         "count": ("Incidents", found.exposure.panel.counts),
-        "rate": (f"Incidents {found.exposure.unit}", found.rate),
-        "lower": ("Rate: lower 95% limit", lower),
-        "upper": ("Rate: upper 95% limit", upper),
+        "rate": (f"Incidents {per}", found.rate),
+        "lower": ("Rate: lower 95% limit", found.by_period.lower),
+        "upper": ("Rate: upper 95% limit", found.by_period.upper),
         "rank": ("Rank by rate (1 = highest)", whole(found.rank)),
         "hot": ("High-rate area (1 = yes)", _rated(found, found.hot)),
         "cluster": ("Cluster of adjoining high-rate areas", np.ma.masked_equal(cluster, 0)),
@@ -111,12 +102,13 @@ def links(areas: Areas, found: HighRates) -> Layer:
 def nodes(areas: Areas, found: HighRates) -> Layer:
     """Sized by population, or failing that by incidents."""
     panel, last = found.exposure.panel, found.periods[-1:]
+    per = RateUnit.of_fields(found.exposure, areas).words
     people = np.full(len(areas), np.nan) if panel.population is None else panel.population.at(last)[:, 0].round()
     columns = {
         "area_id": ("Area", areas.ids),
         "population": (f"Population in {last.span}", whole(people)),
         "count": (f"Incidents in {last.span}", panel.counts[:, -1]),
-        "rate": (f"Incidents {found.exposure.unit}, {last.span}", found.rate[:, -1]),
+        "rate": (f"Incidents {per}, {last.span}", found.rate[:, -1]),
         "degree": ("Neighbours", degrees(found.network)),
     }
     field, sizes = ("count", panel.counts[:, -1]) if panel.population is None else ("population", people)

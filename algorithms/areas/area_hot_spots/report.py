@@ -6,27 +6,33 @@ from typing import Any
 import numpy as np
 
 from ....ui.charts import Bars, Chart, Lines, Map, Multiples, Series
-from ....ui.findings import Findings, Table
+from ....ui.findings import Excerpt, Finding, Findings, Table
+from ....ui.styles import Style
 from ....ui.words import count, number, percent
 from ...core.methods.areas.area_hot_spots import HighRates
+from ...core.space.naming import at_place
 from ...core.stats.ranking import highest
 from ...core.stats.significance import ratio
 from ...layers.areas import Areas
-from ..shared.report import pinned, share_with_interval
+from ...layers.results import Layer
+from ..shared.layers import RateUnit
+from ..shared.report import pinned, pinned_map, share_with_interval
 from . import layers
 
 _MOST_LINKS_DRAWN = 2_000
+_BUSY_PLACES = "Busy places have more incidents, so this is not the risk to each person there."
 _VISITORS = "A rate per resident is high wherever few people live and many visit, as in a city centre."
 
 
 def findings(areas: Areas, found: HighRates) -> Findings:
     links, noun, concentration = found.network.nnz // 2, areas.noun, found.concentration
     degree = found.network.nnz / len(areas)
+    rates = RateUnit.of_report(found.exposure, areas)
     numbers = {
         "hot_spots": found.hot[:, -1].sum(),
         "clearly_hot": found.clear.sum(),
         "beyond_chance": found.sure.sum(),
-        "cutoff": found.cutoff[-1],
+        "cutoff": rates.factor * found.cutoff[-1],
         "share_in_hot_spots": found.share,
         "staying": found.staying,
         "ever_hot": found.hot.any(axis=1).sum(),
@@ -42,9 +48,9 @@ def findings(areas: Areas, found: HighRates) -> Findings:
     notes = [
         f"A high-rate area has a rate at least {found.threshold:g} standard deviations above the mean of the {noun}s "
         "at that time. Beyond chance means above the city's rate by an exact Poisson test, with false discoveries held "
-        f"to 5%. In the last {found.periods.unit}, {count(found.clear.sum(), noun)} had a whole exact 95% interval "
-        "above the rate needed to be high. The interval for staying high treats each area and period as "
-        "independent."
+        "to 5%.",
+        f"In the last {found.periods.unit}, even the lower end of the 95% interval was above the rate needed in "
+        f"{count(found.clear.sum(), noun)}. The interval for staying high treats each area and period as independent.",
     ]
     if links:
         notes.append(
@@ -54,56 +60,110 @@ def findings(areas: Areas, found: HighRates) -> Findings:
         )
     if found.exposure.panel.population is not None:
         notes.append(_VISITORS)
-    leading = _leading_table(areas, found)
-    over_time = _tables_over_time(areas, found) if len(found.periods) > 1 else []
-    tables = [leading, *over_time, *_group_tables(areas, found)]
-    charts = [*_charts(areas, found, leading), _concentration_chart(areas, found)]
-    tables = [table for table in tables if table.text_rows()]
-    return Findings(_sentences(areas, found), charts, tables, notes, numbers, brief=_brief(areas, found))
-
-
-def _brief(areas: Areas, found: HighRates) -> list[str]:
-    sure, periods, per = found.sure_by_rate, found.periods, found.exposure.unit
-    if not len(sure):
-        return [f"In {periods[-1:].span}, no {areas.noun} clearly stood out for its rate of incidents {per}."]
-    sentences = [f"In {periods[-1:].span}, incidents {per} were far above average in: {areas.named(sure, 3)}."]
-    longest = sure[found.current_run[sure].argmax()]
-    if (spell := found.current_run[longest]) > 1:
-        sentences.append(f"High for longest: {areas.names[longest]}, {count(spell, periods.unit)} in a row.")
-    if found.exposure.panel.population is None:
-        return [*sentences, "Busy places have more incidents, so this is not the risk to each person there."]
-    return [*sentences, _VISITORS]
-
-
-def _first_sentence(areas: Areas, found: HighRates) -> str:
-    hot, rate, noun = found.hot[:, -1].sum(), found.rate[:, -1], areas.noun
-    top, last = highest(rate, 1)[0], found.periods[-1:].span
-    if np.isnan(found.cutoff[-1]):
-        return f"In {last} there was no high-rate area, as no {noun} had a higher rate than another."
-    incidents = count(found.exposure.panel.counts[top, -1], "incident")
-    if hot and not found.doubtful and not found.sure[top]:
-        incidents += ", so it may be chance"
-    leader = f"{areas.names[top]}, at {number(rate[top])} {found.exposure.unit} ({incidents})"
-    if not hot:
-        return f"In {last} no {noun} was far enough above average to be a high-rate area; the highest was {leader}."
-    were = "was a high-rate area" if hot == 1 else "were high-rate areas"
-    doubt = f" (counts are small, so {hot - found.sure.sum():,} may be chance)" if found.doubtful else ""
-    return (
-        f"In {last}, {hot:,} of {count(len(rate), noun)} {were}"
-        f"{doubt}, with {percent(found.share)} of the incidents; the highest rate was in {leader}."
+    leading = _leading_table(areas, found, rates)
+    over_time = _tables_over_time(areas, found, rates) if len(found.periods) > 1 else []
+    tables = [table for table in (leading, *over_time, *_group_tables(areas, found)) if table.text_rows()]
+    charts = [*_charts(areas, found, leading, rates), _concentration_chart(areas, found)]
+    excerpt = _excerpt(areas, found, rates, evidence=notes[0])
+    return Findings(
+        _sentences(areas, found, rates),
+        charts,
+        tables,
+        notes,
+        numbers,
+        brief=excerpt.sentences,
+        items=_items(areas, found, rates),
+        excerpt=excerpt,
     )
 
 
-def _sentences(areas: Areas, found: HighRates) -> list[str]:
-    sentences, noun, unit, cluster = [_first_sentence(areas, found)], areas.noun, found.periods.unit, found.clusters()
+def _items(areas: Areas, found: HighRates, rates: RateUnit) -> list[Finding]:
+    """The high rates of the last period that are beyond chance."""
+    places, when = found.sure_places(areas.cells), found.periods[-1:].span
+    items = []
+    for members, name, shape in zip(places.members, areas.place_names(places), places.shapes(areas.shapes)):
+        seen, usual = found.latest.counts[members].sum(), found.expected[members].sum()
+        spell = found.spells.current[members].max()
+        lasting = (
+            f" It has been among the highest for {count(spell, found.periods.unit)} in a row." if spell > 1 else ""
+        )
+        compared = "the city's average" if found.exposure.basis == "area" else f"the city's rate {rates.words}"
+        items.append(
+            Finding(
+                kind="high rate",
+                sentence=f"There were {count(seen, 'incident')} {at_place(name)} in {when}, which is "
+                f"{number(seen / usual, 2)} times {compared}.{lasting}",
+                advice="Find out what draws crime there, and give it lasting attention.",
+                place=name,
+                shape=shape,
+                when=when,
+                count=seen,
+                usual=usual,
+                p=found.q[members].min(),
+                status="continuing" if spell > 1 else "new" if len(found.periods) > 1 else "",
+            )
+        )
+    return items
+
+
+def _excerpt(areas: Areas, found: HighRates, rates: RateUnit, evidence: str) -> Excerpt:
+    sure, periods, per = found.sure_by_rate, found.periods, rates.words
+    last = periods[-1:].span
+    if not len(sure):
+        nothing = f"In {last}, no {areas.noun} clearly stood out for its rate of incidents {per}."
+        return Excerpt(sentences=[nothing], evidence=evidence)
+    sentences = [f"In {last}, incidents {per} were far above average {at_place(areas.named(sure, 3))}."]
+    longest = sure[found.spells.current[sure].argmax()]
+    if (spell := found.spells.current[longest]) > 1:
+        sentences.append(
+            f"The rate has been high for longest {at_place(areas.names[longest])}: "
+            f"{count(spell, periods.unit)} in a row."
+        )
+    sentences.append(_VISITORS if found.exposure.basis == "people" else _BUSY_PLACES)
+
+    places = found.sure_places(areas.cells)
+    pooled = found.pooled(places)
+    columns = {
+        "No.": np.arange(len(places)) + 1,
+        "Place" if areas.gazetteer else areas.noun.capitalize(): areas.place_names(places),
+        "Incidents": pooled.counts,
+        f"Rate {per}": rates.factor * pooled.rate,
+    }
+    shapes = places.shapes(areas.shapes) if areas.has_shapes else None
+    table = Table(f"The highest rates in {last}", columns, places=shapes)
+    layer = layers.summary(areas, found, rates)
+    chart = pinned_map(layer.map(f"Rates in {last}", style=_rate_style(layer)), table)
+    return Excerpt(sentences=sentences, charts=[chart] if areas.has_shapes else [], tables=[table], evidence=evidence)
+
+
+def _first_sentence(areas: Areas, found: HighRates, rates: RateUnit) -> str:
+    hot, rate, noun = found.hot[:, -1].sum(), rates.factor * found.rate[:, -1], areas.noun
+    top, last = highest(rate, 1)[0], found.periods[-1:].span
+    if np.isnan(found.cutoff[-1]):
+        return f"In {last} there was no high-rate area, as no {noun} had a higher rate than another."
+    incidents = count(found.latest.counts[top], "incident")
+    if hot and not found.doubtful and not found.sure[top]:
+        incidents += ", so it may be chance"
+    leader = f"The highest rate was {at_place(areas.names[top])}: {number(rate[top])} {rates.words} ({incidents})."
+    if not hot:
+        return f"In {last} no {noun} was far enough above average to be a high-rate area. {leader}"
+    were = "was a high-rate area" if hot == 1 else "were high-rate areas"
+    doubt = f" (counts are small, so {hot - found.sure.sum():,} may be chance)" if found.doubtful else ""
+    share = percent(found.share)
+    return f"In {last}, {hot:,} of {count(len(rate), noun)} {were}{doubt}, with {share} of the incidents. {leader}"
+
+
+def _sentences(areas: Areas, found: HighRates, rates: RateUnit) -> list[str]:
+    sentences = [_first_sentence(areas, found, rates)]
+    noun, unit, cluster = areas.noun, found.periods.unit, found.clusters()
     if found.hot[:, -1].any():
         sure = found.sure_by_rate
         sentences.append(
-            f"A high-rate area needed {number(found.cutoff[-1])} incidents {found.exposure.unit}. "
+            f"A rate counted as high from {number(rates.factor * found.cutoff[-1])} incidents {rates.words}. "
             + (
-                f"Of them, above the city's rate beyond chance: {areas.named(sure)}."
+                f"Chance cannot explain the high rate {at_place(areas.named(sure))}."
                 if len(sure)
-                else "Each may be chance."
+                else "Each of the high rates may be chance."
             )
         )
     if not np.isnan(found.staying.value):
@@ -111,12 +171,13 @@ def _sentences(areas: Areas, found: HighRates) -> list[str]:
         sentences += [
             f"{share_with_interval(found.staying)} of high-rate areas were still so the next {unit}, and a spell "
             f"lasted {number(found.mean_spell, 2)} {unit}s on average.",
-            f"High most often, in {often.max():,} of {count(len(found.periods), unit)}: "
-            f"{areas.named(often == often.max())}. High at least once: {count(int((often > 0).sum()), noun)}.",
+            f"The rate was high most often {at_place(areas.named(often == often.max()))}: in {often.max():,} of "
+            f"{count(len(found.periods), unit)}. In all, {count(int((often > 0).sum()), noun)} had a high rate at "
+            "least once.",
         ]
     if size := cluster.max():
         sentences.append(
-            f"Adjoining high-rate areas form {count(size, 'cluster')}{'. The largest' if size > 1 else ''}: "
+            f"Adjoining high-rate areas form {count(size, 'cluster')}{'. The largest is' if size > 1 else ':'} "
             f"{areas.named(cluster == 1)}."
         )
     if half := found.concentration.holding_half:
@@ -124,9 +185,13 @@ def _sentences(areas: Areas, found: HighRates) -> list[str]:
     return sentences
 
 
-def _charts(areas: Areas, found: HighRates, leading: Table) -> list[Chart]:
-    layer, periods, noun = layers.summary(areas, found), found.periods, areas.noun
-    rates = next(style for style in (layer.style, *layer.other_styles) if style and style.field == "rate")
+def _rate_style(layer: Layer) -> Style:
+    return next(style for style in (layer.style, *layer.other_styles) if style and style.field == "rate")
+
+
+def _charts(areas: Areas, found: HighRates, leading: Table, unit: RateUnit) -> list[Chart]:
+    layer, periods, noun = layers.summary(areas, found, unit), found.periods, areas.noun
+    rates = _rate_style(layer)
     chart = layer.map(f"Rates in {periods[-1:].span}", "The numbers are those of the first table.", rates)
     charts = pinned(chart, leading, sum(leading.columns["High rate"]))
     if len(periods) > 1:
@@ -169,44 +234,50 @@ def _concentration_chart(areas: Areas, found: HighRates) -> Chart:
             ),
         ],
         columns=2,
-        caption=f"On a log scale, the fit to the bars has slope {number(histogram.slope)} a bin (R² "
-        f"{number(histogram.r2, 2)}), and that to the curve {number(ranked.slope)} a place (R² "
-        f"{number(ranked.r2, 2)}).",
+        caption=f"Each fit is a straight line on a log scale. On the left, its slope is {number(histogram.slope)} from "
+        f"one bar to the next (R² {number(histogram.r2, 2)}). On the right, it is {number(ranked.slope)} from one "
+        f"{areas.noun} to the next (R² {number(ranked.r2, 2)}).",
     )
 
 
-def _leading_table(areas: Areas, found: HighRates) -> Table:
-    members, shapes, names = layers.leading(areas, found)
+def _leading_table(areas: Areas, found: HighRates, rates: RateUnit) -> Table:
+    places = found.leading(areas.cells)
+    members, names, pooled = places.members, areas.place_names(places), found.pooled(places)
     columns: dict[str, Any] = {
         "No.": np.arange(len(names)) + 1,
         "Place" if areas.gazetteer else areas.noun.capitalize(): names,
     }
     if areas.gazetteer:
-        columns["Cells"] = list(map(len, members))
-    columns |= zip(("Incidents", "Rate", "Lower", "Upper"), found.pooled(members))
+        columns["Cells"] = places.sizes
+    columns["Incidents"] = pooled.counts
+    columns["Rate"] = rates.factor * pooled.rate
+    columns["Lower"] = rates.factor * pooled.lower
+    columns["Upper"] = rates.factor * pooled.upper
     columns["High rate"] = [bool(found.hot[group[0], -1]) for group in members]
     columns["Beyond chance"] = [bool(found.sure[group].any()) for group in members]
     if len(found.periods) > 1:
-        columns[f"{found.periods.unit.capitalize()}s in a row"] = [found.current_run[group].max() for group in members]
+        columns[f"{found.periods.unit.capitalize()}s in a row"] = [
+            found.spells.current[group].max() for group in members
+        ]
     order = " Adjoining cells are one place, and places are in order of their incidents." if areas.gazetteer else ""
-    caption = f"Incidents {found.exposure.unit}, with 95% intervals.{order}"
+    caption = f"Incidents {rates.words}, with 95% intervals.{order}"
     title = f"The highest rates in {found.periods[-1:].span}"
-    return Table(title, columns, caption, places=shapes if areas.has_shapes else None)
+    return Table(title, columns, caption, places=places.shapes(areas.shapes) if areas.has_shapes else None)
 
 
-def _tables_over_time(areas: Areas, found: HighRates) -> list[Table]:
+def _tables_over_time(areas: Areas, found: HighRates, rates: RateUnit) -> list[Table]:
     periods, often, unit = found.periods, found.hot.sum(axis=1), found.periods.unit.capitalize()
     lasting, recent = highest(np.where(often > 0, often, np.nan)), np.arange(len(periods))[::-1][:24]
     spells = {
         areas.noun.capitalize(): areas.names_of(lasting),
         f"{unit}s high": often[lasting],
-        "Spells": found.spells[lasting],
-        "Longest spell": found.longest_run[lasting],
+        "Spells": found.spells.number[lasting],
+        "Longest spell": found.spells.longest[lasting],
     }
     sizes = found.hot[:, recent].sum(axis=0)
     latest = {
         unit: periods[recent].labels,
-        "Rate needed": found.cutoff[recent],
+        "Rate needed": rates.factor * found.cutoff[recent],
         "High-rate areas": sizes,
         "From the highest down": [
             areas.named(highest(found.rate[:, at], size), 3 if areas.gazetteer else 5)

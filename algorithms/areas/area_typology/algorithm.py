@@ -36,14 +36,20 @@ class AreaTypology(Algorithm):
 
     def analyse(self, run: Run) -> Result:
         from ...core.methods.areas.area_typology import area_typology
-        from ..shared.read import read_exposure
+        from ..shared.read import read_rated
         from . import layers, report
 
-        exposure, areas = read_exposure(run, 1)
-        if not exposure.panel.covariates and run.flag("BY_CRIME"):
+        read = read_rated(run, 1)
+        areas = read.areas
+        if not read.panel.covariates and run.flag("BY_CRIME"):
             run.note("No explanatory fields were given, so the types differ in their crime rate alone.")
         found = area_typology(
-            exposure, run.integer("CLUSTERS"), run.flag("BY_CRIME"), run.integer("SEED"), run.progress
+            read.panel,
+            run.integer("CLUSTERS"),
+            by_crime=run.flag("BY_CRIME"),
+            square_km=read.square_km,
+            seed=run.integer("SEED"),
+            progress=run.progress,
         )
         return Result(
             lambda: report.findings(areas, found),

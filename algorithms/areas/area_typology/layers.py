@@ -4,10 +4,11 @@ import numpy as np
 
 from ....ui.styles import CLEAR, SERIES, categories
 from ...core.errors import listed
-from ...core.methods.areas.area_typology import Typology
+from ...core.methods.areas.area_typology import AVERAGE_LEVEL, Typology
 from ...core.records.panel import spread
 from ...layers.areas import Areas
 from ...layers.results import Columns, Layer, whole
+from ..shared.layers import RateUnit
 
 _LEVELS = ("very low", "low", "about average", "high", "very high")
 
@@ -17,7 +18,7 @@ def variables(found: Typology) -> list[str]:
 
 
 def titles(found: Typology) -> list[str]:
-    return [f"Type {kind + 1}" for kind in range(len(found.moves))]
+    return [f"Type {kind + 1}" for kind in range(found.clusters)]
 
 
 def colours(found: Typology) -> list[str]:
@@ -26,9 +27,9 @@ def colours(found: Typology) -> list[str]:
 
 
 def described(found: Typology, kind: int, most: int) -> str:
-    """The crime rate, and the `most` traits that stand out most."""
-    means, level = found.standardised[0, kind], found.levels[kind]
-    traits = [at for at in 1 + np.argsort(-np.abs(means[1:]), kind="stable") if level[at] != 2]
+    """The crime rate, and the `most` traits that stand out most: `high crime rate and low ownership`."""
+    means, level = found.standardised.mean[kind], found.levels[kind]
+    traits = [at for at in 1 + np.argsort(-np.abs(means[1:]), kind="stable") if level[at] != AVERAGE_LEVEL]
     words = [f"{_LEVELS[level[at]]} {variables(found)[at]}" for at in [0, *traits[:most]]]
     return listed(words if found.means[kind, 0] else ["no recorded crime", *words[1:]], 99)
 
@@ -41,7 +42,7 @@ def latest(areas: Areas, found: Typology) -> Layer:
         "profile": ("The type in words", [None if np.isnan(kind) else words[int(kind) - 1] for kind in last]),
         "first_cluster": (f"Type in {periods[:1].span}", whole(found.numbers[:, 0])),
         "changes": ("Times that it changed type", whole(found.changes)),
-        "rate": (f"Incidents {found.exposure.unit}", spread(found.values[:, -1, 0], found.kept)),
+        "rate": (f"Incidents {RateUnit.of_fields(found.exposure, areas).words}", found.latest_rates),
     }
     legend = {
         kind + 1: (f"{kind + 1}: {text}", colours(found)[kind] if found.means[kind, 0] else CLEAR)
@@ -56,6 +57,9 @@ def table(areas: Areas, found: Typology) -> Layer:
     periods = found.exposure.panel.periods
     columns = {
         "cluster": ("Type", whole(found.numbers)),
-        "rate": (f"Incidents {found.exposure.unit}", spread(found.values[:, :, 0], found.kept)),
+        "rate": (
+            f"Incidents {RateUnit.of_fields(found.exposure, areas).words}",
+            spread(found.values[:, :, 0], found.kept),
+        ),
     }
     return areas.by_period(f"Types by {periods.unit}", periods, columns)

@@ -76,11 +76,21 @@ class ClassifyIncidents(Algorithm):
         ]
 
     def analyse(self, run: Run) -> Result:
+        from ...core.methods.areas.classifiers import Classifier
         from ...core.methods.areas.classify_incidents import MOST_TRAINING, classify_incidents
         from . import layers, read, report
 
-        incidents, features, recorded = read.read_labelled(run)
-        found = classify_incidents(features, recorded, incidents.counts, read.read_settings(run), run.progress)
+        incidents = read.read_labelled(run)
+        found = classify_incidents(
+            incidents.checked(incidents.labels(run.field("CATEGORY_FIELD"))),
+            run.choice("CLASSIFIER", Classifier),
+            fields={name: incidents.column(name) for name in run.fields("FEATURES")},
+            timed=run.flag("TIME_FEATURES"),
+            top=run.integer("TOP_CATEGORIES"),
+            test_share=run.number("TEST_SHARE"),
+            seed=run.integer("SEED"),
+            progress=run.progress,
+        )
         if found.left_out:
             kept = len(found.task.names)
             run.note(f"Incidents of other categories than the {kept} commonest are left out: {found.left_out:,}.")

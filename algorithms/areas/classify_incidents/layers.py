@@ -9,13 +9,15 @@ from ...layers.results import Columns, Layer
 
 
 def points(incidents: IncidentRows, found: Classification) -> Layer:
-    task, (best, chance) = found.task, found.labels
+    task, best = found.task, found.labels.category
     role = np.full(len(best), "left out", object)
     role[task.labelled] = "older"
-    role[task.training], role[task.test], role[found.blank] = "training", "test", "no category"
+    role[task.training] = "training"
+    role[task.test] = "test"
+    role[task.blank] = "no category"
     columns = {
         "predicted": ("Likeliest category", np.array([*task.names, None], object)[best]),
-        "probability": ("Its probability", chance),
+        "probability": ("Its probability", found.labels.probability),
         "role": ("Use of this incident", role),
     }
     return incidents.layer("Classified incidents", columns, style(found, best))

@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 
 from ....ui.charts import Bars, Chart, Lines, Map, Matrix, Multiples, Series, Shapes
-from ....ui.findings import Findings, Table
+from ....ui.findings import Excerpt, Findings, Table
 from ....ui.styles import BLUES, SERIES
 from ....ui.words import count, percent
 from ...core.errors import quoted
@@ -35,9 +35,9 @@ def headline(found: Classification) -> dict[str, float]:
 
 
 def findings(incidents: IncidentRows, found: Classification) -> Findings:
-    task, trial, name = found.task, found.trial, found.settings.classifier
-    size, blanks = trial.confusion.sum(), incidents.counts[found.blank].sum()
-    known = "place and time" if found.settings.timed else "place"
+    task, trial, name = found.task, found.trial, found.learner.classifier
+    size, blanks = trial.confusion.sum(), incidents.counts[task.blank].sum()
+    known = "place and time" if found.learner.timed else "place"
     if task.features.amounts.size or task.features.kinds.size:
         known += ", with the other fields,"
     with_time, without = (found.trials[name, flag].accuracy.value for flag in (True, False))
@@ -45,8 +45,8 @@ def findings(incidents: IncidentRows, found: Classification) -> Findings:
         f"From {known} the category was told rightly for {share_with_interval(trial.accuracy)} of the latest "
         f"{count(size, 'incident')}; always guessing {task.names[found.commonest]} gets "
         f"{percent(found.baseline.accuracy.value)}.",
-        f"With each category counted equally, it gets {percent(trial.balanced_accuracy)}, and that guess "
-        f"{percent(found.baseline.balanced_accuracy)}.",
+        f"If rare categories count as much as common ones, the classifier is right {percent(trial.balanced_accuracy)} "
+        f"of the time, and the guess {percent(found.baseline.balanced_accuracy)} of the time.",
         f"{_NAMES[name]} gets {percent(with_time, 1)} when it knows the time, and {percent(without, 1)} when "
         "it does not.",
     ]
@@ -65,19 +65,21 @@ def findings(incidents: IncidentRows, found: Classification) -> Findings:
         names = quoted(np.array(task.names, object)[rare])
         notes.append(f"Too rare to be learnt well, with under {_RARE} training incidents: {names}.")
     numbers = {"test_incidents": size, "training_incidents": len(task.training), "without_category": blanks}
-    return Findings(sentences, _charts(found), _tables(found), notes, numbers)
+    verdict = "tell an incident's category better" if found.beats_guess else "do not clearly tell a category better"
+    excerpt = Excerpt(sentences=[f"These records {verdict} than always guessing the commonest."], evidence=sentences[0])
+    return Findings(sentences, _charts(found), _tables(found), notes, numbers, excerpt=excerpt)
 
 
 def _charts(found: Classification) -> list[Chart]:
-    task, best = found.task, found.predicted
+    task, best = found.task, found.tested.category
     drawn = slice(None, None, 1 + len(best) // _MOST_DRAWN)
     points = Shapes(
         shapely.points(task.features.xy[task.test[drawn]]),
         {"predicted": np.array(task.names, object)[best[drawn]]},
         layers.style(found, best),
     )
-    stated, right, total = found.calibration
-    others = [name for name in _NAMES if name != found.settings.classifier]
+    stated, right, total = found.calibration.stated, found.calibration.right, found.calibration.total
+    others = [name for name in _NAMES if name != found.learner.classifier]
     return [
         Map("The likeliest category of the test incidents", [points]),
         Bars(
@@ -94,7 +96,7 @@ def _charts(found: Classification) -> list[Chart]:
         ),
         _matrix(
             found,
-            found.settings.classifier,
+            found.learner.classifier,
             12,
             "Each row shows how one recorded category was labelled. At most 12 are shown.",
         ),
@@ -120,7 +122,7 @@ def _charts(found: Classification) -> list[Chart]:
 
 
 def _matrix(found: Classification, name: Classifier, most: int, caption: str = "") -> Matrix:
-    cells, names = found.trials[name, found.settings.timed].confusion, found.task.names[:most]
+    cells, names = found.trials[name, found.learner.timed].confusion, found.task.names[:most]
     shares = ratio(cells, cells.sum(axis=1, keepdims=True))[:most, :most]
     text = [[percent(share) for share in row] for row in shares]
     return Matrix(
@@ -128,9 +130,9 @@ def _matrix(found: Classification, name: Classifier, most: int, caption: str = "
         names,
         names,
         shares,
-        "Share of the row",
-        text,
-        BLUES,
+        unit="Share of the row",
+        text=text,
+        ramp=BLUES,
         x_label="Predicted",
         y_label="Recorded",
         percent=True,

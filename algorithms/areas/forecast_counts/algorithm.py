@@ -16,7 +16,14 @@ class ForecastCounts(Algorithm):
     def inputs(self) -> Inputs:
         return [
             *blocks.panel(),
-            integer("HORIZON", "Periods ahead", "How many periods to forecast. The map shows the first.", 1, 1, 60),
+            integer(
+                "HORIZON",
+                "Periods ahead",
+                "How many periods to forecast. The headline and the map show their total, so 12 months give next year.",
+                1,
+                1,
+                60,
+            ),
             *advanced(
                 choice(
                     "MODEL",
@@ -35,11 +42,18 @@ class ForecastCounts(Algorithm):
 
     def outputs(self) -> Outputs:
         return [
-            layer_output("OUTPUT", "Forecast", "The areas, with the next period's forecast and its 95% interval."),
+            layer_output(
+                "OUTPUT",
+                "Forecast",
+                "The areas, with the forecasts for the next period and for the whole horizon, and their 95% intervals.",
+            ),
             table_output("TABLE", "Forecasts by period", "A row for each area and coming period."),
             table_output(
                 "BACKTEST", "Test forecasts", "Each test period's count, beside its forecast one period ahead."
             ),
+            number_output("TOTAL", "Incidents expected over the whole horizon"),
+            number_output("TOTAL_LOWER", "Its lower 95% limit"),
+            number_output("TOTAL_UPPER", "Its upper 95% limit"),
             number_output("RMSE", "Typical error, one period ahead"),
             number_output("R2", "R-squared, one period ahead"),
             number_output("RMSE_NAIVE", "Typical error of repeating the last period"),
@@ -54,7 +68,14 @@ class ForecastCounts(Algorithm):
 
         panel, areas = read_panel(run, FEWEST_PERIODS)
         model, unit, wanted = run.choice("MODEL", CountModel), panel.periods.unit, run.integer("TEST_PERIODS")
-        found = forecast_counts(panel, model, run.integer("HISTORY"), run.integer("HORIZON"), wanted, run.progress)
+        found = forecast_counts(
+            panel,
+            model,
+            history=run.integer("HISTORY"),
+            horizon=run.integer("HORIZON"),
+            test_periods=wanted,
+            progress=run.progress,
+        )
         if len(panel.periods) > MOST_PERIODS:
             run.note(f"The forecast uses the latest {MOST_PERIODS} {unit}s: {found.panel.periods.span}.")
         if len(found.folds) < wanted:
@@ -64,7 +85,7 @@ class ForecastCounts(Algorithm):
         return Result(
             lambda: report.findings(areas, found),
             {
-                "OUTPUT": lambda: layers.next_period(areas, found),
+                "OUTPUT": lambda: layers.forecast(areas, found),
                 "TABLE": lambda: layers.table(areas, found),
                 "BACKTEST": lambda: layers.backtest(areas, found),
             },

@@ -9,16 +9,21 @@ from ...layers.results import Columns, Layer, whole
 from ..shared.layers import labelled
 
 
-def next_period(areas: Areas, found: Forecast) -> Layer:
-    future, periods = found.future, found.panel.periods
-    first = future.periods[:1]
+def forecast(areas: Areas, found: Forecast) -> Layer:
+    future, whole_horizon, periods = found.future, found.whole.areas, found.panel.periods
+    first, span = future.periods[:1], future.periods.span
     columns = {
         "period": (f"First day of the {periods.unit}", np.repeat(first.starts, len(areas))),
         **{name: (alias, np.asanyarray(values)[:, 0]) for name, (alias, values) in _columns(future).items()},
         "last_count": (f"Incidents in {periods[-1:].span}", found.panel.counts[:, -1]),
+        "horizon_forecast": (f"Incidents expected in all, {span}", whole_horizon.forecast),
+        "horizon_lower": ("In all: lower 95% limit", whole(whole_horizon.lower)),
+        "horizon_upper": ("In all: upper 95% limit", whole(whole_horizon.upper)),
     }
-    style = graduated("forecast", future.forecast[:, 0], f"Forecast for {first.span}", "incidents")
-    return labelled(areas.layer(f"Forecast for {first.span}", columns, style), areas, found.leading)
+    styles = [graduated("forecast", future.forecast[:, 0], f"Forecast for {first.span}", "incidents")]
+    if found.horizon > 1:
+        styles.insert(0, graduated("horizon_forecast", whole_horizon.forecast, f"Forecast for {span}", "incidents"))
+    return labelled(areas.layer(f"Forecast for {span}", columns, *styles), areas, found.leading)
 
 
 def table(areas: Areas, found: Forecast) -> Layer:

@@ -12,7 +12,7 @@ class ForecastRates(Algorithm):
     same as last year". A regression is tried too, which chooses among each area's earlier rates, its neighbours'
     rates and its census values.
 
-    Give a population to get rates per 1,000 people. Without one, rates are per square kilometre."""
+    Give a population to get rates per 1,000 people. Without one, rates are per unit of ground."""
 
     def inputs(self) -> Inputs:
         return [
@@ -54,12 +54,19 @@ class ForecastRates(Algorithm):
 
     def analyse(self, run: Run) -> Result:
         from ...core.methods.areas.forecast_rates import Errors, RateModel, forecast_rates
-        from ..shared.read import read_exposure
+        from ..shared.read import read_rated
         from . import layers, report
 
-        exposure, areas = read_exposure(run, 2)
-        model, errors = run.choice("MODEL", RateModel), run.choice("ERRORS", Errors)
-        found = forecast_rates(exposure, model, run.integer("TEST_PERIODS"), errors, run.progress)
+        read = read_rated(run, 2)
+        areas = read.areas
+        found = forecast_rates(
+            read.panel,
+            run.choice("MODEL", RateModel),
+            run.integer("TEST_PERIODS"),
+            errors=run.choice("ERRORS", Errors),
+            square_km=read.square_km,
+            progress=run.progress,
+        )
         return Result(
             lambda: report.findings(areas, found),
             {

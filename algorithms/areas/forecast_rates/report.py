@@ -3,13 +3,15 @@
 import numpy as np
 
 from ....ui.charts import Bars, Chart, Lines, Series
-from ....ui.findings import Findings, Table
+from ....ui.findings import Excerpt, Finding, Findings, Table
 from ....ui.styles import INK, SERIES
 from ....ui.words import count, number, p_value, percent, with_interval
 from ...core.errors import listed
 from ...core.methods.areas.forecast_rates import RateForecast
+from ...core.space.naming import at_place
 from ...core.stats.ranking import highest
 from ...layers.areas import Areas
+from ..shared.layers import RateUnit
 from ..shared.report import (
     CHANGE_FORMATS,
     GREY,
@@ -18,6 +20,7 @@ from ..shared.report import (
     errors_note,
     leaders,
     pinned,
+    pinned_map,
     score_columns,
     term_name,
     term_names,
@@ -36,15 +39,20 @@ def headline(found: RateForecast) -> dict[str, float]:
 
 
 def findings(areas: Areas, found: RateForecast) -> Findings:
-    unit, coming, per = found.periods.unit, found.periods.following().span, found.exposure.unit
+    rates = RateUnit.of_report(found.exposure, areas)
+    unit, coming, per = found.periods.unit, found.periods.following().span, rates.words
     top, score = found.leading, found.score(found.model)
-    forecast, lower, upper = found.future[:, top]
+    forecast, lower, upper, latest = (
+        rates.factor * values[top]
+        for values in (found.future.forecast, found.future.lower, found.future.upper, found.latest)
+    )
     sentences = [
-        f"The highest rate expected in {coming} is in {areas.names[top[0]]}: "
+        f"The highest rate expected in {coming} is {at_place(areas.names[top[0]])}: "
         f"{with_interval(forecast[0], lower[0], upper[0], unit=f'incidents {per}')}, after "
-        f"{number(found.latest[top[0]])} in {found.periods[-1:].span}.",
-        f"Tested on {count(len(found.folds), unit)} that it had not seen, the model's typical error was "
-        f"{number(score.rmse.value)} {per}, {against(score.against_naive, f'repeating the {unit} before')}. "
+        f"{number(latest[0])} in {found.periods[-1:].span}.",
+        f"Tested on {count(len(found.tested), unit)} that it had not seen, the model's typical error was "
+        f"{number(rates.factor * score.rmse.value)} {per}, "
+        f"{against(score.against_naive, f'repeating the {unit} before')}. "
         f"{percent(found.coverage)} of the rates fell inside their 95% intervals."
         if score.forecasts
         else f"There are too few {unit}s to test the model, so it may be no better than repeating the last.",
@@ -53,30 +61,63 @@ def findings(areas: Areas, found: RateForecast) -> Findings:
         sentences.append(
             f"The forecast stays close to the last {unit}'s rate, and draws on earlier {unit}s where counts are small."
         )
-    columns = {"Forecast": forecast, "Lower": lower, "Upper": upper, "Last rate": found.latest[top]}
+    columns = {"Forecast": forecast, "Lower": lower, "Upper": upper, "Last rate": latest}
     table = leaders(areas, f"The highest forecasts for {coming}", top, columns, f"Incidents {per}.")
-    charts = pinned(layers.next_period(areas, found).map(f"Rate expected in {coming}"), table)
+    chart = layers.next_period(areas, found, rates).map(f"Rate expected in {coming}")
+    charts = pinned(chart, table)
     tables, notes = [table], []
     if score.forecasts:
-        errors, *scores = _comparison(found)
-        charts += [_against_recorded(areas, found), errors]
+        errors, *scores = _comparison(found, rates)
+        charts += [_against_recorded(areas, found, rates), errors]
         tables += scores
     if fit := found.regression:
         subject = "A stepwise regression, tried beside it, chose" if found.model == "best" else "The model uses"
         sentences.append(f"{subject} {listed(term_names(fit, unit)[1:], 8)}.")
-        tables += [coefficient_table(fit, unit), _steps(found)]
+        tables += [coefficient_table(fit, unit, rates.factor), _steps(found)]
         notes = [
             f"The stepwise features are chosen afresh before each test {unit}, with the census values known by "
             "then. p-values after a stepwise choice are too small: judge a model by its test.",
             errors_note(fit, unit) if found.clustered else "Standard errors are ordinary ones, and too small.",
         ]
-    return Findings(sentences, charts, tables, notes, {"coverage": found.coverage, "test_periods": len(found.folds)})
+    excerpt = Excerpt(
+        sentences=[
+            f"The highest rate expected in {coming} is {at_place(areas.names[top[0]])}: about "
+            f"{number(forecast[0], 2)} incidents {per}.",
+            f"Any one {unit} can be well above or below its forecast.",
+        ],
+        charts=[pinned_map(chart, table)] if areas.has_shapes else [],
+        tables=[table],
+        evidence=sentences[1],
+    )
+    numbers = {"coverage": found.coverage, "test_periods": len(found.tested)}
+    return Findings(sentences, charts, tables, notes, numbers, items=_items(areas, found, rates), excerpt=excerpt)
 
 
-def _against_recorded(areas: Areas, found: RateForecast) -> Chart:
-    order = highest(found.tests[3, :, -1], len(areas))[::-1]
+def _items(areas: Areas, found: RateForecast, rates: RateUnit) -> list[Finding]:
+    coming = found.periods.following().span
+    return [
+        Finding(
+            kind="forecast",
+            sentence=f"Expect about {number(rates.factor * found.future.forecast[area], 2)} incidents {rates.words} "
+            f"{at_place(name)} in {coming}.",
+            place=name,
+            shape=areas.shapes[area],
+            when=coming,
+            count=found.future_counts[area],
+            usual=found.exposure.panel.counts[area, -1],
+        )
+        for area, name in zip(found.leading, areas.names_of(found.leading))
+    ]
+
+
+def _against_recorded(areas: Areas, found: RateForecast, rates: RateUnit) -> Chart:
+    made = found.tests.made
+    order = highest(found.tests.observed[:, -1], len(areas))[::-1]
     places = np.unique(np.linspace(0, len(order) - 1, 200).astype(int))
-    forecast, lower, upper, observed, _ = found.tests[:, order[places], -1]
+    forecast, lower, upper, observed = (
+        rates.factor * values[order[places], -1]
+        for values in (made.forecast, made.lower, made.upper, found.tests.observed)
+    )
     return Lines(
         f"Forecast and recorded rates, {found.tested[-1:].span}",
         places + 1,
@@ -85,11 +126,11 @@ def _against_recorded(areas: Areas, found: RateForecast) -> Chart:
             Series("Recorded", observed, colour=INK),
         ],
         x_label=f"{areas.noun.capitalize()}s, from the lowest rate to the highest",
-        y_label=f"Incidents {found.exposure.unit}",
+        y_label=f"Incidents {rates.words}",
     )
 
 
-def _comparison(found: RateForecast) -> tuple[Chart, Table, Table]:
+def _comparison(found: RateForecast, rates: RateUnit) -> tuple[Chart, Table, Table]:
     unit, tested = found.periods.unit, found.tested
     looks = {
         "best": ("Last rate, steadied", SERIES[0]),
@@ -100,7 +141,7 @@ def _comparison(found: RateForecast) -> tuple[Chart, Table, Table]:
     overall = {name: score for name in looks if (score := found.score(name)).forecasts}
     each = {looks[name]: [found.score(name, slice(at, at + 1)) for at in range(len(tested))] for name in overall}
     errors = [
-        Series(label, np.array([score.rmse.value for score in scores]), colour=colour)
+        Series(label, np.array([rates.factor * score.rmse.value for score in scores]), colour=colour)
         for (label, colour), scores in each.items()
     ]
     return (
@@ -108,12 +149,12 @@ def _comparison(found: RateForecast) -> tuple[Chart, Table, Table]:
             f"Typical error in each {unit} not seen",
             tested.labels,
             errors,
-            y_label=f"RMSE, {found.exposure.unit}",
+            y_label=f"RMSE, {rates.words}",
             caption="Shorter is better.",
         ),
         Table(
             f"Each model, {tested.span}",
-            {"Model": [label for label, _ in each], **score_columns(list(overall.values()))},
+            {"Model": [label for label, _ in each], **score_columns(list(overall.values()), rates.factor)},
             "Each is set against the naive rule on the same forecasts, with a 95% interval.",
             CHANGE_FORMATS,
         ),
@@ -127,7 +168,7 @@ def _comparison(found: RateForecast) -> tuple[Chart, Table, Table]:
 
 
 def _steps(found: RateForecast) -> Table:
-    steps, unit = found.stepwise[1], found.periods.unit
+    steps, unit = found.stepwise.steps, found.periods.unit
     columns = {
         "Step": list(range(1, len(steps) + 1)),
         "Change": [

@@ -49,13 +49,20 @@ class InterventionMultiplier(Algorithm):
 
     def analyse(self, run: Run) -> Result:
         from ...core.methods.areas.intervention_multiplier import MultiplierModel, intervention_multiplier
-        from ..shared.read import read_exposure
+        from ..shared.read import read_rated
         from . import layers, report
 
-        exposure, areas = read_exposure(run, 3)
-        model, reduction = run.choice("MODEL", MultiplierModel), run.number("REDUCTION")
-        draws = run.integer("SIMULATIONS")
-        found = intervention_multiplier(exposure, model, reduction, draws, run.random(), run.progress)
+        read = read_rated(run, 3)
+        areas = read.areas
+        found = intervention_multiplier(
+            read.panel,
+            run.choice("MODEL", MultiplierModel),
+            reduction=run.number("REDUCTION"),
+            draws=run.integer("SIMULATIONS"),
+            square_km=read.square_km,
+            seed=run.integer("SEED"),
+            progress=run.progress,
+        )
         return Result(
             lambda: report.findings(areas, found),
             {"OUTPUT": lambda: layers.multipliers(areas, found)},

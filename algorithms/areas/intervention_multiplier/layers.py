@@ -14,6 +14,7 @@ from ..shared.layers import labelled
 
 def columns_of(result: Intervention) -> dict[str, tuple[str, np.ndarray]]:
     found, ranking, periods = result.multipliers, result.ranking, result.multipliers.history.periods
+    simulation = result.simulation
     columns = {
         "multiplier": ("Multiplier", found.value.round(12)),
         "lower": ("Lower 95% limit", found.lower),
@@ -24,9 +25,12 @@ def columns_of(result: Intervention) -> dict[str, tuple[str, np.ndarray]]:
         "p_top": (f"Chance of being in the top {ranking.top:,}", ranking.in_top),
         "own": ("Part in the area itself", found.own),
         "neighbours": ("Part in its neighbours", found.neighbours),
-        "simulated": ("Multiplier by simulation", result.simulated),
-        "avoided_now": (f"Incidents fewer here, {periods[-1:].span}", result.taken),
-        "avoided_next": (f"Incidents fewer city-wide, {periods.following().span}", result.taken * result.simulated),
+        "simulated": ("Multiplier by simulation", simulation.multiplier),
+        "avoided_now": (f"Incidents fewer here, {periods[-1:].span}", simulation.taken),
+        "avoided_next": (
+            f"Incidents fewer city-wide, {periods.following().span}",
+            simulation.taken * simulation.multiplier,
+        ),
     }
     return {name: (alias, spread(values, found.history.kept)) for name, (alias, values) in columns.items()}
 

@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from ....ui.charts import Bars, Forest, Series
-from ....ui.findings import Findings, Table
+from ....ui.findings import Excerpt, Findings, Table
 from ....ui.words import count, number, p_is, percent, with_interval
 from ...core.methods.areas.intervention_multiplier import Intervention
+from ...core.space.naming import at_place
 from ...core.stats.ranking import highest
 from ...layers.areas import Areas
+from ..shared.layers import RateUnit
 from ..shared.report import coefficient_table, errors_note, leaders, pinned, series_of, share_with_interval
 from . import layers
 
@@ -22,7 +24,7 @@ def headline(result: Intervention) -> dict[str, float]:
 def findings(areas: Areas, result: Intervention) -> Findings:
     model, unit, noun = result.multipliers.model, result.multipliers.history.periods.unit, areas.noun
     (own, nearby), difference = result.effects, result.largest_difference
-    link = f"The link from neighbours' rates to next {unit}'s"
+    link = f"The link from the neighbours' rate in one {unit} to the {noun}'s own rate in the next"
     if result.linked:
         sentences = [f"{link} is clear ({p_is(result.link_p)}), though neighbours may only share the same conditions."]
         opening = "On a grid the multiplier differs only along the edge, so give areas to compare places."
@@ -33,8 +35,9 @@ def findings(areas: Areas, result: Intervention) -> Findings:
             f"The data do not show that one {noun} matters more to its neighbours than another, so none is ranked."
         )
     sentences.append(
-        f"Of a rise or fall beyond the city's, {share_with_interval(own)} was still there the next {unit}. Of one in "
-        f"the neighbours' rate, {share_with_interval(nearby)} showed in the {noun}'s own."
+        f"When {'an' if noun == 'area' else 'a'} {noun}'s rate rose or fell by more than the city's, "
+        f"{share_with_interval(own)} of that change was still there the next {unit}. When its neighbours' rate did so, "
+        f"{share_with_interval(nearby)} of their change showed in its own rate the next {unit}."
     )
     notes = [
         "This is a projection from a regression, and no intervention was observed: a reduction that police bring "
@@ -56,7 +59,11 @@ def findings(areas: Areas, result: Intervention) -> Findings:
         caption="With 95% intervals. A line that crosses zero is within chance.",
     )
     numbers = {"largest_difference": difference, "link_p": result.link_p, "own": own, "neighbours": nearby}
-    found = Findings(sentences, [chart], [coefficient_table(model, unit)], notes, numbers)
+    rates = RateUnit.of_report(result.multipliers.history.source, areas)
+    excerpt = Excerpt(sentences=[opening], evidence=sentences[0])
+    found = Findings(
+        sentences, [chart], [coefficient_table(model, unit, rates.factor)], notes, numbers, excerpt=excerpt
+    )
     if layers.is_ranked(areas, result):
         return _with_ranking(areas, result, found)
     return replace(found, sentences=[opening, *sentences])
@@ -69,10 +76,10 @@ def _with_ranking(areas: Areas, result: Intervention, found: Findings) -> Findin
     first = {name: values[order[0]] for name, values in columns.items()}
     fewer = f"fewer city-wide in {periods.following().span}"
     sentences = [
-        f"The multiplier is highest in {areas.names[order[0]]}, where one incident fewer in {periods[-1:].span} "
+        f"The multiplier is highest {at_place(areas.names[order[0]])}, where one incident fewer in {periods[-1:].span} "
         f"projects to {with_interval(first['multiplier'], first['lower'], first['upper'], unit=fewer)}.",
         f"Of that, {number(first['own'])} is in the {noun} itself and {number(first['neighbours'])} in its neighbours. "
-        f"The lowest multiplier is {number(columns['multiplier'][order[-1]])}, in {areas.names[order[-1]]}.",
+        f"The lowest multiplier is {number(columns['multiplier'][order[-1]])}, {at_place(areas.names[order[-1]])}.",
         f"The order comes from the {noun}s' sizes and borders, not from their crime, so it is much the same for any "
         "offence with a link.",
         *found.sentences,
@@ -108,4 +115,16 @@ def _with_ranking(areas: Areas, result: Intervention, found: Findings) -> Findin
         Bars("The two parts", names, parts, horizontal=True, reference=0, x_label="Incidents fewer, for one fewer now"),
     ]
     numbers = {**found.numbers, "top": top}
-    return Findings(sentences, [*charts, *found.charts], [*tables, *found.tables], found.notes, numbers)
+    excerpt = Excerpt(
+        sentences=[
+            f"One incident fewer {at_place(areas.names[order[0]])} goes with the largest fall in the whole city the "
+            f"next {periods.unit}: about {number(first['multiplier'], 2)}.",
+            "This is a projection from past figures. It does not show what an intervention would achieve.",
+        ],
+        charts=charts[:1] if areas.has_shapes else [],
+        tables=tables[:1],
+        evidence=found.sentences[0],
+    )
+    return Findings(
+        sentences, [*charts, *found.charts], [*tables, *found.tables], found.notes, numbers, excerpt=excerpt
+    )

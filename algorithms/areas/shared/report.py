@@ -31,11 +31,16 @@ def leaders(
     return Table(title, {**named, **columns}, caption, formats or {}, areas.shapes[which] if areas.has_shapes else None)
 
 
-def pinned(chart: Map, table: Table, rows: int = 10) -> list[Chart]:
-    """The map with the first rows of a table of `leaders` numbered on it, and then their close-ups."""
+def pinned_map(chart: Map, table: Table, rows: int = 10) -> Map:
+    """The map with the first rows of a table of `leaders` numbered on it."""
     if table.places is None or not rows:
-        return [chart]
-    chart = replace(chart, pins=[Pins(table.places[:rows], list(table.columns.values())[1][:rows])])
+        return chart
+    return replace(chart, pins=[Pins(table.places[:rows], list(table.columns.values())[1][:rows])])
+
+
+def pinned(chart: Map, table: Table, rows: int = 10) -> list[Chart]:
+    """That map, and then the close-ups of its first places."""
+    chart = pinned_map(chart, table, rows)
     return [chart, *close_ups(chart, "The leading places, close up", 3)]
 
 
@@ -60,13 +65,14 @@ def against(change: Estimate, other: str) -> str:
     return f"{words}, a difference that could be chance" if change.lower < 0 < change.upper else words
 
 
-def score_columns(scores: Sequence[Score]) -> dict[str, list[float]]:
+def score_columns(scores: Sequence[Score], factor: float = 1.0) -> dict[str, list[float]]:
+    """`factor` turns errors into the report's unit."""
     return {
-        "Typical error (RMSE)": [score.rmse.value for score in scores],
+        "Typical error (RMSE)": [factor * score.rmse.value for score in scores],
         "Against naive": [score.against_naive.value for score in scores],
         "Lower": [score.against_naive.lower for score in scores],
         "Upper": [score.against_naive.upper for score in scores],
-        "Mean absolute error": [score.mae for score in scores],
+        "Mean absolute error": [factor * score.mae for score in scores],
         "R²": [score.r2 for score in scores],
         "Forecasts scored": [score.forecasts for score in scores],
     }
@@ -81,12 +87,14 @@ def term_names(model: Regression, unit: str) -> list[str]:
     return ["intercept", *(term_name(term, unit) for term in model.terms)]
 
 
-def coefficient_table(model: Regression, unit: str) -> Table:
+def coefficient_table(model: Regression, unit: str, rate_factor: float) -> Table:
+    """`rate_factor` turns rates into the report's unit. The coefficient of one rate on another has no unit."""
+    scale = np.array([rate_factor, *(rate_factor if term.kind == "census" else 1.0 for term in model.terms)])
     columns = {
         "Term": term_names(model, unit),
-        "Coefficient": model.coefficients,
-        "Lower": model.coefficients - model.margins,
-        "Upper": model.coefficients + model.margins,
+        "Coefficient": scale * model.coefficients,
+        "Lower": scale * (model.coefficients - model.margins),
+        "Upper": scale * (model.coefficients + model.margins),
         "p": model.p,
     }
     return Table("The regression", columns, "With 95% intervals.", {"p": p_value})

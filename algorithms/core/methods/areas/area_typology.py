@@ -1,31 +1,42 @@
-"""Types of area, by k-means on the crime rate and census values (Niu and others 2019, Figure 1b).
-
-Each value is standardised within its period, so that a city-wide rise or fall moves no area. All periods are then
-clustered together, so that a type means the same in each.
-"""
+"""Types of area, by k-means on the crime rate and census values (Niu and others 2019, Figure 1b)."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.metrics import silhouette_score
 
 from ...errors import UserError
 from ...progress import Progress, check_cancel, silent
-from ...records.panel import spread
+from ...records.panel import Panel, spread
+from ...stats.ranking import highest
 from ...stats.significance import Estimate, ratio, share_of
 from .rates import Exposure, require_at_most
 
 MOST_AREA_PERIODS = 20_000_000  # about 2 GB
-_MOST_FITTED, _MOST_COMPARED = 30_000, 3_000
-_LEVEL_LIMITS = (-1.5, -0.4, 0.4, 1.5)  # standard deviations; a normal's middle third lies within 0.4
-_RATE_LIMITS = (1 / 3, 0.8, 1.25, 3)  # times the city's rate; sparse counts are too skewed for standard deviations
+_MOST_FITTED = 30_000  # area-periods, for speed: the centres have settled well before
+_MOST_COMPARED = 3_000  # areas, for speed: a silhouette compares every pair
+_STARTS = 10
+_SIZES_TRIED = range(2, 9)
+# The limits between very low, low, about average, high and very high.
+_TRAIT_LIMITS = (-1.5, -0.4, 0.4, 1.5)  # standard deviations; a normal's middle third lies within 0.4
+_RATE_LIMITS = (1 / 3, 0.8, 1.25, 3)  # times the city's rate, by eye; sparse counts are too skewed for deviations
+AVERAGE_LEVEL = 2
 _WEAK_SILHOUETTE = 0.25  # Kaufman and Rousseeuw's (1990) bound for no substantial structure
 
 
 @dataclass(frozen=True)
+class Profiles:
+    """Types x variables, over each type's areas and periods. The limits hold the middle 80% of them."""
+
+    mean: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True)
 class Typology:
+    """Each area's type in each period, and what the types are like."""
+
     exposure: Exposure
     kept: np.ndarray  # the areas that have every value; the arrays below hold only them
     values: np.ndarray  # areas x periods x variables, the crime rate first
@@ -37,83 +48,162 @@ class Typology:
     progress: Progress
 
     @property
+    def clusters(self) -> int:
+        """The number of types."""
+        return len(self.moves)
+
+    @property
     def staying(self) -> Estimate:
+        """The share of areas that keep their type from one period to the next."""
         return share_of(int(np.trace(self.moves)), int(self.moves.sum()))
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        """Types x periods."""
-        return np.array([(self.types == kind).sum(axis=0) for kind in range(len(self.moves))])
+        """The number of areas, as types x periods."""
+        return np.array([(self.types == kind).sum(axis=0) for kind in range(self.clusters)])
+
+    @property
+    def highest_type(self) -> int:
+        """Of the types that hold an area in the last period, the one with most crime."""
+        return int(np.flatnonzero(self.sizes[:, -1])[-1])
 
     @cached_property
     def numbers(self) -> np.ndarray:
-        """Of the types, from 1, for all the areas."""
+        """The types as numbers from 1, for all the panel's areas x periods; NaN for an area that lacks a value."""
         return spread(self.types + 1, self.kept)
 
     @cached_property
-    def changes(self) -> np.ndarray:
-        steps = self.exposure.panel.periods.steps
-        return spread((self.types[:, steps] != self.types[:, steps + 1]).sum(axis=1), self.kept)
+    def latest_rates(self) -> np.ndarray:
+        """The last period's rate, for all the panel's areas."""
+        return spread(self.values[:, -1, 0], self.kept)
+
+    def leading(self, kind: int) -> np.ndarray:
+        """The ten areas of a type, counted from 0, with the highest rates in the last period."""
+        return highest(np.where(self.numbers[:, -1] == kind + 1, self.latest_rates, np.nan))
 
     @cached_property
-    def standardised(self) -> np.ndarray:
-        return self.profile(self.scores)
+    def changes(self) -> np.ndarray:
+        """How often each of the panel's areas changed its type."""
+        steps = self.exposure.panel.periods.steps
+        changed = self.types[:, steps] != self.types[:, steps + 1]
+        return spread(changed.sum(axis=1), self.kept)
+
+    @cached_property
+    def standardised(self) -> Profiles:
+        """The types' profiles, in standard deviations from the mean."""
+        return self._profiles(self.scores)
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        """Types x variables, in the variables' own units."""
+        return self._profiles(self.values).mean
 
     @cached_property
     def levels(self) -> np.ndarray:
         """Types x variables, from 0 for very low to 4 for very high."""
-        traits = np.searchsorted(_LEVEL_LIMITS, self.standardised[0, :, 1:])
-        return np.column_stack([np.searchsorted(_RATE_LIMITS, np.nan_to_num(self.times_city)), traits])
-
-    @cached_property
-    def means(self) -> np.ndarray:
-        return self.profile(self.values)[0]
+        crime = np.searchsorted(_RATE_LIMITS, np.nan_to_num(self.times_city))
+        traits = np.searchsorted(_TRAIT_LIMITS, self.standardised.mean[:, 1:])
+        return np.column_stack([crime, traits])
 
     @cached_property
     def times_city(self) -> np.ndarray:
         """Each type's mean rate over the whole city's, in the same periods."""
-        counts, exposure = self.exposure.panel.counts[self.kept], self.exposure.at(self.exposure.panel.periods)
-        city = counts.sum(axis=0) / exposure[self.kept].sum(axis=0)
-        return ratio(self.means[:, 0], self.sizes @ city / self.sizes.sum(axis=1))
+        city_rate_for_type = self.sizes @ self._city_rates / self.sizes.sum(axis=1)
+        return ratio(self.means[:, 0], city_rate_for_type)
 
     @property
     def mostly_chance(self) -> bool:
         """Whether Poisson noise explains over half of how the areas' counts depart from the city's rate."""
-        counts, exposure = self.exposure.panel.counts[self.kept], self.exposure.at(self.exposure.panel.periods)
-        expected = exposure[self.kept] * counts.sum(axis=0) / exposure[self.kept].sum(axis=0)
-        return bool(self.by_crime and ((counts - expected) ** 2).sum() < 2 * counts.sum())
+        departures = self._counts - self._exposure * self._city_rates
+        # A Poisson count's variance is its mean, so noise alone makes the squares add up to the total count.
+        return bool(self.by_crime and (departures**2).sum() < 2 * self._counts.sum())
 
     @cached_property
     def silhouettes(self) -> dict[int, float]:
         """For each number of types. In the last period alone, or an area's own past would pass for close company."""
-        chosen, result = len(self.moves), {}
+        from sklearn.metrics import silhouette_score
+
         areas = _sample(len(self.scores), _MOST_COMPARED, self.seed)
-        for clusters in sorted({*range(2, 9), chosen}):
+        points = _clustered_by(self.scores[areas, -1], self.by_crime)
+        result = {}
+        for size in sorted({*_SIZES_TRIED, self.clusters}):
             check_cancel(self.progress)
-            types = self.types if clusters == chosen else _cluster(self.scores, self.by_crime, clusters, self.seed)
+            types = self.types if size == self.clusters else _k_means(self.scores, self.by_crime, size, self.seed)
             if types is not None and 1 < len(np.unique(types[areas, -1])) < len(areas):
-                fit = silhouette_score(self.scores[areas, -1, 0 if self.by_crime else 1 :], types[areas, -1])
-                result[clusters] = round(float(fit), 9)
+                result[size] = round(float(silhouette_score(points, types[areas, -1])), 9)
         return result
 
     @property
     def continuum(self) -> bool:
-        return self.silhouettes.get(len(self.moves), 1) < _WEAK_SILHOUETTE
+        """Whether the types shade into each other, with no natural break between them."""
+        return self.silhouettes.get(self.clusters, 1) < _WEAK_SILHOUETTE
 
-    def profile(self, values: np.ndarray) -> np.ndarray:
-        """(mean, 10th and 90th percentile) x types x variables, over each type's areas and periods."""
-        members = (values[self.types == kind] for kind in range(len(self.moves)))
-        return np.stack([[rows.mean(axis=0), *np.quantile(rows, [0.1, 0.9], axis=0)] for rows in members], axis=1)
+    @property
+    def _counts(self) -> np.ndarray:
+        return self.exposure.panel.counts[self.kept]
+
+    @property
+    def _exposure(self) -> np.ndarray:
+        return self.exposure.at(self.exposure.panel.periods)[self.kept]
+
+    @property
+    def _city_rates(self) -> np.ndarray:
+        return self._counts.sum(axis=0) / self._exposure.sum(axis=0)
+
+    def _profiles(self, values: np.ndarray) -> Profiles:
+        members = [values[self.types == kind] for kind in range(self.clusters)]
+        return Profiles(
+            mean=np.array([rows.mean(axis=0) for rows in members]),
+            lower=np.array([np.quantile(rows, 0.1, axis=0) for rows in members]),
+            upper=np.array([np.quantile(rows, 0.9, axis=0) for rows in members]),
+        )
 
 
 def area_typology(
-    exposure: Exposure, clusters: int = 3, by_crime: bool = True, seed: int = 1, progress: Progress = silent
+    panel: Panel,
+    clusters: int = 3,
+    *,
+    by_crime: bool = True,
+    square_km: np.ndarray | None = None,
+    seed: int = 1,
+    progress: Progress = silent,
 ) -> Typology:
-    require_at_most(MOST_AREA_PERIODS, exposure.panel)
-    if not by_crime and not exposure.panel.covariates:
+    """Group the areas that are alike in their crime rate and census values, and follow each over time.
+
+    Each value is standardised within its period, so that a city-wide rise or fall moves no area:
+
+        z[i, t] = (x[i, t] - mean(x[:, t])) / sd(x[:, t])
+
+    k-means then minimises the sum of squared distances from each z to its type's centre. All periods are clustered
+    together, so that a type means the same in each. The source is Niu, Elsisy, Derzsy and Szymanski (2019), Applied
+    Network Science 4, 127. It needs scikit-learn.
+
+    Parameters
+    ----------
+    panel : Panel
+        Counts by area and period, with the census values as its covariates.
+    clusters : int
+        The number of types. The paper has 3.
+    by_crime : bool
+        If false, the types come from the census values alone, as in the paper's Figure 1b.
+    square_km : numpy.ndarray, optional
+        Each area's ground, by which counts are divided if there is no population.
+    seed : int
+        Of the random starts.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Typology
+        `numbers`, each area's type in each period from 1 for least crime; the types' `means`; and `moves` between them.
+    """
+    require_at_most(MOST_AREA_PERIODS, panel)
+    if not by_crime and not panel.covariates:
         raise UserError("Types without the crime rate need explanatory fields. Choose COVARIATES, or turn BY_CRIME on.")
-    periods = exposure.panel.periods
-    values = np.stack([exposure.rates, *(field.at(periods) for field in exposure.panel.covariates.values())], axis=-1)
+    exposure = Exposure(panel, square_km)
+    census = [field.at(panel.periods) for field in panel.covariates.values()]
+    values = np.stack([exposure.rates, *census], axis=-1)
     kept = ~np.isnan(values).any(axis=(1, 2))
     if kept.sum() < clusters:
         raise UserError(
@@ -121,25 +211,56 @@ def area_typology(
             "CLUSTERS, or give more areas."
         )
     values = values[kept]
-    mean, deviation = values.mean(axis=0), values.std(axis=0)
-    scores = (values - mean) / np.where(deviation > 1e-9 * np.abs(mean), deviation, np.inf)
+    scores = _standardised(values)
     progress(0.1)
-    if (types := _cluster(scores, by_crime, clusters, seed)) is None:
+    types = _k_means(scores, by_crime, clusters, seed)
+    if types is None:
         raise UserError(f"The areas are too alike to form {clusters} types. Lower CLUSTERS, or add explanatory fields.")
     progress(1)
-    pairs = types[:, periods.steps] * clusters + types[:, periods.steps + 1]
-    moves = np.bincount(pairs.ravel(), minlength=clusters**2).reshape(clusters, clusters)
-    return Typology(exposure, kept, values, scores, types, moves, by_crime, seed, progress)
+
+    steps = panel.periods.steps
+    from_and_to = types[:, steps] * clusters + types[:, steps + 1]
+    moves = np.bincount(from_and_to.ravel(), minlength=clusters**2).reshape(clusters, clusters)
+    return Typology(
+        exposure=exposure,
+        kept=kept,
+        values=values,
+        scores=scores,
+        types=types,
+        moves=moves,
+        by_crime=by_crime,
+        seed=seed,
+        progress=progress,
+    )
 
 
-def _cluster(scores: np.ndarray, by_crime: bool, clusters: int, seed: int) -> np.ndarray | None:
+def _standardised(values: np.ndarray) -> np.ndarray:
+    """Over the areas. A value that does not vary scores 0."""
+    mean = values.mean(axis=0)
+    deviation = values.std(axis=0)
+    varies = deviation > 1e-9 * np.abs(mean)
+    return (values - mean) / np.where(varies, deviation, np.inf)
+
+
+def _clustered_by(rows: np.ndarray, by_crime: bool) -> np.ndarray:
+    return rows if by_crime else rows[:, 1:]
+
+
+def _k_means(scores: np.ndarray, by_crime: bool, clusters: int, seed: int) -> np.ndarray | None:
+    """Areas x periods of types in order of their crime; None if too few areas differ."""
+    from sklearn.cluster import KMeans
+
     rows = scores.reshape(-1, scores.shape[2])
-    used, sample = rows if by_crime else rows[:, 1:], _sample(len(rows), _MOST_FITTED, seed)
-    if len(np.unique(used[sample].round(6), axis=0)) < clusters:
+    sample = rows[_sample(len(rows), _MOST_FITTED, seed)]
+    points = _clustered_by(sample, by_crime)
+    if len(np.unique(points.round(6), axis=0)) < clusters:
         return None
-    model = KMeans(clusters, n_init=10, random_state=seed).fit(used[sample])
-    centres = np.array([rows[sample][model.labels_ == kind].mean(axis=0) for kind in range(clusters)])
-    return np.argsort(np.lexsort(centres.round(9).T[::-1]))[model.predict(used)].reshape(scores.shape[:2])
+    model = KMeans(clusters, n_init=_STARTS, random_state=seed).fit(points)
+
+    centres = np.array([sample[model.labels_ == label].mean(axis=0) for label in range(clusters)])
+    by_crime_then_traits = np.lexsort(centres.round(9).T[::-1])
+    type_of_label = np.argsort(by_crime_then_traits)
+    return type_of_label[model.predict(_clustered_by(rows, by_crime))].reshape(scores.shape[:2])
 
 
 def _sample(size: int, most: int, seed: int) -> np.ndarray:

@@ -21,16 +21,21 @@ _BATCH = 10_000
 
 
 def boosting(training: Features, category: np.ndarray, seed: int, progress: Progress) -> Predictor:
-    """Some incidents are set aside, to find how many rounds help before the rest is noise."""
+    """Gradient boosting. Some incidents are set aside, to find how many rounds help before the rest is noise."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
-    encoder, calls = Encoder(training, category), itertools.count()
-    rows, aside = encoder.for_trees(training), np.arange(len(category)) % max(6, len(category) // 6_000) == 1
-    aside[np.unique(category, return_index=True)[1]] = False
+    encoder = Encoder(training, category)
+    rows = encoder.for_trees(training)
+    every = max(6, len(category) // 6_000)  # a sixth of the incidents, or about 6,000
+    aside = np.arange(len(category)) % every == 1
+    first_of_each_category = np.unique(category, return_index=True)[1]
+    aside[first_of_each_category] = False
+    calls = itertools.count()
 
     def report(*_: object) -> float:
         # The scorer is the one hook that is called each round. Its score always rises, so it never stops the fit.
-        progress(min((done := next(calls)) / _ROUNDS, 1))
+        done = next(calls)
+        progress(min(done / _ROUNDS, 1))
         return done
 
     model = HistGradientBoostingClassifier(
@@ -48,11 +53,17 @@ def boosting(training: Features, category: np.ndarray, seed: int, progress: Prog
         -np.log(chances[np.arange(aside.sum()), category[aside]] + 1e-12).sum()
         for chances in (model.staged_predict_proba(rows[aside]) if aside.any() else ())
     ]
-    last = int(np.argmin(losses)) if losses else 0
-    return lambda features: next(itertools.islice(model.staged_predict_proba(encoder.for_trees(features)), last, None))
+    best_round = int(np.argmin(losses)) if losses else 0
+
+    def predict(features: Features) -> np.ndarray:
+        after_each_round = model.staged_predict_proba(encoder.for_trees(features))
+        return next(itertools.islice(after_each_round, best_round, None))
+
+    return predict
 
 
 def nearest(training: Features, category: np.ndarray, seed: int, progress: Progress) -> Predictor:
+    """The vote of up to 50 nearest neighbours."""
     from sklearn.neighbors import KNeighborsClassifier
 
     encoder = Encoder(training, category)
@@ -64,6 +75,7 @@ def nearest(training: Features, category: np.ndarray, seed: int, progress: Progr
 
 
 def tree(training: Features, category: np.ndarray, seed: int, progress: Progress) -> Predictor:
+    """One decision tree."""
     from sklearn.tree import DecisionTreeClassifier
 
     encoder = Encoder(training, category)
@@ -75,21 +87,22 @@ def tree(training: Features, category: np.ndarray, seed: int, progress: Progress
 
 
 def bayes(training: Features, category: np.ndarray, seed: int, progress: Progress) -> Predictor:
+    """Naive Bayes, on binned values."""
     from sklearn.naive_bayes import CategoricalNB
 
     encoder = Encoder(training, category)
-    rows, sizes = encoder.for_counting(training)
-    model = CategoricalNB(min_categories=np.array(sizes)).fit(rows, category)
+    codes = encoder.for_counting(training)
+    model = CategoricalNB(min_categories=codes.sizes).fit(codes.rows, category)
     for logs, seen in zip(model.feature_log_prob_, model.category_count_):
         # A month never seen in training is no evidence. Smoothing would make it favour the rarest category.
         logs[:, seen.sum(axis=0) == 0] = 0
-    return lambda features: model.predict_proba(encoder.for_counting(features)[0])
+    return lambda features: model.predict_proba(encoder.for_counting(features).rows)
 
 
 def svm(training: Features, category: np.ndarray, seed: int, progress: Progress) -> Predictor:
-    """Linear, on random features that approximate a Gaussian kernel: an exact kernel's cost is quadratic.
+    """A linear support vector machine, on random features that approximate a Gaussian kernel.
 
-    Its loss is the smoothed hinge, whose scores also estimate probabilities.
+    An exact kernel's cost is quadratic. The loss is the smoothed hinge, whose scores also estimate probabilities.
     """
     from sklearn.kernel_approximation import RBFSampler
     from sklearn.linear_model import SGDClassifier
@@ -101,7 +114,8 @@ def svm(training: Features, category: np.ndarray, seed: int, progress: Progress)
         loss="modified_huber", alpha=1 / len(rows), learning_rate="constant", eta0=0.03, average=True, random_state=seed
     )
     rng = np.random.default_rng(seed)
-    order = np.concatenate([rng.permutation(len(rows)) for _ in range(1 + min(60_000 // len(rows), 200))])
+    passes = 1 + min(60_000 // len(rows), 200)
+    order = np.concatenate([rng.permutation(len(rows)) for _ in range(passes)])
     for start in range(0, len(order), _BATCH):
         progress(start / len(order))
         batch = order[start : start + _BATCH]

@@ -27,49 +27,68 @@ _WEIGHT_RIDGE, _MOST_WEIGHT = 20, 0.7
 
 
 def combined(panel: Panel, origins: np.ndarray, horizon: int, progress: Progress = silent) -> np.ndarray:
-    """Steps ahead x areas x origins."""
+    """The forecasts, as steps ahead x areas x origins."""
     numbers, cycle = panel.periods.numbers, CYCLE[panel.periods.unit]
-    earlier = np.arange(max(origins.min() - RECENT - horizon + 1, 0), origins.max() + 1)
-    shared_out = pooled(panel, earlier, horizon, part(progress, 0, 0.8))
-    smoothed = smoothing(panel, earlier, horizon, part(progress, 0.8, 0.9))
-    forecasts, now = np.empty((horizon, len(panel.counts), len(origins))), origins - earlier[0]
-    for step, (ours, theirs) in enumerate(zip(shared_out, smoothed), 1):
+    # Both models are replayed from earlier origins too, so that their errors are known.
+    replayed = np.arange(max(origins.min() - RECENT - horizon + 1, 0), origins.max() + 1)
+    wanted = origins - replayed[0]
+    by_pooling = pooled(panel, replayed, horizon, part(progress, 0, 0.8))
+    by_smoothing = smoothing(panel, replayed, horizon, part(progress, 0.8, 0.9))
+
+    forecasts = np.empty((horizon, len(panel.counts), len(origins)))
+    for step in range(1, horizon + 1):
         progress(0.9 + 0.1 * (step - 1) / horizon)
-        targets = numbers[earlier] + step
-        known = np.isin(targets, numbers)
-        observed, before = panel.counts[:, np.searchsorted(numbers, targets[known])], ours[:, known]
-        # Known periods x origins.
-        age = numbers[origins] - targets[known, None]
+        targets = numbers[replayed] + step
+        in_data = np.isin(targets, numbers)
+        observed = panel.counts[:, np.searchsorted(numbers, targets[in_data])]
+        earlier_pooled = by_pooling[step - 1][:, in_data]
+        earlier_smoothed = by_smoothing[step - 1][:, in_data]
+
+        # Weights are earlier errors x origins.
+        age = numbers[origins] - targets[in_data, None]
         counted = (age >= 0) & (age < RECENT)
-        turn, event, recency = (
-            counted * fading(age + step, half) for half in (_TURN_HALF_LIFE, _EVENT_HALF_LIFE, _WEIGHT_HALF_LIFE)
-        )
-        event *= ((age + step) % cycle == 0) & (cycle > 1)
-        shifted = _shifted(ours[:, now], observed, before, counted, (turn, event))
-        weight = _smoothing_weight(observed - before, theirs[:, known] - before, recency)
-        forecasts[step - 1] = (1 - weight) * shifted + weight * theirs[:, now]
+        same_time_of_year = ((age + step) % cycle == 0) & (cycle > 1)
+        turn_weights = counted * fading(age + step, _TURN_HALF_LIFE)
+        event_weights = counted * fading(age + step, _EVENT_HALF_LIFE) * same_time_of_year
+        recency = counted * fading(age + step, _WEIGHT_HALF_LIFE)
+
+        shift = _regular_error(_standardised_errors(observed, earlier_pooled), counted, [turn_weights, event_weights])
+        shifted = _shifted(by_pooling[step - 1][:, wanted], shift)
+        weight = _smoothing_weight(observed - earlier_pooled, earlier_smoothed - earlier_pooled, recency)
+        forecasts[step - 1] = (1 - weight) * shifted + weight * by_smoothing[step - 1][:, wanted]
     return forecasts
 
 
-def _shifted(
-    forecast: np.ndarray, observed: np.ndarray, before: np.ndarray, counted: np.ndarray, means: tuple[np.ndarray, ...]
-) -> np.ndarray:
-    """Only shares move: the city's total keeps its own forecast. `means` holds the weights of each mean error."""
-    expected = before * observed.sum(axis=0) / before.sum(axis=0)
-    errors = (observed - expected) / np.sqrt(expected + 0.5)
+def _standardised_errors(observed: np.ndarray, forecast: np.ndarray) -> np.ndarray:
+    """Pearson residuals of the areas' shares, with the error in the city's total taken out."""
+    expected = forecast * observed.sum(axis=0) / forecast.sum(axis=0)
+    return (observed - expected) / np.sqrt(expected + 0.5)
+
+
+def _regular_error(errors: np.ndarray, counted: np.ndarray, weightings: list[np.ndarray]) -> np.ndarray:
+    """Areas x origins: the largest of the weighted mean errors, each cut to the part that is believed."""
     variance = (errors**2 @ counted + _POISSON_PERIODS) / (counted.sum(axis=0) + _POISSON_PERIODS)
-    shift = np.zeros_like(forecast)
-    for weights in means:
+    largest = np.zeros_like(variance)
+    for weights in weightings:
         sums = errors @ weights
-        strength = (sums**2 / (_CONVINCING**2 * variance * (weights**2).sum(axis=0) + 1e-12)) ** 3
-        believed = sums / (weights.sum(axis=0) + _PRIOR_WEIGHT) * strength / (1 + strength)
+        mean = sums / (weights.sum(axis=0) + _PRIOR_WEIGHT)
+        variance_of_sums = variance * (weights**2).sum(axis=0)
+        odds = (sums**2 / (_CONVINCING**2 * variance_of_sums + 1e-12)) ** 3  # (t / 4)^6
+        believed = mean * odds / (1 + odds)
         # A lasting bias shows in every mean, and must not be removed twice.
-        shift = np.where(np.abs(believed) > np.abs(shift), believed, shift)
-    shifted = np.maximum(forecast + shift * np.sqrt(forecast + 0.5), forecast / 3)
+        largest = np.where(np.abs(believed) > np.abs(largest), believed, largest)
+    return largest
+
+
+def _shifted(forecast: np.ndarray, standardised_shift: np.ndarray) -> np.ndarray:
+    """Only shares move: the city's total keeps its own forecast. No area loses more than two thirds."""
+    shifted = np.maximum(forecast + standardised_shift * np.sqrt(forecast + 0.5), forecast / 3)
     return shifted * forecast.sum(axis=0) / shifted.sum(axis=0)
 
 
 def _smoothing_weight(errors: np.ndarray, differences: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """How far towards another forecast, which differed by `differences`, would have cut each area's errors."""
-    ridge = _WEIGHT_RIDGE * (errors**2 @ weights) / (weights.sum(axis=0) + 1e-12)
-    return np.clip((differences * errors) @ weights / (differences**2 @ weights + ridge + 1e-9), 0, _MOST_WEIGHT)
+    mean_squared_error = (errors**2 @ weights) / (weights.sum(axis=0) + 1e-12)
+    ridge = _WEIGHT_RIDGE * mean_squared_error
+    slope = (differences * errors) @ weights / (differences**2 @ weights + ridge + 1e-9)
+    return np.clip(slope, 0, _MOST_WEIGHT)

@@ -1,7 +1,8 @@
 """What a classifier knows of an incident, in the form that each kind of classifier needs."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -9,8 +10,29 @@ from ...errors import UserError
 from ...records.values import labels, numbers
 from ...time.periods import Periods, period_numbers
 
+# These, and the weights in `Encoder`, were tried on Chicago's incidents of 2017.
+_MOST_KINDS = 20  # a field of numbers with no more values than this is taken for codes
 _MOST_LEVELS, _FEWEST_CASES = 250, 5
-_BINS = 16
+_BINS = 16  # along each axis
+_PRIOR_INCIDENTS = 20  # by which a level's mix of categories is shrunk
+_DIRECTIONS = 6
+
+
+@dataclass(frozen=True)
+class Clock:
+    """The parts of each incident's time, each from 0."""
+
+    month: np.ndarray
+    weekday: np.ndarray
+    weekend: np.ndarray
+    hour: np.ndarray
+    minute: np.ndarray
+    year: np.ndarray
+
+    @property
+    def on_a_quarter_hour(self) -> np.ndarray:
+        """Times that victims estimate are round ones."""
+        return self.minute % 15 == 0
 
 
 @dataclass(frozen=True)
@@ -23,25 +45,41 @@ class Features:
     times: np.ndarray | None  # datetime64[s]; None to do without time
 
     def take(self, rows: np.ndarray, timed: bool = True) -> "Features":
+        """Some rows, with or without their times."""
         times = self.times[rows] if timed and self.times is not None else None
         return Features(self.xy[rows], self.amounts[rows], self.kinds[rows], times)
 
     @property
-    def clock(self) -> np.ndarray:
-        """Month, weekday, weekend, hour, minute and year, each from 0."""
+    def clock(self) -> Clock | None:
+        """None without times."""
         if self.times is None:
-            return np.zeros((len(self.xy), 0), int)
-        month, weekday = (Periods(unit, period_numbers(self.times, unit)).seasons for unit in ("month", "day"))
-        hour, minute = np.divmod(self.times.astype("datetime64[m]").astype(np.int64) % 1440, 60)
-        return np.column_stack([month, weekday, weekday >= 5, hour, minute, period_numbers(self.times, "year")])
+            return None
+        weekday = Periods("day", period_numbers(self.times, "day")).seasons
+        minute_of_day = self.times.astype("datetime64[m]").astype(np.int64) % 1440
+        return Clock(
+            month=Periods("month", period_numbers(self.times, "month")).seasons,
+            weekday=weekday,
+            weekend=weekday >= 5,
+            hour=minute_of_day // 60,
+            minute=minute_of_day % 60,
+            year=period_numbers(self.times, "year"),
+        )
 
 
-def make_features(xy: np.ndarray, times: np.ndarray, fields: dict[str, np.ndarray]) -> Features:
+@dataclass(frozen=True)
+class Codes:
+    """Features as whole numbers."""
+
+    rows: np.ndarray
+    sizes: np.ndarray  # how many values each column can take
+
+
+def make_features(xy: np.ndarray, times: np.ndarray, columns: Mapping[str, np.ndarray]) -> Features:
     """A field with many values that are all numbers is an amount. Any other is a kind."""
     amounts, kinds = [], []
-    for name, column in fields.items():
+    for name, column in columns.items():
         found = labels(column)
-        if len(found.names) > 20:
+        if len(found.names) > _MOST_KINDS:
             with suppress(UserError):
                 amounts.append(numbers(column, name))
                 continue
@@ -55,24 +93,17 @@ class Encoder:
     def __init__(self, training: Features, category: np.ndarray) -> None:
         self.centre = np.median(training.xy, axis=0)
         self.scale = float(training.xy.std(axis=0).max()) or 1.0
-        self.quantiles = [
-            np.unique(np.quantile(known, np.linspace(0, 1, 65))) if len(known) else np.zeros(1)
-            for known in (column[~np.isnan(column)] for column in training.amounts.T)
-        ]
         self.edges = np.quantile(training.xy, np.arange(1, _BINS) / _BINS, axis=0).T
-        years = training.clock[:, -1:]
-        self.years = (int(years.min()), int(years.max())) if years.size else (0, 0)
-        # Rare levels, and those never seen, share level 0.
-        self.common = []
-        for column in training.kinds.T:
-            sizes = np.bincount(column)
-            commonest = np.argsort(-sizes, kind="stable")[:_MOST_LEVELS]
-            self.common.append(commonest[sizes[commonest] >= _FEWEST_CASES])
+        self.quantiles = [_quantiles(column) for column in training.amounts.T]
+        clock = training.clock
+        self.years = (0, 0) if clock is None else (int(clock.year.min()), int(clock.year.max()))
+        self.common = [_common_codes(column) for column in training.kinds.T]
         self.profiles = [
             _profile(column, category, len(common) + 1) for column, common in zip(self._levels(training), self.common)
         ]
 
     def _levels(self, features: Features) -> list[np.ndarray]:
+        """Each kind's common codes as levels from 1. Rare codes, and those never seen, share level 0."""
         levels = []
         for column, common in zip(features.kinds.T, self.common):
             level = np.zeros(max(column.max(), common.max(initial=0)) + 1, int)
@@ -97,38 +128,60 @@ class Encoder:
     def for_trees(self, features: Features) -> np.ndarray:
         """Trees split along axes, so they are given the diagonals too."""
         x, y = (features.xy - self.centre).T
-        return np.column_stack([x, y, x + y, x - y, features.clock, *self._shares(features), *self._profiles(features)])
+        clock = features.clock
+        time = [] if clock is None else [getattr(clock, part.name) for part in fields(clock)]
+        return np.column_stack([x, y, x + y, x - y, *time, *self._shares(features), *self._profiles(features)])
 
     def for_distances(self, features: Features, place_weight: float) -> np.ndarray:
         """Scaled so that near means alike; times of day and of year go round a circle."""
-        columns = [
-            place_weight * (features.xy - self.centre) / self.scale,
-            *(2 * share for share in self._shares(features)),
-        ]
-        if features.times is not None:
-            month, _, weekend, hour, minute, year = features.clock.T
-            for turn, weight in (((hour + minute / 60) / 24, 0.5), (month / 12, 0.05)):
-                columns += [weight * np.cos(2 * np.pi * turn), weight * np.sin(2 * np.pi * turn)]
-            columns += [0.3 * weekend, 0.5 * (minute % 15 == 0), 0.3 * self._year(year)]
-        return np.column_stack([*columns, *(4 * profile[:, :3] for profile in self._profiles(features))])
+        columns = [place_weight * (features.xy - self.centre) / self.scale]
+        columns += [2 * share for share in self._shares(features)]
+        if (clock := features.clock) is not None:
+            columns += [
+                0.5 * _on_a_circle((clock.hour + clock.minute / 60) / 24),
+                0.05 * _on_a_circle(clock.month / 12),
+            ]
+            columns += [0.3 * clock.weekend, 0.5 * clock.on_a_quarter_hour, 0.3 * self._year(clock.year)]
+        columns += [4 * profile[:, :3] for profile in self._profiles(features)]
+        return np.column_stack(columns)
 
-    def for_counting(self, features: Features) -> tuple[np.ndarray, list[int]]:
-        """Whole-number codes, and how many each column can take."""
+    def for_counting(self, features: Features) -> Codes:
+        """Binned, for naive Bayes."""
         across, up = (np.searchsorted(edges, values) for edges, values in zip(self.edges, features.xy.T))
-        columns, sizes = [across * _BINS + up], [_BINS**2]
-        if features.times is not None:
-            month, weekday, _, hour, minute, year = features.clock.T
-            columns += [month, weekday, hour, minute % 15 == 0, self._year(year)]
+        columns = [across * _BINS + up]
+        sizes = [_BINS**2]
+        if (clock := features.clock) is not None:
+            columns += [clock.month, clock.weekday, clock.hour, clock.on_a_quarter_hour, self._year(clock.year)]
             sizes += [12, 7, 24, 2, self.years[1] - self.years[0] + 1]
-        columns += [(8 * (share + 0.25)).astype(int) for share in self._shares(features)] + self._levels(features)
-        sizes += [11] * len(self.quantiles) + [len(common) + 1 for common in self.common]
-        return np.column_stack(columns), sizes
+        columns += [(8 * (share + 0.25)).astype(int) for share in self._shares(features)]  # eighths, and 0 for a blank
+        sizes += [11] * len(self.quantiles)
+        columns += self._levels(features)
+        sizes += [len(common) + 1 for common in self.common]
+        return Codes(np.column_stack(columns), np.array(sizes))
+
+
+def _on_a_circle(turns: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)])
+
+
+def _quantiles(amounts: np.ndarray) -> np.ndarray:
+    given = amounts[~np.isnan(amounts)]
+    return np.unique(np.quantile(given, np.linspace(0, 1, 65))) if len(given) else np.zeros(1)
+
+
+def _common_codes(codes: np.ndarray) -> np.ndarray:
+    sizes = np.bincount(codes)
+    commonest = np.argsort(-sizes, kind="stable")[:_MOST_LEVELS]
+    return commonest[sizes[commonest] >= _FEWEST_CASES]
 
 
 def _profile(level: np.ndarray, category: np.ndarray, levels: int) -> np.ndarray:
     """Each level's mix of categories, shrunk to the overall mix, along the directions in which mixes differ most."""
-    kinds = category.max() + 1
-    table = np.bincount(level * kinds + category, minlength=levels * kinds).reshape(levels, kinds)
-    sizes, overall = table.sum(axis=1, keepdims=True), table.sum(axis=0) / len(category)
-    mix = np.sqrt((table + 20 * overall) / (sizes + 20)) - np.sqrt(overall)
-    return mix @ np.linalg.svd(mix * np.sqrt(sizes), full_matrices=False)[2][:6].T
+    categories = category.max() + 1
+    table = np.bincount(level * categories + category, minlength=levels * categories).reshape(levels, categories)
+    sizes = table.sum(axis=1, keepdims=True)
+    overall_mix = table.sum(axis=0) / len(category)
+    shrunk_mix = (table + _PRIOR_INCIDENTS * overall_mix) / (sizes + _PRIOR_INCIDENTS)
+    difference = np.sqrt(shrunk_mix) - np.sqrt(overall_mix)  # as in Hellinger's distance
+    principal_directions = np.linalg.svd(difference * np.sqrt(sizes), full_matrices=False)[2][:_DIRECTIONS]
+    return difference @ principal_directions.T

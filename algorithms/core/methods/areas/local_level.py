@@ -20,14 +20,21 @@ def local_level(counts: np.ndarray, periods: Periods) -> np.ndarray:
     """Areas x periods: the forecast of the next period's count, from each period and those before it."""
     totals = counts.sum(axis=0)
     forecasts = counts.astype(float)
-    level, variance = counts[:, 0].astype(float), counts[:, 0] + 0.5
+    level = counts[:, 0].astype(float)
+    variance = counts[:, 0] + 0.5
     for period, elapsed in enumerate(np.diff(periods.numbers), 1):
+        # Predict: the level follows the city, and takes a random step.
         growth = (totals[period] + 0.5) / (totals[period - 1] + 0.5)
         level = level * growth
-        noise = (level + counts[:, period]) / 2 + 0.5
-        variance = variance * growth**2 + elapsed * (_DRIFT * noise) ** 2
-        gain = variance / (variance + noise)
-        level, variance = level + gain * (counts[:, period] - level), (1 - gain) * variance
+        size = (level + counts[:, period]) / 2 + 0.5  # also the Poisson variance of the count
+        variance = variance * growth**2 + elapsed * (_DRIFT * size) ** 2
+
+        # Update with the period's count.
+        gain = variance / (variance + size)
+        level = level + gain * (counts[:, period] - level)
+        variance = (1 - gain) * variance
+
+        # Forecast: the levels share the city's total, which keeps a little of its latest change.
         trend = _MOMENTUM * log_ratio(totals[period], totals[period - 1], _TOTAL_PRIOR) / elapsed
         forecasts[:, period] = level * np.exp(trend) * (totals[period] + 0.5) / (level.sum() + 0.5)
     return forecasts

@@ -1,5 +1,7 @@
 """The diameter of the network in which a link joins two neighbours."""
 
+import itertools
+
 import numpy as np
 from scipy import sparse
 
@@ -16,12 +18,19 @@ def diameter(matrix: sparse.csr_matrix, progress: Progress = silent) -> int:
     from scipy.sparse.csgraph import dijkstra
 
     block = blocks(matrix)
-    lower, upper = np.zeros(len(block)), np.bincount(block)[block] - 1.0
-    unsearched, longest, outermost = np.ones(len(block), bool), 0, True
-    while (undecided := upper > longest).any():
+    # Bounds on each area's eccentricity: its distance from the area that is farthest from it.
+    lower = np.zeros(len(block))
+    upper = np.bincount(block)[block] - 1.0
+    unsearched = np.ones(len(block), bool)
+    longest = 0
+    for search in itertools.count():
+        undecided = upper > longest
+        if not undecided.any():
+            break
         progress(1 - undecided.mean())
+        # The searches start by turns from an outermost area and from a central one.
         start = int(upper.argmax())
-        if not outermost:
+        if search % 2:
             start = int(np.where(unsearched & (block == block[start]), lower, np.inf).argmin())
         distance = dijkstra(matrix, indices=start, unweighted=True)
         reached = np.isfinite(distance)
@@ -29,5 +38,6 @@ def diameter(matrix: sparse.csr_matrix, progress: Progress = silent) -> int:
         farthest = int(distance.max())
         lower[reached] = np.maximum(lower[reached], np.maximum(distance, farthest - distance))
         upper[reached] = np.minimum(upper[reached], farthest + distance)
-        unsearched[start], longest, outermost = False, max(longest, farthest), not outermost
+        unsearched[start] = False
+        longest = max(longest, farthest)
     return longest

@@ -25,29 +25,37 @@ def score(observed: np.ndarray, forecast: np.ndarray, naive: np.ndarray) -> Scor
     made = ~np.isnan(forecast)
     if not made.any():
         unknown = Estimate(np.nan, np.nan, np.nan)
-        return Score(0, unknown, np.nan, np.nan, np.nan, unknown)
+        return Score(forecasts=0, rmse=unknown, mae=np.nan, r2=np.nan, naive_rmse=np.nan, against_naive=unknown)
     scored = made.any(axis=0)
-    squares, naive_squares = (np.where(made, (f - observed) ** 2, 0).sum(axis=0)[scored] for f in (forecast, naive))
+
+    def squares_by_period(values: np.ndarray) -> np.ndarray:
+        return np.where(made, (values - observed) ** 2, 0).sum(axis=0)[scored]
+
+    squares = squares_by_period(forecast)
+    naive_squares = squares_by_period(naive)
     relative = _root_ratio(squares, naive_squares)
     return Score(
-        int(made.sum()),
-        _root_ratio(squares, made.sum(axis=0)[scored]),
-        float(np.abs(forecast - observed)[made].mean()),
-        float(1 - ratio(squares.sum(), made.sum() * observed[made].var())),
-        float(np.sqrt(naive_squares.sum() / made.sum())),
-        Estimate(relative.value - 1, relative.lower - 1, relative.upper - 1),
+        forecasts=int(made.sum()),
+        rmse=_root_ratio(squares, made.sum(axis=0)[scored]),
+        mae=float(np.abs(forecast - observed)[made].mean()),
+        r2=float(1 - ratio(squares.sum(), made.sum() * observed[made].var())),
+        naive_rmse=float(np.sqrt(naive_squares.sum() / made.sum())),
+        against_naive=Estimate(relative.value - 1, relative.lower - 1, relative.upper - 1),
     )
 
 
 def coverage(observed: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> float:
-    return float(ratio(int(((lower <= observed) & (observed <= upper)).sum()), int((~np.isnan(lower)).sum())))
+    """The share of the intervals that held their count."""
+    inside = (lower <= observed) & (observed <= upper)
+    return float(ratio(int(inside.sum()), int((~np.isnan(lower)).sum())))
 
 
 def _root_ratio(top: np.ndarray, bottom: np.ndarray) -> Estimate:
-    value, size = float(np.sqrt(ratio(top.sum(), bottom.sum()))), len(top)
+    """sqrt(sum(top) / sum(bottom)), with an interval on the log scale from leaving out each period in turn."""
+    value = float(np.sqrt(ratio(top.sum(), bottom.sum())))
     without_each = ratio(top.sum() - top, bottom.sum() - bottom)
-    if size < 3 or not (without_each > 0).all():
+    if len(top) < 3 or not (without_each > 0).all():
         return Estimate(value, np.nan, np.nan)
     logs = np.log(without_each)[:, None] / 2
-    half = t_quantile(size - 1) * np.sqrt(jackknife_covariance(logs - logs.mean()).item())
-    return Estimate(value, value * float(np.exp(-half)), value * float(np.exp(half)))
+    margin = t_quantile(len(top) - 1) * np.sqrt(jackknife_covariance(logs - logs.mean()).item())
+    return Estimate(value, value * float(np.exp(-margin)), value * float(np.exp(margin)))

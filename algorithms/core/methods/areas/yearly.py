@@ -16,11 +16,13 @@ from ...stats.jackknife import jackknife_covariance, leave_one_out_changes
 from ...stats.significance import ratio, t_quantile, t_test
 from .rates import Exposure
 
-_FEWEST_AREAS = 5  # to cluster by
+_FEWEST_AREAS = 5  # to cluster by; a rule of thumb
 
 
 @dataclass(frozen=True)
 class Term:
+    """A feature, so many periods before the rate that it explains."""
+
     kind: Literal["own", "neighbours", "census"]
     lag: int
     field: str = ""
@@ -29,9 +31,9 @@ class Term:
 PAPER_TERMS = (Term("own", 1), Term("neighbours", 1), Term("neighbours", 2))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Regression:
-    """Arrays begin with the intercept."""
+    """A fitted model. Arrays begin with the intercept."""
 
     terms: tuple[Term, ...]
     coefficients: np.ndarray
@@ -43,10 +45,12 @@ class Regression:
 
     @property
     def errors(self) -> np.ndarray:
+        """The standard errors."""
         return np.sqrt(np.maximum(np.diag(self.covariance), 1e-300))
 
     @property
     def p(self) -> np.ndarray:
+        """Two-sided, by Student's t."""
         return t_test(self.coefficients / self.errors, self.dof)
 
     @property
@@ -63,17 +67,20 @@ class History:
 
     def __init__(self, source: Exposure, last: int, *, backtest: bool = False) -> None:
         panel = source.panel
+        self.source = source
         self.periods = panel.periods[: last + 1]
         known_on = self.periods.stops[-1] - np.timedelta64(1, "D") if backtest else None
         exposure = np.hstack([source.at(span, known_on) for span in (self.periods, self.periods.following())])
         self.kept = ~np.isnan(exposure).any(axis=1)
-        self.exposure, self.counts = exposure[self.kept], panel.counts[self.kept, : last + 1]
+        self.exposure = exposure[self.kept]
+        self.counts = panel.counts[self.kept, : last + 1]
         self.neighbours = panel.neighbours[self.kept][:, self.kept]
         self.census = {name: values.at(self.periods, known_on)[self.kept] for name, values in panel.covariates.items()}
 
     def values(self, term: Term, targets: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
         """Areas x targets. `counts` replaces the recorded ones, to simulate a change."""
-        at, counts = targets - term.lag, self.counts if counts is None else counts
+        at = targets - term.lag
+        counts = self.counts if counts is None else counts
         if term.kind == "census":
             return self.census[term.field][:, at]
         if term.kind == "own":
@@ -99,6 +106,7 @@ class History:
         return np.stack(columns, axis=-1)
 
     def next_rates(self, model: Regression, counts: np.ndarray | None = None) -> np.ndarray:
+        """The model's rates for the period that follows."""
         return self.design(model.terms, np.array([len(self.periods)]), counts)[:, 0] @ model.coefficients
 
     def estimable(self, terms: tuple[Term, ...], targets: np.ndarray) -> tuple[Term, ...]:
@@ -115,37 +123,54 @@ class History:
         self, terms: tuple[Term, ...], targets: np.ndarray, clustered: bool = True, among: np.ndarray | None = None
     ) -> Regression:
         """`among` marks the areas to use; without it, all that have the terms' values."""
-        design, rates = self.design(terms, targets), self.counts[:, targets] / self.exposure[:, targets]
+        design = self.design(terms, targets)
+        rates = self.counts[:, targets] / self.exposure[:, targets]
         used = ~np.isnan(design).any(axis=(1, 2)) if among is None else among
         return least_squares(terms, design[used], rates[used], clustered)
 
 
 def least_squares(terms: tuple[Term, ...], design: np.ndarray, rates: np.ndarray, clustered: bool) -> Regression:
     """From areas x periods x columns, and areas x periods."""
-    (areas, periods), dof = rates.shape, rates.size - design.shape[2]
-    solver = np.linalg.pinv(design.reshape(rates.size, -1))
-    coefficients, bread = solver @ rates.ravel(), solver @ solver.T
+    areas, periods = rates.shape
+    rows = rates.size
+    dof = rows - design.shape[2]
+    pseudo_inverse = np.linalg.pinv(design.reshape(rows, -1))
+    coefficients = pseudo_inverse @ rates.ravel()
+    bread = pseudo_inverse @ pseudo_inverse.T  # (X'X)^-1
     residuals = rates - design @ coefficients
     squares = float((residuals**2).sum())
+
     covariance = bread * squares / dof
     if clustered:
+        # Clustered both ways, where neither way may cut the variance below that of independent rows.
         scores = design * residuals[:, :, None]
-        covariance = single = _sandwich(scores.reshape(rates.size, -1) @ bread) * rates.size / dof
-        # Clustered both ways, where neither way may cut the variance.
+        independent = _sandwich(scores.reshape(rows, -1) @ bread) * rows / dof
+        covariance = independent
         if areas >= _FEWEST_AREAS:
-            covariance = covariance + _excess(_sandwich(scores.sum(axis=1) @ bread), single)
+            by_area = _sandwich(scores.sum(axis=1) @ bread)
+            covariance = covariance + _excess(by_area, independent)
             dof = min(dof, areas - 1)
         if periods > 1:
-            changes = leave_one_out_changes(scores.sum(axis=0), design.transpose(1, 2, 0) @ design.transpose(1, 0, 2))
-            covariance = covariance + _excess(jackknife_covariance(changes), single)
+            # Periods are few, and there the jackknife is safer than the sandwich.
+            informations = design.transpose(1, 2, 0) @ design.transpose(1, 0, 2)
+            by_period = jackknife_covariance(leave_one_out_changes(scores.sum(axis=0), informations))
+            covariance = covariance + _excess(by_period, independent)
             dof = min(dof, periods - 1)
-    unexplained = max(squares, 1e-20 * float((rates**2).sum()), 1e-300)
-    bic = rates.size * np.log(unexplained / rates.size) + np.log(rates.size) * len(terms)
-    r2 = 1 - ratio(squares, rates.size * rates.var())
-    return Regression(terms, coefficients, covariance, dof, clustered and periods > 1, float(r2), float(bic))
+
+    unexplained = max(squares, 1e-20 * float((rates**2).sum()), 1e-300)  # a perfect fit still has a BIC
+    return Regression(
+        terms=terms,
+        coefficients=coefficients,
+        covariance=covariance,
+        dof=dof,
+        by_period=clustered and periods > 1,
+        r2=float(1 - ratio(squares, rows * rates.var())),
+        bic=float(rows * np.log(unexplained / rows) + np.log(rows) * len(terms)),
+    )
 
 
 def _sandwich(influence: np.ndarray) -> np.ndarray:
+    """The covariance, from each cluster's influence on the coefficients."""
     return influence.T @ influence * len(influence) / (len(influence) - 1)
 
 
