@@ -112,6 +112,10 @@ def _what(plan: Plan) -> str:
     return "incidents" if plan.places.harm is None else "harm"
 
 
+def _whole(plan: Plan) -> str:
+    return "streets" if plan.on_streets else "ground"
+
+
 def _period(plan: Plan) -> str:
     ahead = plan.ahead
     if (len(ahead), ahead.unit) == (7, "day"):
@@ -125,7 +129,7 @@ def _expected(value: float) -> str:
 
 def _sentences(plan: Plan, names: list[str]) -> list[str]:
     places = plan.places
-    first = [f"{name}: {hours}" if hours else name for name, hours in zip(names[:3], plan.hours)]
+    first = [f"{name} ({hours})" if hours else name for name, hours in zip(names[:3], plan.hours)]
     before = "a week before" if plan.ahead.unit == "day" else f"a {_period(plan)} before"
     new = [f"no. {at + 1}, {names[at]}" for at in np.flatnonzero(places.new)]
     sentences = [
@@ -150,7 +154,7 @@ def _brief(plan: Plan, names: list[str]) -> list[str]:
     return [
         f"For {plan.ahead.span}, the plan has {count(len(names), 'place')}. The first is {names[0]}.",
         f"In the last {count(len(plan.tested), _period(plan))}, such plans would have covered "
-        f"{percent(record.hit_rate.value)} of the {_what(plan)} on {share(record.coverage)} of the ground.",
+        f"{percent(record.hit_rate.value)} of the {_what(plan)} on {share(record.coverage)} of the {_whole(plan)}.",
         caveat if plan.beats_chance else "That may be no better than chance.",
     ]
 
@@ -161,7 +165,7 @@ def _record(plan: Plan) -> list[str]:
     return [
         f"In the last {count(len(plan.tested), _period(plan))}, such plans would have held "
         f"{with_interval(rate.value, rate.lower, rate.upper, share)} of the {_what(plan)} on "
-        f"{share(plan.record.coverage)} of the ground.",
+        f"{share(plan.record.coverage)} of the {_whole(plan)}.",
         f"The best plain rule, {_RULES[rule]}, would have held {share(plan.methods[rule].hit_rate.value)}. "
         f"{verdict.get(plan.verdict, 'The difference is within chance')}.",
     ]
