@@ -34,8 +34,8 @@ def test_the_sample_citys_rising_district_is_found(city):
     assert rising["hot_spot"] == 1
     assert areas["hot_spot"].sum() == outcome["HOT_SPOTS"] <= 3
     assert np.flatnonzero(areas["q"] < 0.05).tolist() == [planted.rising]
-    # A lone steep area is drawn towards the level ones.
-    assert 2 / 3 < rising["own_trend"] / np.log1p(YEARLY_RISE) < 1
+    assert areas["firm"].dropna().to_dict() == {planted.rising: "rise", planted.operation: "fall"}
+    assert rising["own_trend"] == pytest.approx(np.log1p(YEARLY_RISE), rel=0.1)
     assert areas["p_rising"][planted.operation] < 0.05
     assert rising["name"] in outcome.statistics["findings"]["sentences"][0]
     assert outcome.statistics["findings"]["charts"][0]["kind"] == "map"
@@ -81,7 +81,7 @@ def test_the_papers_workflow_in_one_run():
     [
         (0.1, 0.4, "rose faster than the city"),
         (-0.8, 0.4, "fell more slowly"),
-        (-0.2, 0.6, "rose while the city fell"),
+        (-0.2, 0.6, "rose while the typical area fell"),
     ],
 )
 def test_the_first_sentence_says_which_way_a_rising_area_went(city_trend, gap, words):
@@ -130,7 +130,8 @@ def test_a_changing_covariate_explains_a_rise():
     titles = [chart["title"] for chart in outcome.statistics["findings"]["charts"][-1]["charts"]]
     assert titles == ["Recorded", "Pure model", "Full model"]
     pure, full = table_titled(outcome, "How well each model fits")["Rising areas"]
-    assert pure > 8
+    assert pure == (areas.pure_p > 0.95).sum()
+    assert (areas.pure_p[change > 1] > 0.95).all()
     assert full == 0
 
 

@@ -11,12 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from crimedynamics.algorithms.core.methods.bayes.bayesian_trend import TrendStudy
-from crimedynamics.algorithms.core.methods.bayes.design import Settings
+from crimedynamics.algorithms.core.methods.bayes.design import TrendSettings
 from crimedynamics.algorithms.core.time.periods import Periods
 from support.bayes_cities import PAPER, irregular, lattice, simulate
 from support.session import ROOT
 
-SAME_MODEL = Settings(priors="inla", noise="none")
+SAME_MODEL = TrendSettings(priors="inla", noise="none")
 TEMPLATE = ROOT / "tests/support/bayes_tmb.cpp"
 FIT_IN_R = """
 read <- function(name) unname(as.matrix(read.table(file.path(commandArgs(TRUE), name))))
@@ -102,18 +102,18 @@ def main():
             peer_name="TMB, mode and standard errors",
             theirs=tmb_seconds(panel) if with_tmb else None,
         )
-    for periods, name, settings in [(2, "the paper's settings", PAPER), (10, "defaults", Settings())]:
+    for periods, name, settings in [(2, "the paper's settings", PAPER), (10, "defaults", TrendSettings())]:
         panel = city(80, periods, "irregular")
         seconds = measure.seconds(lambda panel=panel, settings=settings: TrendStudy(panel, settings))
         measure.row(f"Bayesian posterior, 80 areas x {periods}, {name}", seconds)
 
     rng = np.random.default_rng(3)
     months = simulate(lattice(55), Periods("month", np.arange(600, 660)), rng, mean=0.3, noise=0.2, season=0.2).panel
-    seconds = measure.seconds(lambda: TrendStudy(months, Settings()), 1)
+    seconds = measure.seconds(lambda: TrendStudy(months, TrendSettings()), 1)
     measure.row("Bayesian posterior, 3,025 cells x 60 months, defaults", seconds)
 
     weeks = simulate(lattice(100), Periods("week", np.arange(2400, 2500)), rng, mean=0.2, noise=0.2).panel
-    seconds = measure.seconds(lambda: TrendStudy(weeks, Settings()), 1)
+    seconds = measure.seconds(lambda: TrendStudy(weeks, TrendSettings()), 1)
     measure.row("Bayesian posterior, 10,000 cells x 100 weeks, a tenth of the limit", seconds)
 
     report = measure.WORK / "bayes.html"

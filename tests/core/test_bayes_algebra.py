@@ -9,7 +9,7 @@ from scipy import linalg, sparse, stats
 from crimedynamics.algorithms.core.errors import UserError
 from crimedynamics.algorithms.core.methods.bayes import likelihood, takahashi
 from crimedynamics.algorithms.core.methods.bayes.curvature import Curvature
-from crimedynamics.algorithms.core.methods.bayes.design import Settings, make_design
+from crimedynamics.algorithms.core.methods.bayes.design import TrendSettings, make_design
 from crimedynamics.algorithms.core.methods.bayes.factor import Factor, Pattern
 from crimedynamics.algorithms.core.methods.bayes.field import make_field
 from crimedynamics.algorithms.core.methods.bayes.marginals import Mixture
@@ -77,8 +77,8 @@ def test_elimination_matches_the_dense_constrained_normal(seed, areas, periods, 
     when = Periods("quarter", 200 + np.cumsum(rng.integers(1, 3, periods)))
     changing = {"x": Attribute(when.starts, rng.normal(size=(areas, periods)))}
     panel = Panel(1 + rng.poisson(3, (areas, periods)), when, random_links(areas, links, rng), None, changing)
-    design, field = make_design(panel, Settings()), make_field(panel.neighbours, scaled=True)
-    model = design.model(list(design.covariates), field, named_priors("pc", design.span))[0]
+    design, field = make_design(panel, TrendSettings()), make_field(panel.neighbours, scaled=True)
+    model = design.model(list(design.covariates), field, named_priors("pc", design.span))
     size = model.terms + 3 * areas
     rows = np.array([model.log_risk(unit, slice(None)).ravel() for unit in np.eye(size)]).T
     sums = np.zeros((field.members.shape[0], size))

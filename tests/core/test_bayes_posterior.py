@@ -15,7 +15,7 @@ from crimedynamics.algorithms.core.errors import UserError
 from crimedynamics.algorithms.core.methods.bayes import design as designs
 from crimedynamics.algorithms.core.methods.bayes import posterior as posteriors
 from crimedynamics.algorithms.core.methods.bayes.bayesian_trend import TrendStudy
-from crimedynamics.algorithms.core.methods.bayes.design import Settings, make_design
+from crimedynamics.algorithms.core.methods.bayes.design import TrendSettings, make_design
 from crimedynamics.algorithms.core.methods.bayes.field import make_field
 from crimedynamics.algorithms.core.methods.bayes.laplace import Laplace
 from crimedynamics.algorithms.core.methods.bayes.model import NotConverged, Spreads
@@ -38,7 +38,14 @@ def city(seed, periods=6, areas=60, **truths):
 
 
 def posterior_of(panel, **choices):
-    return TrendStudy(panel, Settings(**choices)).mapped.posterior
+    return TrendStudy(panel, TrendSettings(**choices)).mapped.posterior
+
+
+def with_a_normal_delta(panel, choices):
+    """The model that the MCMC samples."""
+    design = make_design(panel, choices)
+    priors = replace(named_priors(choices.priors, design.span), heavy_tails=False)
+    return fit(design.model(list(design.covariates), make_field(panel.neighbours, scaled=priors.scaled), priors))
 
 
 def covers(summary, truth):
@@ -62,7 +69,7 @@ def test_chicago_small_counts_agree_with_long_mcmc(name, data):
     panel, choices = bayes_mcmc.CASES[name]
     reference = bayes_mcmc.stored(name)
     assert reference["worst_r_hat"] < 1.01
-    assert_agrees(TrendStudy(panel(data), choices).mapped.posterior, reference)
+    assert_agrees(with_a_normal_delta(panel(data), choices), reference)
 
 
 def test_simulated_small_counts_agree_with_fresh_mcmc(monkeypatch):
@@ -76,8 +83,8 @@ def test_simulated_small_counts_agree_with_fresh_mcmc(monkeypatch):
 def test_several_modes_agree_with_brute_force():
     """With these settings, either s or u can explain how the areas differ, with the other pinned near zero."""
     panel = simulate(lattice(6), 2, np.random.default_rng(4), mean=6, spread=0.3).panel
-    study = TrendStudy(panel, Settings("inla", "period", "index"))
-    model = study.design.model([], make_field(panel.neighbours, scaled=False), named_priors("inla", 1))[0]
+    study = TrendStudy(panel, TrendSettings("inla", "period", "index"))
+    model = study.design.model([], make_field(panel.neighbours, scaled=False), named_priors("inla", 1))
     laplace, logs = Laplace(model, lambda: None), np.arange(-5.6, 0.5, 0.4)
     sds = np.exp(list(product(logs[2:], logs[2:], logs[:-1])))
     values = np.array([laplace.log_evidence(Spreads(*each, 0)) for each in sds])
@@ -93,9 +100,9 @@ def test_scotland_matches_the_printed_posterior(data):
     table, edges = (pd.read_csv(data / f"scotland/scotland_{name}.csv") for name in ("lip", "edges"))
     links = neighbours.from_pairs(edges["i"].values - 1, edges["j"].values - 1, len(table))
     outdoors = {"aff": Attribute.constant(table["aff_percent"] / 10)}
-    design = make_design(Panel(table[["y"]].values, years(1980), links, None, outdoors), Settings())
+    design = make_design(Panel(table[["y"]].values, years(1980), links, None, outdoors), TrendSettings())
     priors = Priors(Gamma(1, 1), Gamma(3.2761, 1.81), Gamma(1, 1))
-    found = fit(*replace(design, expected=table[["E"]].values).model(["aff"], make_field(links, scaled=False), priors))
+    found = fit(replace(design, expected=table[["E"]].values).model(["aff"], make_field(links, scaled=False), priors))
     means, sds = np.array([[-0.284, 0.419, 0.669, 0.478], [0.163, 0.163, 0.135, 0.067]])
     assert (np.abs(np.append(found.fixed.mean, found.spreads.mean) - means) < 0.1 * sds).all()
     np.testing.assert_allclose(np.append(found.fixed.sd, found.spreads.sd), sds, rtol=0.1)
@@ -105,7 +112,7 @@ def test_intervals_cover_about_95_percent_of_truths():
     areas, fixed = [], []
     for seed in range(30):
         truth = city(seed, years(2010, 2011, 2013, 2014, 2018), mean=60, effect=0.2, noise=0.15 * (seed % 2))
-        study = TrendStudy(truth.panel, Settings())
+        study = TrendStudy(truth.panel, TrendSettings())
         found, risk = study.mapped.posterior, truth.means / study.design.expected
         lower, upper = found.log_risks.interval()
         own = covers(found.own_trend, truth.trend + truth.delta)
@@ -121,18 +128,19 @@ def test_intervals_cover_about_95_percent_of_truths():
 )
 def test_one_shared_trend_gives_next_to_no_hot_spots(periods, truths):
     panels = [city(seed, periods, mean=300, delta_sd=0, trend=0.1, **truths).panel for seed in range(6)]
-    assert sum(TrendStudy(panel, Settings()).mapped.hot.sum() for panel in panels) <= 1
+    assert sum(TrendStudy(panel, TrendSettings()).mapped.hot.sum() for panel in panels) <= 1
 
 
-def test_a_few_steep_areas_make_hot_spots_of_level_ones_but_not_firm_ones():
+def test_a_few_steep_areas_keep_their_slope_and_make_no_hot_spots_of_level_ones():
     steep, hot, firm = np.arange(400) < 10, 0, 0
     for seed in range(4):
         rng = np.random.default_rng(seed)
         means = 200 * rng.lognormal(0, 0.5, (400, 1)) * np.exp(np.outer(0.25 * steep, np.arange(5) - 2))
-        fitted = TrendStudy(Panel(rng.poisson(means), years(*range(2015, 2020)), lattice(20)), Settings()).mapped
+        fitted = TrendStudy(Panel(rng.poisson(means), years(*range(2015, 2020)), lattice(20)), TrendSettings()).mapped
         assert fitted.firm[steep].sum() >= 9
-        hot, firm = hot + fitted.hot[~steep].sum(), firm + fitted.firm[~steep].sum()
-    assert firm <= 1 < 8 < hot
+        assert fitted.posterior.delta.mean[steep].mean() == pytest.approx(0.25, rel=0.1)
+        hot, firm = hot + fitted.hot[~steep].sum(), firm + (fitted.firm[~steep] > 0).sum()
+    assert firm <= hot <= 1
 
 
 def test_noise_that_lasts_does_not_pass_for_trends():
@@ -140,7 +148,9 @@ def test_noise_that_lasts_does_not_pass_for_trends():
     for seed in range(8):
         truth, rng = city(seed, months(48), mean=50, delta_sd=0.08 * (seed % 2)), np.random.default_rng(seed)
         noise = lfilter([0.15], [1, -0.7], rng.normal(size=(60, 68)))[:, 20:]
-        fitted = TrendStudy(replace(truth.panel, counts=rng.poisson(truth.means * np.exp(noise))), Settings()).mapped
+        fitted = TrendStudy(
+            replace(truth.panel, counts=rng.poisson(truth.means * np.exp(noise))), TrendSettings()
+        ).mapped
         assert fitted.posterior.independent_share < 0.5
         hot += fitted.hot.sum() * (not truth.delta.any())
         covered += [covers(fitted.posterior.delta, truth.delta)] * bool(truth.delta.any())
@@ -151,22 +161,27 @@ def test_noise_that_lasts_does_not_pass_for_trends():
 
 def test_poisson_alone_mistakes_noise_for_hot_spots():
     panel = city(0, 10, mean=300, delta_sd=0, noise=0.15).panel
-    assert TrendStudy(panel, Settings(noise="none")).mapped.hot.sum() > 5
+    assert TrendStudy(panel, TrendSettings(noise="none")).mapped.hot.sum() > 5
 
 
 @pytest.mark.parametrize(("unit", "count"), [("quarter", 7), ("month", 18), ("week", 80), ("day", 550)])
 def test_seasons_do_not_pass_for_a_trend(unit, count):
     truth = city(1, Periods(unit, 600 + np.arange(count)), 16, mean=3000 / count, delta_sd=0, trend=0, season=0.4)
-    study = TrendStudy(truth.panel, Settings())
+    study = TrendStudy(truth.panel, TrendSettings())
     assert abs(study.mapped.posterior.fixed.mean[1]) < 0.04
     assert not study.design.seasons_in_trend
-    assert make_design(replace(truth.panel, periods=months(3), counts=np.ones((16, 3))), Settings()).seasons_in_trend
+    assert make_design(
+        replace(truth.panel, periods=months(3), counts=np.ones((16, 3))), TrendSettings()
+    ).seasons_in_trend
 
 
 def test_period_effects_reach_the_risks_and_widen_the_trend():
     truth, rng = city(2, 12, mean=100), np.random.default_rng(0)
     means = truth.means * np.exp(0.25 * np.sin(np.arange(12) / 1.5))
-    study, steady = TrendStudy(replace(truth.panel, counts=rng.poisson(means)), Settings()), posterior_of(truth.panel)
+    study, steady = (
+        TrendStudy(replace(truth.panel, counts=rng.poisson(means)), TrendSettings()),
+        posterior_of(truth.panel),
+    )
     found = study.mapped.posterior
     np.testing.assert_allclose((found.risk * study.design.expected).sum(axis=0), means.sum(axis=0), rtol=0.04)
     assert steady.period_sd == 0
@@ -192,7 +207,7 @@ def test_units_of_a_covariate_do_not_matter(scale):
     np.testing.assert_allclose(found.p_rising, plain.p_rising, atol=1e-4)
 
 
-@pytest.mark.parametrize("choices", [Settings(), PAPER, Settings("inla")])
+@pytest.mark.parametrize("choices", [TrendSettings(), PAPER, TrendSettings("inla")])
 def test_huge_counts_beside_an_all_zero_area(choices):
     truth = city(5, mean=50_000)
     truth.panel.counts[0] = 0
@@ -208,7 +223,7 @@ def test_islands_blocks_and_missing_counts_are_predicted():
     unknown = np.zeros((55, 6), bool)
     unknown[:, 2] = unknown[10] = unknown[49:54] = unknown[20, 5] = True
     study = TrendStudy(
-        replace(truth.panel, unknown=unknown, counts=np.where(unknown, 10**6, truth.panel.counts)), Settings()
+        replace(truth.panel, unknown=unknown, counts=np.where(unknown, 10**6, truth.panel.counts)), TrendSettings()
     )
     found, risk = study.mapped.posterior, truth.means / study.design.expected
     lower, upper = found.log_risks.interval()
@@ -219,7 +234,7 @@ def test_islands_blocks_and_missing_counts_are_predicted():
 
 def test_one_period_with_no_neighbours_has_only_the_areas_own_levels():
     truth = simulate(sparse.csr_matrix((80, 80)), 1, np.random.default_rng(7), mean=100)
-    study = TrendStudy(truth.panel, Settings())
+    study = TrendStudy(truth.panel, TrendSettings())
     found = study.mapped.posterior
     assert (study.mapped.terms, found.spread_names) == (["intercept"], ["unstructured"])
     assert found.spreads.mean[0] == pytest.approx(np.log(truth.means / study.design.expected).std(), rel=0.1)
@@ -231,7 +246,7 @@ def test_the_final_model_keeps_only_clear_covariates():
     trait = panel.covariates["trait"].values[:, 0]
     others = {"idle": rng.normal(size=60), "flat": np.full(60, 0.1), "twice": 2 * trait + 1}
     covariates = panel.covariates | {name: Attribute.constant(values) for name, values in others.items()}
-    study = TrendStudy(replace(panel, covariates=covariates), Settings(), drop=True)
+    study = TrendStudy(replace(panel, covariates=covariates), TrendSettings(), drop=True)
     assert list(study.design.refused) == ["flat", "twice"]
     kept = {name: fitted.covariates for name, fitted in study.models().items()}
     assert kept == {"pure": [], "full": ["trait", "idle"], "final": ["trait"]}
@@ -250,7 +265,7 @@ def test_an_effect_with_no_limit_does_not_converge():
     panel, empty = city(9).panel, np.arange(60) < 10
     panel.counts[empty] = 0
     with pytest.raises(NotConverged, match="did not converge, so nothing is mapped"):
-        TrendStudy(replace(panel, covariates={"park": Attribute.constant(empty)}), Settings())
+        TrendStudy(replace(panel, covariates={"park": Attribute.constant(empty)}), TrendSettings())
 
 
 @pytest.mark.parametrize(
@@ -260,13 +275,13 @@ def test_an_effect_with_no_limit_does_not_converge():
 def test_data_that_hold_no_answer_are_refused(counts, message):
     links = neighbours.from_lists({}, len(counts))
     with pytest.raises(UserError, match=message):
-        TrendStudy(Panel(np.array(counts), years(2001, 2002), links), Settings())
+        TrendStudy(Panel(np.array(counts), years(2001, 2002), links), TrendSettings())
 
 
 def test_a_panel_over_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(designs, "MOST_VALUES", 100)
     with pytest.raises(UserError, match="longer PERIOD"):
-        TrendStudy(city(0).panel, Settings())
+        TrendStudy(city(0).panel, TrendSettings())
 
 
 @pytest.mark.parametrize("length", [18, 24])
@@ -275,7 +290,7 @@ def test_an_areas_own_season_is_no_trend_but_its_trend_is(length):
     means[7] *= 1 + (np.arange(length) % 12 >= 6)
     means[20] *= 1.5 ** (np.arange(length) / 12)
     counts, periods = np.random.default_rng(1).poisson(means), months(length)
-    fitted = TrendStudy(Panel(counts, periods, lattice(6)), Settings()).mapped
+    fitted = TrendStudy(Panel(counts, periods, lattice(6)), TrendSettings()).mapped
     assert np.flatnonzero(fitted.firm).tolist() == [20]
     assert fitted.posterior.delta.lower[7] < 0 < fitted.posterior.delta.upper[7]
 
@@ -296,4 +311,4 @@ def test_the_correction_gives_the_trend_of_a_regression_with_the_areas_own_seaso
 
 def test_an_unknown_choice_raises():
     with pytest.raises(ValueError, match="Pooled"):
-        make_design(city(0).panel, Settings(expected="Pooled"))
+        make_design(city(0).panel, TrendSettings(expected="Pooled"))

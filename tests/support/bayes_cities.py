@@ -7,14 +7,14 @@ import pandas as pd
 from scipy import sparse
 from scipy.spatial import Delaunay
 
-from crimedynamics.algorithms.core.methods.bayes.design import Settings
+from crimedynamics.algorithms.core.methods.bayes.design import TrendSettings
 from crimedynamics.algorithms.core.records.panel import Attribute, Panel
 from crimedynamics.algorithms.core.space import neighbours
 from crimedynamics.algorithms.core.time.periods import Periods
 
 from .cities import shapes
 
-PAPER = Settings(priors="vague", expected="period", time="index", noise="none")
+PAPER = TrendSettings(priors="vague", expected="period", time="index", noise="none")
 
 
 def lattice(across, up=None):

@@ -1,6 +1,6 @@
 """A long run of Hamiltonian Monte Carlo on the Bayesian model, written apart from the plugin's own inference.
 
-It shares no code with `core/bayes` beyond `Settings`. To renew the stored summaries, from the folder `tests`:
+It shares no code with `core/bayes` beyond `TrendSettings`. To renew the stored summaries, from the folder `tests`:
 
     python -c "from support.session import *; start_qgis(); from support.bayes_mcmc import *; renew()"
 """
@@ -12,23 +12,23 @@ from pathlib import Path
 import numpy as np
 from scipy.special import digamma, gammaln
 
-from .bayes_cities import PAPER, Settings, chicago
+from .bayes_cities import PAPER, TrendSettings, chicago
 
 STORE = Path(__file__).with_name("bayes_mcmc.json")
 CHAINS = 32
 # Each is a panel, from the folder of public data, and its settings.
 CASES = {
     "homicide_paper": (lambda data: chicago(data, "HOMICIDE", "2016-07", "2017-07"), PAPER),
-    "arson_default": (lambda data: chicago(data, "ARSON", "2004-07", "2012-07"), Settings()),
+    "arson_default": (lambda data: chicago(data, "ARSON", "2004-07", "2012-07"), TrendSettings()),
     "sex_offence_paper": (lambda data: chicago(data, "SEX OFFENSE", "2004-07", "2014-07"), PAPER),
-    "sex_offence_default": (lambda data: chicago(data, "SEX OFFENSE", "2004-07", "2014-07"), Settings()),
+    "sex_offence_default": (lambda data: chicago(data, "SEX OFFENSE", "2004-07", "2014-07"), TrendSettings()),
     "sex_offence_inla": (
         lambda data: chicago(data, "SEX OFFENSE", "2004-07", "2014-07"),
-        Settings("inla", "period", "index", "none"),
+        TrendSettings("inla", "period", "index", "none"),
     ),
     "robbery_noise": (
         lambda data: chicago(data, "ROBBERY", "2010-07", "2011-07", "2014-07", "2018-07"),
-        Settings(expected="period"),
+        TrendSettings(expected="period"),
     ),
 }
 

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from crimedynamics.algorithms.core.methods.bayes.bayesian_trend import TrendStudy
-from crimedynamics.algorithms.core.methods.bayes.design import Settings
+from crimedynamics.algorithms.core.methods.bayes.design import TrendSettings
 from crimedynamics.algorithms.core.records.panel import Panel, tally
 from crimedynamics.algorithms.core.space.neighbours import contiguity
 from crimedynamics.algorithms.core.space.places import containing_polygon
@@ -51,7 +51,7 @@ def scaled(panel, factors, rng):
 
 
 def fitted(panel):
-    return TrendStudy(panel, Settings()).mapped
+    return TrendStudy(panel, TrendSettings()).mapped
 
 
 def gain(counts, before, after):

@@ -18,11 +18,12 @@ from ...layers.parameters import (
 class BayesianTrend(Algorithm):
     title = "Find rising and falling areas (Bayesian trend)"
     keywords = "INLA, BYM, CAR, smoothing, relative risk, space-time, small areas"
-    summary = """Which areas rose faster than the city over the years, and how sure is that?
+    summary = """Which areas rose or fell against the city over the years, and how sure is that?
 
-    Fits one trend for the city and one for each area. Areas with few incidents borrow strength from the rest, so
-    that chance seldom makes a rising area. The model allows for population, neighbours, seasons and the explanatory
-    fields and layers that you give, and says how each goes with risk.
+    Fits one trend for the city and one for each area, and says where a change was one step, and when it came. Areas
+    with few incidents borrow strength from the rest, so that chance seldom makes a rise or a fall. The model allows
+    for population, neighbours, seasons and the explanatory fields and layers that you give, and says how each
+    goes with risk.
 
     It needs more than a year of data to tell an area's trend from its own season. Two years are enough, however far
     apart. With one period, it maps smoothed risk."""
@@ -59,8 +60,8 @@ class BayesianTrend(Algorithm):
                 choice(
                     "PRIORS",
                     "Priors",
-                    "How much areas are assumed to differ before the data are seen. pc: little, unless the data say "
-                    "otherwise. inla and vague: the Gamma priors of published studies, which depend on units.",
+                    "How much areas are assumed to differ before the data are seen. pc: most differ little, and a "
+                    "few may be steep. inla and vague: the Gamma priors of published studies, which depend on units.",
                     ("pc", "inla", "vague"),
                 ),
                 choice(
@@ -92,8 +93,8 @@ class BayesianTrend(Algorithm):
             layer_output(
                 "OUTPUT",
                 "Rising and falling areas",
-                "The areas, with risk in the last period, the trend against the city's (delta) and the chance that "
-                "it is above zero.",
+                "The areas, with each firm rise or fall (firm), the date of any step, the trend against the city's "
+                "(delta), the chance that it is above zero, and risk in the last period.",
             ),
             table_output("TABLE", "Effects", "The intercept, trend and explanatory fields of each model, in log risk."),
             layer_output(
@@ -106,14 +107,26 @@ class BayesianTrend(Algorithm):
             number_output("DIC", "Deviance information criterion"),
             number_output("WAIC", "Widely applicable information criterion"),
             number_output("HOT_SPOTS", "Areas that rose faster than the city"),
+            number_output("FIRM_RISES", "Areas that firmly rose against the city"),
+            number_output("FIRM_FALLS", "Areas that firmly fell against the city"),
         ]
 
     def analyse(self, run: Run) -> Result:
-        from ...core.methods.bayes.bayesian_trend import TrendStudy
+        from ...core.methods.bayes.bayesian_trend import bayesian_trend
+        from ...core.methods.bayes.design import Expected, Noise, TimeScale
+        from ...core.methods.bayes.priors import PriorsName
         from . import layers, read, report
 
         panel, areas = read.panel(run)
-        study = TrendStudy(panel, read.settings(run), drop=run.flag("DROP_INSIGNIFICANT"), progress=run.progress)
+        study = bayesian_trend(
+            panel,
+            priors=run.choice("PRIORS", PriorsName),
+            expected=run.choice("EXPECTED", Expected),
+            time=run.choice("TIME", TimeScale),
+            noise=run.choice("NOISE", Noise),
+            drop_insignificant=run.flag("DROP_INSIGNIFICANT"),
+            progress=run.progress,
+        )
         read.note_left_out(run, study.design)
         view, sensitivity = layers.View(study, areas), run.flag("SENSITIVITY")
         return Result(

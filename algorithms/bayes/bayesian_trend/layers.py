@@ -2,41 +2,45 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ....ui.styles import CLEAR, Outline, Style, diverging
 from ....ui.words import percent
-from ...core.methods.bayes.bayesian_trend import SURE, TrendStudy
+from ...core.methods.bayes.bayesian_trend import TrendStudy
+from ...core.methods.bayes.changes import Change, first_and_last
+from ...core.methods.bayes.fitted import FALL, RISE, SURE
 from ...core.methods.bayes.posterior import Posterior
-from ...core.space.places import adjoining, merged
+from ...core.space.ranked_places import RankedPlaces, ranked_places
 from ...core.stats.significance import LEVEL
 from ...layers.areas import Areas
 from ...layers.results import Layer
 
-_HOT = Outline(
-    "Firmly rose against the city (false discovery rate under 5%)",
-    "q",
+_OUTLINE = Outline(
+    "A firm rise or fall (false discovery rate under 5%)",
+    "firm_q",
     0,
     LEVEL,
-    weaker=Outline("May have: over 95% sure, taken alone", "hot_spot"),
+    weaker=Outline("A possible one: over 95% sure, taken alone", "likely"),
 )
 _SMALLEST_CLASS = 0.005  # a narrower one would paint differences of no consequence in strong colours
-_FEWEST_ROWS, _MOST_ROWS = 10, 25
+_FEWEST_ROWS = 10
+MOST_ROWS = 25
 
 
-@dataclass(frozen=True)
-class Places:
-    """The rows of the report's table. Adjoining rising cells are one place, for which the first stands."""
+class NamedChange(NamedTuple):
+    """A firm place, as a report shows it."""
 
-    leads: np.ndarray  # positions among the areas
-    sizes: np.ndarray
-    shapes: np.ndarray
-    names: list[str]
+    change: Change
+    name: str
+    shape: Any
 
 
 @dataclass(frozen=True)
 class View:
+    """A study with its areas, and the words and units in which it is shown."""
+
     study: TrendStudy
     areas: Areas
 
@@ -60,29 +64,30 @@ class View:
 
     @property
     def pace(self) -> str:
-        return self.time_unit if self.study.step == 1 else f"over the {self.study.periods.unit}s studied"
+        return self.time_unit if self.study.time_step == 1 else f"over the {self.study.periods.unit}s studied"
 
     @property
     def compared(self) -> str:
-        first, last = (self.study.periods[which].span for which in self.study.compared)
+        first, last = (self.study.periods[which].span for which in first_and_last(self.study.periods))
         return f"{last} against {first}"
 
     @cached_property
-    def places(self) -> Places:
-        fitted, ranked, areas = self.study.mapped, self.study.ranked, self.areas
-        place = np.arange(len(ranked))
-        if areas.gazetteer is not None:
-            # Firm cells come first. They join only each other, so that no doubtful ground passes for firm.
-            firm, hot = int(fitted.firm.sum()), int(fitted.hot.sum())
-            for start, stop in ((0, firm), (firm, hot)):
-                place[start:stop] = start + adjoining(areas.shapes[ranked[start:stop]])
-        _, first, place = np.unique(place, return_index=True, return_inverse=True)
-        rows = int(np.clip(fitted.hot[ranked[first]].sum(), _FEWEST_ROWS, _MOST_ROWS))
-        leads, sizes = ranked[first[:rows]], np.bincount(place)[:rows]
-        if areas.gazetteer is None:
-            return Places(leads, sizes, areas.shapes[leads], areas.names_of(leads))
-        shapes = merged(areas.shapes[ranked[place < rows]], place[place < rows])
-        return Places(leads, sizes, shapes, areas.gazetteer.names(shapes))
+    def changes(self) -> list[NamedChange]:
+        """The firm places, the largest change in incidents first."""
+        changes = self.study.changes(self.areas.cells)
+        if not changes:
+            return []
+        places = RankedPlaces([change.areas for change in changes])
+        return list(map(NamedChange, changes, self.areas.place_names(places), places.shapes(self.areas.shapes)))
+
+    def leading(self, side: int) -> RankedPlaces:
+        """The places most likely to lie on one side of the city's trend; with one period, those of highest risk."""
+        fitted = self.study.mapped
+        likely = fitted.likely(side)
+        # Firm cells join only each other, so that no doubtful ground passes for firm.
+        tiers = [int((fitted.firm == side).sum()), int(likely.sum())]
+        places = ranked_places(self.study.ranked(side), self.areas.cells, tiers)
+        return places.first(int(np.clip(likely[places.leaders].sum(), _FEWEST_ROWS, MOST_ROWS)))
 
     @cached_property
     def layer(self) -> Layer:
@@ -94,46 +99,49 @@ def signed(share: float) -> str:
 
 
 def _areas(view: View) -> Layer:
-    posterior, fitted, unit = view.posterior, view.study.mapped, view.time_unit
-    risk, lower, upper = (view.study.or_null(each[:, -1]) for each in (posterior.risk, *posterior.log_risks.interval()))
+    study, fitted, unit = view.study, view.study.mapped, view.time_unit
     no_trend = np.isnan(fitted.p_rising)
 
-    def trend(values: np.ndarray) -> np.ndarray:
-        return np.where(no_trend, np.nan, values)
+    def result(name: str, alias: str) -> dict[str, tuple[str, np.ndarray]]:
+        return {name: (alias, study.by_area[name])}
 
-    delta, own = posterior.delta, posterior.own_trend
+    def flag(values: np.ndarray) -> np.ndarray:
+        return np.ma.masked_array(values.astype(int), no_trend)
+
     columns = {
-        "risk": (f"Risk in {view.study.periods.labels[-1]} (1 = expected)", risk),
-        "risk_lower": ("Risk: lower 95% limit", lower),
-        "risk_upper": ("Risk: upper 95% limit", upper),
-        "delta": (f"Trend against the city's (log risk {unit})", trend(delta.mean)),
-        "delta_sd": ("Delta: standard deviation", trend(delta.sd)),
-        "lower": ("Delta: lower 95% limit", trend(delta.lower)),
-        "upper": ("Delta: upper 95% limit", trend(delta.upper)),
-        "p_rising": ("Chance of rising faster than the city", fitted.p_rising),
-        "hot_spot": (
-            "Rising area (1: that chance is over 95%, across years)",
-            np.ma.masked_array(fitted.hot.astype(int), no_trend),
-        ),
-        "q": ("Chance of not rising faster, adjusted for false discoveries", fitted.q),
-        "own_trend": (f"The area's own trend (log risk {unit})", trend(own.mean)),
-        "own_lower": ("Own trend: lower 95% limit", trend(own.lower)),
-        "own_upper": ("Own trend: upper 95% limit", trend(own.upper)),
+        **result("risk", f"Risk in {study.periods.labels[-1]} (1 = expected)"),
+        **result("risk_lower", "Risk: lower 95% limit"),
+        **result("risk_upper", "Risk: upper 95% limit"),
+        **result("delta", f"Trend against the city's (log risk {unit})"),
+        **result("delta_sd", "Delta: standard deviation"),
+        **result("lower", "Delta: lower 95% limit"),
+        **result("upper", "Delta: upper 95% limit"),
+        **result("p_rising", "Chance of rising faster than the city"),
+        "hot_spot": ("Rising area (1: that chance is over 95%, across years)", flag(fitted.hot)),
+        "q": ("q of a rise against the city (firm under 0.05)", fitted.q(RISE)),
+        **result("own_trend", f"The area's own trend (log risk {unit})"),
+        **result("own_lower", "Own trend: lower 95% limit"),
+        **result("own_upper", "Own trend: upper 95% limit"),
+        **result("firm", "Firm rise or fall against the city"),
+        **result("firm_q", "q of a rise or a fall (firm under 0.05)"),
+        "likely": ("Rising or falling area (1: over 95% sure)", flag(fitted.hot | fitted.likely(FALL))),
+        **result("step", "First day at the new level, where the change was a step"),
     }
-    if view.has_trend:
-        names, places = np.full(len(view.areas), None, object), view.places
-        names[places.leads] = [name if fitted.firm[at] else None for at, name in zip(places.leads, places.names)]
-        columns["change"] = (f"Recorded change, {view.compared} (%)", 100 * view.study.recorded_change)
-        columns["place"] = ("Name, where it firmly rose", names)
-    if view.has_trend and view.study.fit_against_pure and (pure := view.study.models()["pure"]):
-        columns["pure_delta"] = ("Delta with no explanatory fields", trend(pure.posterior.delta.mean))
-        columns["pure_p"] = ("Chance of rising faster, with no explanatory fields", pure.p_rising)
-    by_risk = _risk_style(view, risk)
+    by_risk = _risk_style(view, study.by_area["risk"])
     if not view.has_trend:
         return view.areas.layer("Smoothed risk", columns, by_risk)
-    by_delta = replace(delta_style(view, trend(delta.mean)), label="place")
-    others = [_chance_style(view), by_risk, _change_style(columns["change"][1])]
-    if "pure_delta" in columns:
+
+    names = np.full(len(view.areas), None, object)
+    for change, name, _ in view.changes[:MOST_ROWS]:
+        names[change.areas[0]] = name
+    recorded_change = 100 * study.recorded_change
+    columns["change"] = (f"Recorded change, {view.compared} (%)", recorded_change)
+    columns["place"] = ("Name, where it firmly rose or fell", names)
+    by_delta = replace(delta_style(view, study.by_area["delta"]), label="place")
+    others = [_chance_style(view), by_risk, _change_style(recorded_change)]
+    if study.fit_against_pure and (pure := study.models()["pure"]):
+        columns["pure_delta"] = ("Delta with no explanatory fields", study.or_null(pure.posterior.delta.mean))
+        columns["pure_p"] = ("Chance of rising faster, with no explanatory fields", pure.p_rising)
         others.append(replace(by_delta, field="pure_delta", title="With no explanatory fields", outline=None, label=""))
     return view.areas.layer("Rising and falling areas", columns, by_delta, *others)
 
@@ -175,20 +183,25 @@ def risks(view: View) -> Layer:
 
 
 def delta_style(view: View, values: np.ndarray) -> Style:
-    largest = float(np.nanquantile(np.abs(values), 0.98)) * view.study.step
+    largest = float(np.nanquantile(np.abs(values), 0.98)) * view.study.time_step
     width = float(f"{np.clip(largest / 6, _SMALLEST_CLASS, 0.1):.1g}")
-    breaks = np.log1p(width * np.array([-5, -3, -1, 1, 3, 5])) / view.study.step
+    breaks = np.log1p(width * np.array([-5, -3, -1, 1, 3, 5])) / view.study.time_step
     style = diverging(
         "delta",
         values,
         f"Change {view.pace}, against the city's",
         breaks=breaks.tolist(),
-        show=lambda limit: signed(round(np.expm1(limit * view.study.step), 6)),
-        outline=_HOT if view.study.mapped.hot.any() else None,
+        show=lambda limit: signed(round(np.expm1(limit * view.study.time_step), 6)),
+        outline=_outline(view),
     )
     return replace(
         style, classes=tuple(replace(c, colour=CLEAR) if c.lower < 0 < c.upper else c for c in style.classes)
     )
+
+
+def _outline(view: View) -> Outline | None:
+    fitted = view.study.mapped
+    return _OUTLINE if (fitted.likely(RISE) | fitted.likely(FALL)).any() else None
 
 
 def _change_style(percents: np.ndarray) -> Style:
@@ -205,7 +218,7 @@ def _chance_style(view: View) -> Style:
         "Chance of rising faster than the city",
         breaks=[1 - SURE, 0.2, 0.4, 0.6, 0.8, SURE],
         show=percent,
-        outline=_HOT if view.study.mapped.hot.any() else None,
+        outline=_outline(view),
     )
 
 

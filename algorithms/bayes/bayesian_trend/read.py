@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from ...core.errors import UserError
 from ...core.methods.bayes.covariates import measured_covariates
-from ...core.methods.bayes.design import Design, Expected, Noise, Settings, TimeScale, require_size
-from ...core.methods.bayes.priors import PriorsName
+from ...core.methods.bayes.design import Design, require_size
 from ...core.progress import part
 from ...core.records.panel import Panel
 from ...layers.areas import Areas
@@ -15,11 +14,6 @@ from ...layers.reading.panels import panel_of
 from ...layers.run import Run
 
 _MOST_FACTORS, _MOST_SURVEYS = 30, 50
-
-
-def settings(run: Run) -> Settings:
-    kinds = {"PRIORS": PriorsName, "EXPECTED": Expected, "TIME": TimeScale, "NOISE": Noise}
-    return Settings(*(run.choice(name, kind) for name, kind in kinds.items()))
 
 
 def panel(run: Run) -> tuple[Panel, Areas]:

@@ -5,37 +5,29 @@ from dataclasses import replace
 import numpy as np
 
 from .....ui.charts import Chart, Forest, Lines, Map, Multiples, Pins, Series, Shapes, close_ups
-from .....ui.styles import COLD, HOT, INK, MISSING, graduated
-from ....core.methods.bayes.bayesian_trend import Fits
+from .....ui.styles import COLD, INK, MISSING, graduated
+from ....core.methods.bayes.fitted import FALL, RISE, Fits
 from ....layers.results import Layer
 from ..layers import View
+from . import changes
 
-_MOST_POINTS, _MOST_PINS = 5_000, 10
+_MOST_POINTS = 5_000
+_MOST_PINS = 10
+_MOST_PATHS = 6
+_ROWS_A_SIDE = 8
 
 
-def charts(view: View, layer: Layer, models: Fits) -> list[Chart]:
-    noun, fitted, span = view.areas.noun, view.study.mapped, view.study.periods.span
+def charts(view: View, models: Fits) -> list[Chart]:
     if not view.has_trend:
-        caption = f"Each {noun}'s risk, steadied by that of its neighbours and of the city."
-        smoothed = layer.map(f"Smoothed risk in {span}", caption, pins=_pins(view, 5))
-        return [smoothed, *_effects(view, models), *_rates(view)]
-    caption = "Red trends lie above the city's and blue ones below it, whichever way the city went."
-    leading = min(int((fitted.firm if fitted.firm.any() else fitted.hot)[view.places.leads].sum()), _MOST_PINS)
-    if fitted.judged:
-        caption += "" if fitted.firm.any() else " No rise is firm, so any of them may be chance."
-        main = layer.map(f"Rising and falling {noun}s, {span}", caption, pins=_pins(view, leading))
-    else:
-        main = layer.map(f"Change within {span}", f"{caption} Any of it may be the place's own season.")
+        return [_smoothed_risk(view), *_effects(view, models), *_rates(view)]
+    layer, main = view.layer, main_map(view)
+    sureness = "Near 50%, the data cannot tell the place's trend from the city's."
     return [
         main,
-        *(close_ups(main, "The rising places, close up", 4) if noun == "cell" and fitted.firm.any() else []),
-        *_trajectories(view, leading),
+        *(close_ups(main, "The firm places, close up", 4) if view.areas.noun == "cell" else []),
+        *_trajectories(view),
         _steepest(view),
-        layer.map(
-            "How sure is the rise?",
-            "Near 50%, the data cannot tell the trend from the city's.",
-            layer.other_styles[0],
-        ),
+        layer.map("How sure is each rise or fall?", sureness, layer.other_styles[0]),
         *_effects(view, models),
         _city(view),
         *_rates(view),
@@ -43,40 +35,51 @@ def charts(view: View, layer: Layer, models: Fits) -> list[Chart]:
     ]
 
 
-def _pins(view: View, size: int) -> list[Pins]:
-    return [Pins(view.places.shapes[:size], view.places.names[:size])] if size and view.areas.has_shapes else []
+def main_map(view: View) -> Map:
+    """Each area's trend against the city's, with the firm places numbered."""
+    span = view.study.periods.span
+    caption = "Red places gained on the city and blue ones fell behind it, whichever way the city itself went."
+    if not view.study.mapped.judged:
+        return view.layer.map(f"Change within {span}", f"{caption} Any of it may be the place's own season.")
+    pinned = view.changes[:_MOST_PINS]
+    pins = []
+    if not pinned:
+        caption += " No change is firm, so any of them may be chance."
+    elif view.areas.has_shapes:
+        pins = [Pins(np.array([each.shape for each in pinned], object), [each.name for each in pinned])]
+    return view.layer.map(f"Rising and falling {view.areas.noun}s, {span}", caption, pins=pins)
 
 
-def _trajectories(view: View, leading: int) -> list[Chart]:
-    panels = []
-    for rank, (area, name) in enumerate(zip(view.places.leads[: min(leading, 6)], view.places.names), 1):
-        path = view.study.trajectory(area)
-        series = [
-            Series("Recorded", path.recorded, colour=MISSING, look="points"),
-            Series("Model, with 95% interval", path.fitted, path.lower, path.upper, HOT),
-            Series("Had it followed the city", path.with_the_city, colour=INK, look="dashed"),
-        ]
-        panels.append(Lines(f"{rank}. {name}", view.study.periods.starts, series, y_label="Incidents"))
+def _smoothed_risk(view: View) -> Map:
+    areas, highest = view.areas, view.leading(RISE).first(5)
+    pins = [Pins(highest.shapes(areas.shapes), areas.place_names(highest))] if areas.has_shapes else []
+    caption = f"Each {areas.noun}'s risk, steadied by that of its neighbours and of the city."
+    return view.layer.map(f"Smoothed risk in {view.study.periods.span}", caption, pins=pins)
+
+
+def _trajectories(view: View) -> list[Chart]:
+    shown = enumerate(view.changes[:_MOST_PATHS], 1)
+    panels = [changes.over_time(view, found, f"{rank}. {found.name}") for rank, found in shown]
     if not panels:
         return []
     adjusted = ", with any seasons and city-wide swings taken out" if view.posterior.passing.any() else ""
-    caption = f"Incidents in each {view.study.periods.unit}{adjusted}. The band is for the level, not single counts."
+    caption = f"Incidents in each {view.study.periods.unit}{adjusted}. The band is for the trend, not single counts."
     if len(panels) == 1:
-        return [replace(panels[0], title=f"The rise over time: {panels[0].title}", caption=caption)]
-    return [Multiples("The leading rises over time", panels, 2, caption=caption)]
+        return [replace(panels[0], title=f"The change over time: {view.changes[0].name}", caption=caption)]
+    return [Multiples("The leading changes over time", panels, 2, caption=caption)]
 
 
 def _steepest(view: View) -> Chart:
-    order, delta = view.study.ranked, view.posterior.delta
-    shown = order if len(order) <= 15 else np.append(order[:10], order[10:][np.argsort(delta.mean[order[10:]])[:5]])
+    delta = view.posterior.delta
+    shown = np.union1d(view.study.ranked(RISE)[:_ROWS_A_SIDE], view.study.ranked(FALL)[:_ROWS_A_SIDE])
     shown = shown[np.argsort(-delta.mean[shown], kind="stable")]
     return Forest(
         f"The {view.areas.noun}s furthest from the city's trend",
         view.areas.names_of(shown),
-        [Series("", *delta[shown].relative(view.study.step))],
+        [Series("", *delta[shown].relative(view.study.time_step))],
         x_label=f"Change {view.pace}, against the city's",
         percent=True,
-        caption="With 95% intervals. A rising area is 95% sure to lie above zero, so its own may reach below.",
+        caption="Each dot is the best estimate, and its line the 95% interval. Zero means the same trend as the city.",
     )
 
 
@@ -89,7 +92,7 @@ def _effects(view: View, models: Fits) -> list[Chart]:
         if fitted is not None and (fitted.covariates or view.has_trend):
             values = np.full((3, len(full.terms) - 1), np.nan)
             rows = [full.terms.index(term) - 1 for term in fitted.terms[1:]]
-            values[:, rows] = fitted.posterior.fixed[1:].relative(view.study.steps(fitted))
+            values[:, rows] = fitted.posterior.fixed[1:].relative(view.study.term_steps(fitted))
             series.append(Series(f"{name.capitalize()} model", *values))
     names = [*([f"Trend, {view.pace}"] if view.has_trend else []), *full.covariates]
     caption = "For a field, the change in risk that goes with one standard deviation more of it. With 95% intervals."

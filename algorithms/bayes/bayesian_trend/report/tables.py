@@ -6,9 +6,10 @@ import numpy as np
 
 from .....ui.findings import Table
 from .....ui.words import chance
-from ....core.methods.bayes.bayesian_trend import Fits
+from ....core.methods.bayes.fitted import FALL, RISE, Fits
 from ....core.methods.bayes.marginals import Summary
-from ..layers import View, signed
+from ..layers import MOST_ROWS, View, signed
+from . import changes as firm_changes
 
 _SPREADS = {
     "structured": "Level, shared with neighbours (s)",
@@ -19,8 +20,15 @@ _SPREADS = {
 
 
 def tables(view: View, models: Fits, priors: Fits) -> list[Table]:
-    found = [_areas(view), *_changes(view), _description(view), _side_by_side("Effects in each model", "Model", models)]
-    found += [_comparison("How well each model fits", "Model", models, view), *_spreads(view)]
+    found = [firm_changes.table(view, MOST_ROWS)] if view.changes else []
+    found += [_trends(view, RISE), _trends(view, FALL)] if view.has_trend else [_highest_risks(view)]
+    found += [
+        *_changes(view),
+        _description(view),
+        _side_by_side("Effects in each model", "Model", models),
+        _comparison("How well each model fits", "Model", models, view),
+        *_spreads(view),
+    ]
     if priors:
         found.append(_comparison("How much the priors matter", "Priors", priors, view))
         found.append(_side_by_side("Effects under each set of priors", "Priors", priors))
@@ -31,25 +39,39 @@ def _limits(summary: Summary) -> dict[str, np.ndarray]:
     return {"Mean": summary.mean, "SD": summary.sd, "Lower 95%": summary.lower, "Upper 95%": summary.upper}
 
 
-def _areas(view: View) -> Table:
-    posterior, fitted, noun, places = view.posterior, view.study.mapped, view.areas.noun, view.places
-    top, shapes = places.leads, places.shapes if view.areas.in_metres else None
-    columns: dict[str, Any] = {"No.": np.arange(1, len(top) + 1), noun.capitalize(): places.names}
+def _highest_risks(view: View) -> Table:
+    places, noun, results = view.leading(RISE), view.areas.noun, view.study.by_area
+    top = places.leaders
+    columns = {
+        "No.": np.arange(1, len(top) + 1),
+        noun.capitalize(): view.areas.place_names(places),
+        "Incidents": view.study.design.counts[top].sum(axis=1),
+        "Risk": results["risk"][top],
+        "Lower 95%": results["risk_lower"][top],
+        "Upper 95%": results["risk_upper"][top],
+    }
+    shapes = places.shapes(view.areas.shapes) if view.areas.in_metres else None
+    return Table(f"The {noun}s with the highest risk", columns, "A risk of 1 is what is expected.", places=shapes)
+
+
+def _trends(view: View, side: int) -> Table:
+    """The model's figures for the places that lead on one side of the city's trend."""
+    posterior, fitted, noun, places = view.posterior, view.study.mapped, view.areas.noun, view.leading(side)
+    top, time_step = places.leaders, view.study.time_step
+    columns: dict[str, Any] = {noun.capitalize(): view.areas.place_names(places)}
     caption = f"Changes {view.pace}. The layer has every {noun}."
     if (places.sizes > 1).any():
         columns["Cells"] = places.sizes
         caption += " Adjoining cells are one place, and the figures are those of its steepest cell."
     columns["Incidents"] = view.study.design.counts[top].sum(axis=1)
-    if not view.has_trend:
-        risks = (each[top, 0] for each in (posterior.risk, *posterior.log_risks.interval()))
-        columns |= dict(zip(("Risk", "Lower 95%", "Upper 95%"), risks))
-        return Table(f"The {noun}s with the highest risk", columns, "A risk of 1 is what is expected.", places=shapes)
-    changes = dict(zip(("Against the city", "Lower 95%", "Upper 95%"), posterior.delta[top].relative(view.study.step)))
-    changes["Own trend"] = posterior.own_trend[top].relative(view.study.step)[0]
-    columns |= changes | {"Chance": fitted.p_rising[top]}
+    changes = dict(zip(("Against the city", "Lower 95%", "Upper 95%"), posterior.delta[top].relative(time_step)))
+    changes["Own trend"] = posterior.own_trend[top].relative(time_step)[0]
+    columns |= changes | {"Chance": fitted.chance(side)[top]}
     if fitted.judged:
-        columns |= {"Rising area": fitted.hot[top], "Firm": fitted.firm[top]}
-    title = f"The {noun}s most likely to have gained on the city"
+        columns["Rising area" if side == RISE else "Falling area"] = fitted.likely(side)[top]
+        columns["Firm"] = fitted.firm[top] == side
+    title = f"The {noun}s most likely to have {'gained on' if side == RISE else 'fallen behind'} the city"
+    shapes = places.shapes(view.areas.shapes) if view.areas.in_metres else None
     return Table(title, columns, caption, dict.fromkeys(changes, signed) | {"Chance": chance}, shapes)
 
 
@@ -68,7 +90,7 @@ def _changes(view: View) -> list[Table]:
     if len(fitted.terms) == 1:
         return []
     effects = fitted.posterior.fixed[1:]
-    steps = view.study.steps(fitted)
+    steps = view.study.term_steps(fitted)
     changes = dict(zip(("Change in risk", "Lower 95%", "Upper 95%"), effects.relative(steps)))
     columns: dict[str, Any] = {"Term": [*([f"trend, {view.pace}"] if view.has_trend else []), *fitted.covariates]}
     if not fitted.covariates:

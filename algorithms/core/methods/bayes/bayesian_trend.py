@@ -1,87 +1,80 @@
-"""The workflow of the paper "Understanding the Spatiotemporal Pattern of Crimes in Changchun, China".
-
-The pure model has no covariates and the full model all. The final model drops those whose 95% interval in the full
-model includes zero. A rising area, the paper's hot spot, has a delta above zero with a chance over 0.95. The number of
-false ones to expect is the sum of their chances of not being so (Newton and others, 2004), under 5% of them.
-That holds if the deltas are normal. A few steep areas among level ones widen the prior, and level ones then pass too,
-so a firm one must also pass Benjamini and Hochberg's rule on 1 - P(delta > 0). Shrinkage makes that cautious.
-"""
+"""Which areas rose or fell against the city, by the workflow of the Changchun paper."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from ...progress import Progress, cancel_only, check_cancel, part, silent
 from ...records.panel import Panel
-from ...stats.significance import LEVEL, q_values, ratio
-from ...time.periods import PER_YEAR
-from .design import Design, Settings, make_design
+from ...space.ranked_places import ranked_places
+from ...stats.significance import ratio
+from .changes import Change, Step, compare, first_and_last
+from .design import Expected, Noise, TimeScale, TrendSettings, make_design
 from .field import Field, make_field
+from .fitted import FALL, RISE, Fits, Fitted
 from .model import NotConverged
-from .posterior import Posterior, fit
+from .posterior import fit
 from .priors import PriorsName, named_priors
 
-SURE = 1 - LEVEL
 _DIC_GAP = 5  # the least difference that the paper counts
-_TOTAL_GAP = 0.03  # in log risk: a smaller gap between the total and the typical area misleads nobody
+_TOTAL_GAP = 0.03  # in log risk, by judgement: a smaller gap between the total and the typical area misleads nobody
 
 
-@dataclass(frozen=True)
-class Fitted:
-    covariates: list[str]
-    posterior: Posterior
-    has_trend: bool
-    p_rising: np.ndarray  # NaN where an area has no result
-    judged: bool  # False where a rise may be the area's own season, so that no area is called rising or falling
+def bayesian_trend(
+    panel: Panel,
+    *,
+    priors: PriorsName = "pc",
+    expected: Expected = "pooled",
+    time: TimeScale = "centred",
+    noise: Noise = "extra",
+    drop_insignificant: bool = False,
+    progress: Progress = silent,
+) -> "TrendStudy":
+    """Find the areas that rose or fell against the city, and say which did so in one step.
 
-    @property
-    def terms(self) -> list[str]:
-        """The names of the posterior's fixed effects."""
-        own = [f"{name} (field)" if name in ("intercept", "trend") else name for name in self.covariates]
-        return ["intercept", *(["trend"] if self.has_trend else []), *own]
+    For area i and period t::
 
-    @property
-    def clear_covariates(self) -> list[str]:
-        clear = self.posterior.fixed.excludes_zero[1 + self.has_trend :]
-        return [name for name, kept in zip(self.covariates, clear) if kept]
+        count[i, t] ~ Poisson(expected[i, t] * risk[i, t])
+        log risk[i, t] = b0 + X[i, t] b + s[i] + u[i] + (g + delta[i]) * time[t]
 
-    @property
-    def hot(self) -> np.ndarray:
-        return (self.p_rising > SURE) & self.judged
+    g is the city's trend and delta each area's departure from it. s is the part of an area's level that it shares with
+    its neighbours, and u the rest. The posterior is by integrated nested Laplace approximation.
 
-    @cached_property
-    def q(self) -> np.ndarray:
-        return q_values(1 - self.p_rising if self.judged else np.full(len(self.p_rising), np.nan))
+    The source is "Understanding the Spatiotemporal Pattern of Crimes in Changchun, China: A Bayesian Modeling
+    Approach". Its settings are ``priors="vague", expected="period", time="index", noise="none"``.
 
-    @property
-    def firm(self) -> np.ndarray:
-        return self.hot & (self.q < LEVEL)
+    Parameters
+    ----------
+    panel : Panel
+        Counts by area and period, with neighbours, and any population and covariates (X).
+    priors : {"pc", "inla", "vague"}
+        "pc" is exponential on each standard deviation, with a heavy tail for delta. The others are Gamma priors.
+    expected : {"pooled", "period"}
+        Expected counts are at the city's rate over all periods, or at each period's own rate.
+    time : {"centred", "index"}
+        Years from the middle of the data, or 1, 2, 3 and so on.
+    noise : {"extra", "none"}
+        "extra" allows for seasons and for scatter beyond Poisson, given three periods or more.
+    drop_insignificant : bool
+        Whether to fit again without the covariates whose 95% interval includes zero.
+    progress : Progress
+        Is told the share done, and may raise to cancel.
 
-    @property
-    def cold(self) -> np.ndarray:
-        return (self.p_rising < 1 - SURE) & self.judged
-
-    @property
-    def firmly_cold(self) -> np.ndarray:
-        return self.cold & (q_values(self.p_rising) < LEVEL)
-
-    @property
-    def expected_false(self) -> float:
-        return float((1 - self.p_rising[self.hot]).sum())
-
-    def still_falling(self, which: np.ndarray) -> int:
-        """How many of these areas fell themselves. Against a falling city, a rising area can."""
-        return int((self.posterior.own_trend.mean[which] < 0).sum())
+    Returns
+    -------
+    TrendStudy
+        ``by_area`` holds a column for each result, ``changes()`` the firm rises and falls in counts, and
+        ``mapped.posterior`` every estimate.
+    """
+    settings = TrendSettings(priors=priors, expected=expected, time=time, noise=noise)
+    return TrendStudy(panel, settings, drop=drop_insignificant, progress=progress)
 
 
-Fits = dict[str, Fitted | None]  # by name; None has not converged
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Trajectory:
-    """An area's incidents in each period, less the seasons and period effects that all areas share."""
+    """A place's incidents in each period, less the seasons and period effects that all areas share."""
 
     recorded: np.ndarray
     fitted: np.ndarray
@@ -90,22 +83,95 @@ class Trajectory:
     with_the_city: np.ndarray  # had its delta been zero
 
 
-class TrendStudy:
-    """Fits the model that is mapped at once, and those that it is compared with when they are asked for."""
+class RecordedAndFitted(NamedTuple):
+    """The same quantity from the data and from the model."""
 
-    def __init__(self, panel: Panel, settings: Settings, *, drop: bool = False, progress: Progress = silent) -> None:
-        self.settings, self.design, self.periods = settings, make_design(panel, settings), panel.periods
-        self._neighbours, self._progress = panel.neighbours, progress
+    recorded: np.ndarray
+    fitted: np.ndarray
+
+
+class PriorsChange(NamedTuple):
+    """What another set of priors would change."""
+
+    rising_areas: bool
+    clear_covariates: bool
+
+
+class TrendStudy:
+    """Fits the model that is mapped at once, and those that it is compared with when they are asked for.
+
+    The pure model has no covariates and the full model all. The final model keeps the full model's clear ones.
+    """
+
+    def __init__(
+        self, panel: Panel, settings: TrendSettings, *, drop: bool = False, progress: Progress = silent
+    ) -> None:
+        self.settings = settings
+        self.design = make_design(panel, settings)
+        self.periods = panel.periods
+        self._neighbours = panel.neighbours
+        self._progress = progress
         self._fields: dict[bool, Field] = {}
         self._fitted: dict[tuple[str, ...], Fitted] = {}
-        every = list(self.design.covariates)
-        self._models = {"pure": [], "full": every} if every else {"pure": every}
-        drop = drop and bool(every)
-        self.mapped = self._fit(every, settings.priors, part(progress, 0, 0.5 if drop else 1))
+
+        covariates = list(self.design.covariates)
+        self._models = {"pure": [], "full": covariates} if covariates else {"pure": covariates}
+        drop = drop and bool(covariates)
+        self.mapped = self._fit(covariates, settings.priors, part(progress, 0, 0.5 if drop else 1))
         if drop:
             self._models["final"] = self.mapped.clear_covariates
             self.mapped = self._fit(self._models["final"], settings.priors, part(progress, 0.5, 1))
         self.mapped_name = list(self._models)[-1]
+
+    @cached_property
+    def by_area(self) -> dict[str, np.ndarray]:
+        """The mapped model's results, named as in the tool's layer. `pandas.DataFrame` takes them as they are."""
+        fitted, posterior = self.mapped, self.mapped.posterior
+        risk_lower, risk_upper = posterior.log_risks.interval()
+        risks = {"risk": posterior.risk, "risk_lower": risk_lower, "risk_upper": risk_upper}
+        trends = {
+            "delta": posterior.delta.mean,
+            "delta_sd": posterior.delta.sd,
+            "lower": posterior.delta.lower,
+            "upper": posterior.delta.upper,
+            "own_trend": posterior.own_trend.mean,
+            "own_lower": posterior.own_trend.lower,
+            "own_upper": posterior.own_trend.upper,
+        }
+        step = np.full(len(fitted.firm), np.datetime64("NaT", "D"))
+        if posterior.own_changes is not None:
+            step[fitted.stepped] = posterior.own_changes.steps.date[fitted.stepped]
+        return {
+            "firm": np.array([{RISE: "rise", FALL: "fall"}.get(side) for side in fitted.firm.tolist()], object),
+            "firm_q": fitted.firm_q,
+            "step": step,
+            "p_rising": fitted.p_rising,
+            **{name: np.where(np.isnan(fitted.p_rising), np.nan, values) for name, values in trends.items()},
+            **{name: self.or_null(values[:, -1]) for name, values in risks.items()},
+        }
+
+    def changes(self, cells: np.ndarray | None = None) -> list[Change]:
+        """The firm rises and falls, the largest in incidents first. Given a grid's `cells`, adjoining ones are one."""
+        found = []
+        for side in (RISE, FALL):
+            ranked = self.ranked(side)
+            firm = ranked[self.mapped.firm[ranked] == side]
+            found += [self._change(areas, side) for areas in ranked_places(firm, cells).members]
+        return sorted(found, key=lambda change: -change.counts.yearly_gap)
+
+    def ranked(self, side: int = RISE) -> np.ndarray:
+        """The areas that have a result: the firm and then the likely ones, steepest first; then by their chance.
+
+        With one period, they are in order of risk.
+        """
+        fitted, posterior = self.mapped, self.mapped.posterior
+        likely = fitted.likely(side)
+        if fitted.has_trend:
+            strength = np.where(likely, side * posterior.delta.mean, fitted.chance(side))
+        else:
+            strength = posterior.risk[:, 0]
+        order = np.lexsort((-strength, ~likely, fitted.firm != side))
+        return order[self.design.usable[order]]
 
     def models(self) -> Fits:
         """Pure, full and final, as far as they apply."""
@@ -122,72 +188,72 @@ class TrendStudy:
         if pure is None or pure is self.mapped:
             return None
         gain = pure.posterior.criteria.dic - self.mapped.posterior.criteria.dic
-        return "same" if abs(gain) < _DIC_GAP else "better" if gain > 0 else "worse"
+        if abs(gain) < _DIC_GAP:
+            return "same"
+        return "better" if gain > 0 else "worse"
 
     @property
-    def priors_change(self) -> tuple[bool, bool]:
-        """Whether another set of priors changes the rising areas, and whether it changes the clear covariates."""
+    def priors_change(self) -> PriorsChange:
+        """Whether the conclusions depend on the priors."""
         fits = [fitted for fitted in self.sensitivity().values() if fitted]
-        return (
-            any((fitted.hot != self.mapped.hot).any() for fitted in fits),
-            any(fitted.clear_covariates != self.mapped.clear_covariates for fitted in fits),
+        return PriorsChange(
+            rising_areas=any((fitted.hot != self.mapped.hot).any() for fitted in fits),
+            clear_covariates=any(fitted.clear_covariates != self.mapped.clear_covariates for fitted in fits),
         )
 
     @property
-    def step(self) -> float:
+    def time_step(self) -> float:
         """The stretch of time that percentages are given for. A few months' trend is not blown up into a year's."""
         return self.design.span if 0 < self.design.span < 1 else 1.0
 
-    def steps(self, fitted: Fitted) -> np.ndarray:
-        """For each term after the intercept: `step`, or a covariate's standard deviation."""
+    def term_steps(self, fitted: Fitted) -> np.ndarray:
+        """For each term after the intercept: `time_step`, or a covariate's standard deviation."""
         sds = [self.design.covariate_sds[name] for name in fitted.covariates]
-        return np.array([self.step, *sds] if fitted.has_trend else sds)
+        return np.array([self.time_step, *sds] if fitted.has_trend else sds)
 
     @property
-    def city_fell(self) -> bool:
-        return bool(self.mapped.posterior.fixed.upper[1] < 0)
+    def city_side(self) -> int:
+        """RISE or FALL where the interval of the city's trend excludes zero, or else 0."""
+        trend = self.mapped.posterior.fixed[1]
+        return int(np.sign(trend.mean) * trend.excludes_zero)
 
     @cached_property
     def total_differs(self) -> bool:
         """Whether the city's total moves so unlike its typical area that "the city" would mislead."""
         if not self.mapped.has_trend or self.settings.expected != "pooled" or self.mapped.covariates:
             return False
-        total, typical = self.design.trend_of_total, self.mapped.posterior.fixed[1]
-        beyond = max(typical.lower - total, total - typical.upper)
-        return bool(beyond > 0 and (total * typical.mean < 0 or beyond * self.step > _TOTAL_GAP))
-
-    @cached_property
-    def ranked(self) -> np.ndarray:
-        """The areas that have a result: the firm and the other rising ones, steepest first; then by their chance."""
-        fitted, posterior = self.mapped, self.mapped.posterior
-        key = np.where(fitted.hot, posterior.delta.mean, fitted.p_rising) if fitted.has_trend else posterior.risk[:, 0]
-        order = np.lexsort((-key, ~fitted.hot, ~fitted.firm))
-        return order[self.design.usable[order]]
+        total = self.design.trend_of_total
+        typical = self.mapped.posterior.fixed[1]
+        beyond_interval = max(typical.lower - total, total - typical.upper)
+        opposed = total * typical.mean < 0
+        return bool(beyond_interval > 0 and (opposed or beyond_interval * self.time_step > _TOTAL_GAP))
 
     def or_null(self, values: np.ndarray) -> np.ndarray:
         """With NaN in the areas that lack a population or an explanatory value."""
         return np.where(self.design.usable, values.T, np.nan).T
 
-    def trajectory(self, area: int) -> Trajectory:
+    def trajectory(self, areas: np.ndarray) -> Trajectory:
+        """Of these areas together. Their limits are summed, which makes the band of several somewhat wide."""
         design, posterior, days = self.design, self.mapped.posterior, self.periods.days
-        usual = np.exp(posterior.passing) * days / days.mean()
-        expected = design.expected[area] / usual
-        fitted = expected * posterior.risk[area]
-        lower, upper = posterior.log_risks.interval(slice(area, area + 1))
+        shared_swing = np.exp(posterior.passing) * days / days.mean()
+        expected = design.expected[areas] / shared_swing
+        lower, upper = posterior.log_risks.interval(areas)
+        recorded = np.where(design.known[areas], design.counts[areas], np.nan)
         return Trajectory(
-            np.where(design.known[area], design.counts[area] / usual, np.nan),
-            fitted,
-            expected * lower[0],
-            expected * upper[0],
-            fitted * np.exp(-posterior.delta.mean[area] * (design.time - design.time[0])),
+            recorded=recorded.sum(axis=0) / shared_swing,
+            fitted=(expected * posterior.risk[areas]).sum(axis=0),
+            lower=(expected * lower).sum(axis=0),
+            upper=(expected * upper).sum(axis=0),
+            with_the_city=self._with_the_city(areas) / shared_swing,
         )
 
     @property
-    def city_totals(self) -> np.ndarray:
-        """Rows of recorded and fitted incidents, for each period."""
-        design, risk = self.design, self.mapped.posterior.risk
-        totals = [design.counts.sum(axis=0), (design.expected * design.known * risk).sum(axis=0)]
-        return np.where(design.known.any(axis=0), totals, np.nan)
+    def city_totals(self) -> RecordedAndFitted:
+        """Incidents in each period."""
+        design = self.design
+        seen = design.known.any(axis=0)
+        fitted = design.expected * design.known * self.mapped.posterior.risk
+        return RecordedAndFitted(*np.where(seen, [design.counts.sum(axis=0), fitted.sum(axis=0)], np.nan))
 
     @property
     def ends(self) -> np.ndarray:
@@ -195,40 +261,58 @@ class TrendStudy:
         return np.unique(np.flatnonzero(self.design.known.any(axis=0))[[0, -1]])
 
     @property
-    def end_rates(self) -> tuple[np.ndarray, np.ndarray]:
-        """Recorded and smoothed, as areas x `ends`: incidents, for each 1,000 people where there is a population."""
+    def end_rates(self) -> RecordedAndFitted:
+        """Areas x `ends`: incidents, for each 1,000 people where there is a population."""
         design, ends = self.design, self.ends
-        people = 1.0 if design.population is None else design.population[:, ends] / 1000
-        recorded = ratio(np.where(design.known[:, ends], design.counts[:, ends], np.nan), people)
-        return recorded, self.or_null(ratio(design.expected[:, ends] * self.mapped.posterior.risk[:, ends], people))
+        thousands = 1.0 if design.population is None else design.population[:, ends] / 1000
+        recorded = np.where(design.known[:, ends], design.counts[:, ends], np.nan)
+        fitted = design.expected[:, ends] * self.mapped.posterior.risk[:, ends]
+        return RecordedAndFitted(ratio(recorded, thousands), self.or_null(ratio(fitted, thousands)))
 
     @property
     def recorded_change(self) -> np.ndarray:
-        """Each area's plain change in rate from `compared`'s first periods to its last, as a share."""
+        """Each area's plain change in rate from the first periods to the last, as a share."""
         design = self.design
         exposure = design.known * (1 if design.population is None else design.population) * self.periods.days
-        before, after = (ratio(design.counts[:, at].sum(axis=1), exposure[:, at].sum(axis=1)) for at in self.compared)
+        before, after = (
+            ratio(design.counts[:, stretch].sum(axis=1), exposure[:, stretch].sum(axis=1))
+            for stretch in first_and_last(self.periods)
+        )
         return ratio(after, before) - 1
-
-    @property
-    def compared(self) -> tuple[slice, slice]:
-        """The first and the last periods: a year of each where there are two, and like seasons where there are any."""
-        size, year = len(self.periods), round(PER_YEAR[self.periods.unit])
-        length = min(year, size - year) if size > year else max(size // 2, 1)
-        return slice(0, length), slice(size - length, size)
 
     @property
     def description(self) -> dict[str, np.ndarray]:
         """The paper's table 1: the mean and sd over the areas at each of `ends`, of counts, rates and covariates."""
         design, ends = self.design, self.ends
-        rates = {} if design.population is None else {"Incidents per 1,000 people": self.end_rates[0]}
-        columns = {"Incidents": design.counts[:, ends], **rates}
+        variables = {"Incidents": design.counts[:, ends]}
+        if design.population is not None:
+            variables["Incidents per 1,000 people"] = self.end_rates.recorded
+        for name, values in design.covariates.items():
+            variables[f"{name} (field)" if name in variables else name] = values[:, ends]
         described = {}
-        for name, values in [*columns.items(), *((name, each[:, ends]) for name, each in design.covariates.items())]:
+        for name, values in variables.items():
             known = np.ma.masked_array(values, ~design.known[:, ends])
-            label = f"{name} (field)" if name in described else name
-            described[label] = np.ma.filled(np.ma.stack([known.mean(axis=0), known.std(axis=0, ddof=1)], 1), np.nan)
+            mean_and_sd = np.ma.stack([known.mean(axis=0), known.std(axis=0, ddof=1)], axis=1)
+            described[name] = np.ma.filled(mean_and_sd, np.nan)
         return described
+
+    def _with_the_city(self, areas: np.ndarray) -> np.ndarray:
+        """These areas' fitted incidents in each period, had delta been zero from their first known one on."""
+        design, posterior = self.design, self.mapped.posterior
+        start = design.time[design.known[areas[0]].argmax()]
+        departure = np.exp(np.outer(posterior.delta.mean[areas], design.time - start))
+        return (design.expected[areas] * posterior.risk[areas] / departure).sum(axis=0)
+
+    def _change(self, areas: np.ndarray, side: int) -> Change:
+        own, steepest = self.mapped.posterior.own_changes, areas[0]
+        step = None
+        if own is not None and own.steps.clear[steepest]:
+            steps = own.steps
+            step = Step(date=steps.date[steepest], earliest=steps.earliest[steepest], latest=steps.latest[steepest])
+        known = self.design.known[steepest]
+        counts = self.design.counts[areas].sum(axis=0)
+        comparison = compare(counts[known], self._with_the_city(areas)[known], self.periods[known], step)
+        return Change(areas=areas, side=side, q=float(self.mapped.firm_q[areas].min()), step=step, counts=comparison)
 
     def _attempt(self, names: list[str], priors: PriorsName) -> Fitted | None:
         try:
@@ -237,14 +321,21 @@ class TrendStudy:
             return None
 
     def _fit(self, names: list[str], priors_name: PriorsName, progress: Progress) -> Fitted:
-        design: Design = self.design
-        if (key := (priors_name, *names)) not in self._fitted:
-            priors = named_priors(priors_name, design.span)
-            if priors.scaled not in self._fields:
-                self._fields[priors.scaled] = make_field(
-                    self._neighbours, scaled=priors.scaled, tick=lambda: check_cancel(progress)
-                )
-            posterior = fit(*design.model(names, self._fields[priors.scaled], priors), progress)
-            p_rising = np.where(design.usable & (design.span > 0), posterior.p_rising, np.nan)
-            self._fitted[key] = Fitted(names, posterior, design.span > 0, p_rising, not design.too_short)
+        design, key = self.design, (priors_name, *names)
+        if key in self._fitted:
+            return self._fitted[key]
+        priors = named_priors(priors_name, design.span)
+        if priors.scaled not in self._fields:
+            self._fields[priors.scaled] = make_field(
+                self._neighbours, scaled=priors.scaled, tick=lambda: check_cancel(progress)
+            )
+        posterior = fit(design.model(names, self._fields[priors.scaled], priors), progress)
+        has_trend = design.span > 0
+        self._fitted[key] = Fitted(
+            covariates=names,
+            posterior=posterior,
+            has_trend=has_trend,
+            p_rising=np.where(design.usable & has_trend, posterior.p_rising, np.nan),
+            judged=not design.too_short,
+        )
         return self._fitted[key]

@@ -57,7 +57,7 @@ class Curvature:
         level, cross, trend = model.powers[:, :3].T @ weights.T
         level_fixed, delta_fixed, fixed = _fixed_information(model, weights)
 
-        self._delta_pivot = trend + spreads.delta**-2
+        self._delta_pivot = trend + 1 / model.delta_variances(spreads)
         self._delta_on_level = cross / self._delta_pivot
         self._delta_on_fixed = delta_fixed / self._delta_pivot[:, None]
         level = np.maximum(level - cross * self._delta_on_level, 0)

@@ -1,6 +1,6 @@
 """From a panel to a model: expected counts, time, seasons and covariates."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -18,7 +18,7 @@ from .priors import FIXED_PRECISION, SEASON_PRECISION, Priors, PriorsName
 
 MOST_AREAS = 120_000
 MOST_VALUES = 10_000_000  # area-periods, about 2 GB; each covariate counts for a quarter as many again
-
+_FEWEST_PERIODS_FOR_NOISE = 3  # two fit each area's line exactly
 
 Expected = Literal["pooled", "period"]
 TimeScale = Literal["centred", "index"]
@@ -26,22 +26,32 @@ Noise = Literal["extra", "none"]
 
 
 @dataclass(frozen=True)
-class Settings:
+class TrendSettings:
+    """The choices that `bayesian_trend` describes."""
+
     priors: PriorsName = "pc"
     expected: Expected = "pooled"
     time: TimeScale = "centred"
     noise: Noise = "extra"
 
+    def __post_init__(self) -> None:
+        checked(self.priors, PriorsName)
+        checked(self.expected, Expected)
+        checked(self.time, TimeScale)
+        checked(self.noise, Noise)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Design:
+    """What all the models of one study share."""
+
+    periods: Periods
     counts: np.ndarray  # areas x periods; 0 where not `known`
     known: np.ndarray  # areas x periods: the counts that are fitted
     usable: np.ndarray  # the areas that have a population and every covariate
     population: np.ndarray | None  # areas x periods
     expected: np.ndarray  # areas x periods, also where the count is unknown; 0 in areas that are not usable
     time: np.ndarray
-    years: float  # from the first period to the last
     seasons: np.ndarray  # periods x terms
     covariates: dict[str, np.ndarray]  # areas x periods
     refused: dict[str, str]  # the covariates that cannot be estimated, each with the reason
@@ -52,66 +62,136 @@ class Design:
 
     @cached_property
     def covariate_sds(self) -> dict[str, float]:
+        """Over the area-periods that are fitted."""
         return {name: float(values[self.known].std()) for name, values in self.covariates.items()}
 
     @property
     def span(self) -> float:
+        """From the first period to the last, in the unit of `time`."""
         return float(np.ptp(self.time))
 
     @cached_property
     def trend_of_total(self) -> float:
-        """The trend of all areas' summed count, in log rate: the busiest areas decide it, not the typical one."""
-        expected = (self.expected * self.known).sum(axis=0)
-        terms = np.column_stack([self.time, np.ones(len(self.time)), self.seasons])[expected > 0]
-        totals, offset = self.counts.sum(axis=0)[expected > 0], np.log(expected[expected > 0])
-        return float(fit_glm(terms, totals, "poisson", offset=offset, ridge=1e-6).coefficients[0])
+        """The trend of all areas' summed count, in log rate: the busiest areas decide it, not the typical one.
 
-    def model(self, names: list[str], field: Field, priors: Priors) -> tuple[TrendModel, np.ndarray]:
-        """The model with these covariates, and the weights that give intercept, trend and effects in their own units.
+        It is NaN if the regression does not converge. An area with unknown counts would move the total by joining or
+        leaving it, so it is left out unless all have some.
+        """
+        seen = self.known.any(axis=0)
+        complete = self.known[:, seen].all(axis=1)
+        summed = self.known & complete[:, None] if complete.any() else self.known
+        expected = (self.expected * summed).sum(axis=0)
+        totals = (self.counts * summed).sum(axis=0)
+        used = expected > 0
+        terms = np.column_stack([self.time, np.ones(len(self.time)), self.seasons])
+        found = fit_glm(terms[used], totals[used], "poisson", offset=np.log(expected[used]), ridge=1e-6)
+        return float(found.coefficients[0]) if found.converged else np.nan
 
-        Terms are standardised, so that neither the priors nor the arithmetic depend on their units.
+    def model(self, names: list[str], field: Field, priors: Priors) -> TrendModel:
+        """The model with these covariates.
+
+        Time and covariates are standardised, so that neither the priors nor the arithmetic depend on their units.
         """
         trend = [self.time] if self.span else []
         values = [self.covariates[name] for name in names]
-        centres = np.array([term.mean() for term in trend] + [term[self.known].mean() for term in values])
-        scales = np.array([term.std() for term in trend] + [term[self.known].std() for term in values])
+        fitted_values = trend + [each[self.known] for each in values]
+        centres = np.array([each.mean() for each in fitted_values])
+        scales = np.array([each.std() for each in fitted_values])
         standard = [(term - centre) / scale for term, centre, scale in zip(trend + values, centres, scales)]
+
         period_terms = np.column_stack([np.ones(len(self.time)), *standard[: len(trend)], self.seasons])
         covariates = np.array(standard[len(trend) :]).reshape(len(names), *self.counts.shape)
         covariates[:, ~self.usable] = 0
-        precisions = np.full(period_terms.shape[1] + len(names), FIXED_PRECISION)
-        precisions[1 + len(trend) : period_terms.shape[1]] = SEASON_PRECISION
-        combinations = np.zeros((1 + len(standard), len(precisions)))
-        columns = [*range(1, 1 + len(trend)), *range(period_terms.shape[1], len(precisions))]
-        combinations[0, [0, *columns]] = [1, *(-centres / scales)]
-        combinations[1:, columns] = np.diag(1 / scales)
-        expected = self.expected * self.known
-        model = TrendModel(
-            self.counts,
-            expected,
-            self.time,
-            self.years,
-            period_terms,
-            covariates,
-            precisions,
-            field,
-            priors,
-            self.extra_noise,
-            self.time_of_year,
+
+        # The fixed effects are in this order: intercept, trend, seasons, covariates.
+        first_season = 1 + len(trend)
+        first_covariate = period_terms.shape[1]
+        precisions = np.full(first_covariate + len(names), FIXED_PRECISION)
+        precisions[first_season:first_covariate] = SEASON_PRECISION
+
+        standardised = [*range(1, first_season), *range(first_covariate, len(precisions))]
+        to_own_units = np.zeros((1 + len(standard), len(precisions)))
+        to_own_units[0, 0] = 1
+        to_own_units[0, standardised] = -centres / scales
+        to_own_units[1:, standardised] = np.diag(1 / scales)
+        return TrendModel(
+            counts=self.counts,
+            expected=self.expected * self.known,
+            periods=self.periods,
+            time=self.time,
+            period_terms=period_terms,
+            covariates=covariates,
+            fixed_precisions=precisions,
+            to_own_units=to_own_units,
+            field=field,
+            priors=priors,
+            extra_noise=self.extra_noise,
+            heavy_tails=priors.heavy_tails and self.extra_noise and not self.too_short,
+            time_of_year=self.time_of_year,
         )
-        return model, combinations
 
 
-def make_design(panel: Panel, settings: Settings) -> Design:
+def make_design(panel: Panel, settings: TrendSettings) -> Design:
+    """Raises `UserError` where the data can hold no answer."""
     periods = panel.periods
-    for value, kind in zip(astuple(settings), (PriorsName, Expected, TimeScale, Noise), strict=True):
-        checked(value, kind)
     require_size(len(panel.counts), periods, len(panel.covariates))
     covariates = {name: values.at(periods) for name, values in panel.covariates.items()}
     population = panel.population.at(periods) if panel.population else None
-    usable = np.logical_and.reduce([panel.populated, *(np.isfinite(each).all(axis=1) for each in covariates.values())])
+
+    usable = panel.populated
+    for values in covariates.values():
+        usable = usable & np.isfinite(values).all(axis=1)
     known = usable[:, None] & (np.ones(panel.counts.shape, bool) if panel.unknown is None else ~panel.unknown)
     counts = np.where(known, panel.counts, 0).astype(float)
+    _require_something_to_compare(counts, known, periods)
+
+    person_days = np.where(usable[:, None], 1 if population is None else population, 0) * periods.days.astype(float)
+    exposed = (person_days * known).sum(axis=0)
+    city_rate = np.full(len(periods), counts.sum() / exposed.sum())
+    if settings.expected == "period":
+        np.divide(counts.sum(axis=0), exposed, out=city_rate, where=exposed > 0)
+
+    time = _time(periods, settings.time)
+    periods_seen = np.count_nonzero(exposed)
+    extra_noise = settings.noise == "extra" and periods_seen >= _FEWEST_PERIODS_FOR_NOISE
+    has_seasons = extra_noise and settings.expected == "pooled"
+    seasons = _season_terms(periods) if has_seasons else np.empty((len(periods), 0))
+    refused = _inestimable(covariates, time, known)
+
+    time_of_year = _time_of_year(periods)
+    times_of_year_seen = len(np.unique(time_of_year[exposed > 0]))
+    seasonal = times_of_year_seen > 1
+    comes_twice = times_of_year_seen < periods_seen
+    own_seasons = seasonal and settings.noise == "extra"
+    return Design(
+        periods=periods,
+        counts=counts,
+        known=known,
+        usable=usable,
+        population=population,
+        expected=person_days * city_rate,
+        time=time,
+        seasons=seasons,
+        covariates={name: values for name, values in covariates.items() if name not in refused},
+        refused=refused,
+        extra_noise=bool(extra_noise),
+        seasons_in_trend=seasonal and not (comes_twice and seasons.size),
+        time_of_year=time_of_year if own_seasons and comes_twice else None,
+        too_short=own_seasons and not comes_twice,
+    )
+
+
+def require_size(areas: int, periods: Periods, covariates: int = 0) -> None:
+    """Refuse a panel that would not fit in memory."""
+    most = int(MOST_VALUES / (1 + covariates / 4))
+    if areas > MOST_AREAS or areas * len(periods) > most:
+        raise UserError(
+            f"{areas:,} areas x {len(periods):,} {periods.unit}s is over the Bayesian model's limit of {MOST_AREAS:,} "
+            f"areas and {most:,} area-periods. Choose larger areas or cells, a longer PERIOD or a shorter span."
+        )
+
+
+def _require_something_to_compare(counts: np.ndarray, known: np.ndarray, periods: Periods) -> None:
     if known.any(axis=1).sum() < 2:
         raise UserError(
             "The model compares areas with each other, so it needs at least two that have a count, and a population "
@@ -119,55 +199,18 @@ def make_design(panel: Panel, settings: Settings) -> Design:
         )
     if not counts.any():
         raise UserError("There are no incidents in these areas and periods, so no risk or trend can be estimated.")
-
-    exposure = np.where(usable[:, None], 1 if population is None else population, 0) * periods.days.astype(float)
-    by_period, exposed = counts.sum(axis=0), (exposure * known).sum(axis=0)
-    rate = np.full(len(periods), by_period.sum() / exposed.sum())
-    if settings.expected == "period":
-        np.divide(by_period, exposed, out=rate, where=exposed > 0)
+    by_period = counts.sum(axis=0)
     if len(periods) > 1 and np.count_nonzero(by_period) < 2:
         raise UserError(
             f"All the incidents fall in {periods.labels[by_period.argmax()]}, so no trend can be estimated. Choose a "
             "shorter PERIOD, or keep to that one with START and END."
         )
 
-    time = np.arange(1.0, len(periods) + 1) if settings.time == "index" else periods.years - periods.years.mean()
-    time = time * (len(periods) > 1)
-    extra = settings.noise == "extra" and np.count_nonzero(exposed) >= 3
-    seasons = _season_terms(periods) if extra and settings.expected == "pooled" else np.empty((len(periods), 0))
-    refused = _inestimable(covariates, time, known)
-    kept = {name: values for name, values in covariates.items() if name not in refused}
-    time_of_year = _time_of_year(periods)
-    seen = len(np.unique(time_of_year[exposed > 0]))
-    repeated = seen < np.count_nonzero(exposed)
-    confused = seen > 1 and not (repeated and seasons.size)
-    own_seasons = seen > 1 and settings.noise == "extra"
-    expected = exposure * rate
-    return Design(
-        counts,
-        known,
-        usable,
-        population,
-        expected,
-        time,
-        float(periods.years[-1]),
-        seasons,
-        kept,
-        refused,
-        bool(extra),
-        confused,
-        time_of_year if own_seasons and repeated else None,
-        own_seasons and not repeated,
-    )
 
-
-def require_size(areas: int, periods: Periods, covariates: int = 0) -> None:
-    most = int(MOST_VALUES / (1 + covariates / 4))
-    if areas > MOST_AREAS or areas * len(periods) > most:
-        raise UserError(
-            f"{areas:,} areas x {len(periods):,} {periods.unit}s is over the Bayesian model's limit of {MOST_AREAS:,} "
-            f"areas and {most:,} area-periods. Choose larger areas or cells, a longer PERIOD or a shorter span."
-        )
+def _time(periods: Periods, scale: TimeScale) -> np.ndarray:
+    if len(periods) == 1:
+        return np.zeros(1)
+    return np.arange(1.0, len(periods) + 1) if scale == "index" else periods.years - periods.years.mean()
 
 
 def _time_of_year(periods: Periods) -> np.ndarray:
@@ -190,9 +233,11 @@ def _season_terms(periods: Periods) -> np.ndarray:
 
 
 def _inestimable(covariates: dict[str, np.ndarray], time: np.ndarray, known: np.ndarray) -> dict[str, str]:
+    """The covariates that are constant, or nearly a sum of time and those before them."""
     if not covariates:
         return {}
-    columns = np.array([values[known] for values in (np.broadcast_to(time, known.shape), *covariates.values())], float)
+    terms = [np.broadcast_to(time, known.shape), *covariates.values()]
+    columns = np.array([values[known] for values in terms], float)
     varies = np.ptp(columns, axis=1) > 1e-12 * np.abs(columns).max(axis=1)
     columns -= columns.mean(axis=1, keepdims=True)
     columns[~varies] = 0

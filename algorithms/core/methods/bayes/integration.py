@@ -7,6 +7,7 @@ sampling with nothing random in it, and unlike a grid its cost does not grow wit
 
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -19,8 +20,17 @@ FINE_POINTS = 4093
 _WIDENING = 1.2  # so that few points still reach the tails, where a variance can have much of its weight
 
 
+class WeightedPlaces(NamedTuple):
+    """A sample of the standard deviations' posterior, in their coordinates."""
+
+    places: np.ndarray  # points x axes
+    weights: np.ndarray  # which sum to 1
+
+
 @dataclass(frozen=True)
 class Points:
+    """A lattice, mapped through a proposal."""
+
     scores: np.ndarray  # points x axes: normal scores along each profile
     places: np.ndarray
     log_density: np.ndarray  # of the distribution that they were placed by

@@ -4,8 +4,22 @@ The negative binomial is a Poisson count whose mean is multiplied, afresh in eac
 variable with mean 1 and standard deviation `noise`. A noise of 0 is Poisson.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import betaln, gammaln
+
+
+class LogLikelihood(NamedTuple):
+    """The sum of `kernel`, with its derivatives in each log risk."""
+
+    total: float
+    slopes: np.ndarray
+    weights: np.ndarray  # minus the second derivatives
+
+    def raised_to(self, power: float) -> "LogLikelihood":
+        """That of the likelihood to this power."""
+        return self if power == 1 else LogLikelihood(power * self.total, power * self.slopes, power * self.weights)
 
 
 def kernel(counts: np.ndarray, log_risk: np.ndarray, mean: np.ndarray, noise: float) -> np.ndarray:
@@ -15,17 +29,16 @@ def kernel(counts: np.ndarray, log_risk: np.ndarray, mean: np.ndarray, noise: fl
     return counts * log_risk - (counts + noise**-2) * np.log1p(noise**2 * mean)
 
 
-def total_and_slopes(
-    counts: np.ndarray, log_risk: np.ndarray, mean: np.ndarray, noise: float
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """The sum of `kernel`, its first derivatives in log risk, and minus its second."""
+def total_and_slopes(counts: np.ndarray, log_risk: np.ndarray, mean: np.ndarray, noise: float) -> LogLikelihood:
+    """All that a Newton step needs, in one pass."""
     total = float(np.vdot(counts, log_risk))
     if not noise:
-        return total - float(mean.sum()), counts - mean, mean
-    inflation, exposure = 1 + noise**2 * mean, counts + noise**-2
-    total -= float(np.vdot(exposure, np.log(inflation)))
-    fitted = noise**2 * exposure * mean / inflation
-    return total, counts - fitted, fitted / inflation
+        return LogLikelihood(total - float(mean.sum()), counts - mean, mean)
+    variance_over_mean = 1 + noise**2 * mean
+    gamma_shape = counts + noise**-2  # of the multiplier, given the count
+    total -= float(np.vdot(gamma_shape, np.log(variance_over_mean)))
+    multiplied_mean = noise**2 * gamma_shape * mean / variance_over_mean
+    return LogLikelihood(total, counts - multiplied_mean, multiplied_mean / variance_over_mean)
 
 
 def asymmetry(mean: np.ndarray, noise: float) -> np.ndarray | float:

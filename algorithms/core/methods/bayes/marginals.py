@@ -1,6 +1,7 @@
 """Summaries of posterior distributions."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -24,6 +25,7 @@ class Summary:
 
     @property
     def excludes_zero(self) -> np.ndarray:
+        """Whether each interval lies wholly on one side of zero."""
         return (self.lower > 0) | (self.upper < 0)
 
     def relative(self, step: float | np.ndarray = 1.0) -> np.ndarray:
@@ -42,9 +44,11 @@ class Mixture:
     sds: np.ndarray
 
     def below(self, values: np.ndarray | float) -> np.ndarray:
+        """The chance that each quantity is below its value."""
         return self.weights @ ndtr((values - self.means) / self.sds)
 
     def summary(self) -> Summary:
+        """The variance is that within the points plus that between them."""
         mean = self.weights @ self.means
         sd = np.sqrt(self.weights @ (self.sds**2 + (self.means - mean) ** 2))
         return Summary(mean, sd, *(self._quantile(share, mean, sd) for share in _TAILS))
@@ -60,11 +64,21 @@ class Mixture:
 def of_points(values: np.ndarray, weights: np.ndarray) -> Summary:
     """Of each column of weighted points."""
     mean = weights @ values
-    limits = [
-        np.interp(_TAILS, np.cumsum(weights[order]) - weights[order] / 2, column[order])
-        for column, order in zip(values.T, np.argsort(values, axis=0).T)
-    ]
-    return Summary(mean, np.sqrt(weights @ (values - mean) ** 2), *np.transpose(limits))
+    sd = np.sqrt(weights @ (values - mean) ** 2)
+    limits = []
+    for column in values.T:
+        order = np.argsort(column)
+        cumulative = np.cumsum(weights[order]) - weights[order] / 2
+        limits.append(np.interp(_TAILS, cumulative, column[order]))
+    lower, upper = np.transpose(limits)
+    return Summary(mean, sd, lower, upper)
+
+
+class Limits(NamedTuple):
+    """Of a 95% interval."""
+
+    lower: np.ndarray
+    upper: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -75,10 +89,10 @@ class LogRisks:
     sd: np.ndarray
     skewness: np.ndarray
 
-    def at(self, score: float, part: slice = slice(None)) -> np.ndarray:
+    def at(self, score: float, part: slice | np.ndarray = slice(None)) -> np.ndarray:
         """The quantile at a normal score, by the expansion of Cornish and Fisher."""
         return self.mean[part] + self.sd[part] * (score + self.skewness[part] * (score**2 - 1) / 6)
 
-    def interval(self, part: slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
+    def interval(self, part: slice | np.ndarray = slice(None)) -> Limits:
         """Of the risks themselves."""
-        return np.exp(self.at(-Z95, part)), np.exp(self.at(Z95, part))
+        return Limits(np.exp(self.at(-Z95, part)), np.exp(self.at(Z95, part)))

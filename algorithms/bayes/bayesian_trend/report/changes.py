@@ -1,0 +1,121 @@
+"""The firm rises and falls of `bayesiantrend` in plain counts: for its report, and for documents."""
+
+import numpy as np
+
+from .....ui.charts import Lines, Series
+from .....ui.findings import Finding, Table
+from .....ui.styles import COLD, HOT, INK, MISSING
+from .....ui.words import NO_VALUE, count, number
+from ....core.methods.bayes.changes import Change
+from ....core.methods.bayes.fitted import RISE
+from ....core.space.naming import at_place
+from ....core.time.periods import Periods, coarser, period_numbers
+from ..layers import NamedChange, View
+
+_ADVICE = {  # by whether it is a rise, and whether it is a step
+    (True, True): "Find out what changed there at that time: premises, offenders, patrols or recording.",
+    (True, False): "Find out what lies behind it, and check that the place's share of resources has kept up.",
+    (False, True): "Find out what changed there at that time. If it was not the recording, it may be worth repeating.",
+    (False, False): "Find out what has worked there, and check that reporting has not dropped.",
+}
+
+
+def items(view: View) -> list[Finding]:
+    """One for each firm place, the largest change in incidents first."""
+    return [
+        Finding(
+            kind="step" if change.step else "trend",
+            sentence=sentence(view, change, name),
+            advice=_ADVICE[change.side == RISE, change.step is not None],
+            place=name,
+            shape=shape,
+            when=_step_date(view, change.step.date) if change.step else view.study.periods.span,
+            count=change.counts.after,
+            usual=change.counts.with_the_city,
+            p=change.q,
+            status=side_word(change),
+        )
+        for change, name, shape in view.changes
+    ]
+
+
+def side_word(change: Change) -> str:
+    return "rise" if change.side == RISE else "fall"
+
+
+def sentence(view: View, change: Change, name: str) -> str:
+    """The counts are facts, so the verb follows them; the last figure shows on which side of the city that is."""
+    counts = change.counts
+    before, after = _rounded(counts.before), _rounded(counts.after)
+    verb = "rose" if after > before else "fell" if after < before else "went"
+    step = f", in one step around {_step_date(view, change.step.date)}" if change.step else ""
+    return (
+        f"Incidents {at_place(name)} {verb} from {number(before)} a {counts.unit} ({_span(counts.earlier)}) to "
+        f"{number(after)} ({_span(counts.later)}){step}. Had they followed {view.city}, there would be about "
+        f"{number(_rounded(counts.with_the_city))}."
+    )
+
+
+def table(view: View, most: int) -> Table:
+    """The leading firm places, numbered as on the map."""
+    shown = view.changes[:most]
+    changes = [each.change for each in shown]
+    columns: dict[str, object] = {"No.": np.arange(1, len(shown) + 1), "Place": [each.name for each in shown]}
+    caption = "Incidents before and after the step, or in the first and the last years."
+    if any(len(change.areas) > 1 for change in changes):
+        columns["Cells"] = [len(change.areas) for change in changes]
+        caption += " Adjoining cells are one place."
+    columns |= {
+        "Against the city": [side_word(change) for change in changes],
+        "Before": [_rounded(change.counts.before) for change in changes],
+        "After": [_rounded(change.counts.after) for change in changes],
+        "Had it followed the city": [_rounded(change.counts.with_the_city) for change in changes],
+        "Per": [change.counts.unit for change in changes],
+        "Step": [_step_with_range(view, change) for change in changes],
+    }
+    if len(view.changes) > most:
+        caption += f" The layer has all {count(len(view.changes), 'place')}."
+    shapes = np.array([each.shape for each in shown], object) if view.areas.in_metres else None
+    return Table("The firm rises and falls", columns, caption, places=shapes)
+
+
+def over_time(view: View, found: NamedChange, title: str) -> Lines:
+    """A place's counts, beside the model and the path that it would have taken with the city."""
+    change = found.change
+    path = view.study.trajectory(change.areas)
+    series = [
+        Series("Recorded", path.recorded, colour=MISSING, look="points"),
+        Series("Trend, with 95% interval", path.fitted, path.lower, path.upper, HOT if change.side == RISE else COLD),
+        Series("Had it followed the city", path.with_the_city, colour=INK, look="dashed"),
+    ]
+    marks = {"Step": change.step.date} if change.step else {}
+    return Lines(title, view.study.periods.starts, series, marks=marks, y_label="Incidents")
+
+
+def _rounded(incidents: float) -> float:
+    return round(incidents, 0 if incidents >= 3 else 1)
+
+
+def _span(periods: Periods) -> str:
+    """Whole calendar years go by their numbers."""
+    first, stop = periods.starts[0], periods.stops[-1]
+    whole = len(periods.steps) == len(periods) - 1 and all(day == day.astype("datetime64[Y]") for day in (first, stop))
+    unit = "year" if whole else _at_least_month(periods.unit)
+    return Periods(unit, period_numbers(periods.starts, unit)).span
+
+
+def _at_least_month(unit: str) -> str:
+    return unit if coarser(unit, "month") else "month"
+
+
+def _step_date(view: View, day: np.datetime64) -> str:
+    unit = _at_least_month(view.study.periods.unit)
+    return Periods(unit, period_numbers(np.array([day]), unit)).span
+
+
+def _step_with_range(view: View, change: Change) -> str:
+    if change.step is None:
+        return NO_VALUE
+    step = change.step
+    date, earliest, latest = (_step_date(view, day) for day in (step.date, step.earliest, step.latest))
+    return date if earliest == latest else f"{date} ({earliest} to {latest})"
