@@ -14,6 +14,21 @@ from .rows import CrsHandle, InputRows
 if TYPE_CHECKING:  # it needs shapely, which loading the plugin must not
     from ...ui.findings import Findings
 
+
+@dataclass(frozen=True)
+class LazyColumn(Sequence[Any]):
+    """A column of millions of rows that is made a slice at a time, so that it is never held whole."""
+
+    rows: int
+    make: Callable[[slice], np.ndarray]
+
+    def __len__(self) -> int:
+        return self.rows
+
+    def __getitem__(self, rows: Any) -> Any:
+        return self.make(rows)
+
+
 # Each field's name: its alias and its values. NaN, NaT, None and masked values are written as NULL.
 Columns = Mapping[str, tuple[str, np.ndarray | Sequence[Any]]]
 
@@ -32,12 +47,15 @@ class Layer:
     crs: CrsHandle | None = None  # of `shapes`, where that is not the working CRS
     dimension: int = 2  # 0 points, 1 lines, 2 polygons; read only when there are no shapes to tell by
     indexed: Sequence[str] = ()  # the fields that get an index in a GeoPackage
+    points: np.ndarray | None = None  # in place of `shapes`, where there are millions: x and y in `crs`, NaN for none
+    metadata: Mapping[str, str] = field(default_factory=dict)  # kept with `points` in a GeoPackage
+    is_stored: bool = False  # its destination holds it already, so nothing is written
 
     @property
     def has_shapes(self) -> bool:
         """Areas that are only keys in a table have none."""
         if self.shapes is None:
-            return False
+            return self.points is not None
         return self.dimension == 0 or not len(self.shapes) or any(shape is not None for shape in self.shapes)
 
     def drawn(self, style: Style | None = None) -> Shapes:

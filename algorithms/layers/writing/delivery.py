@@ -109,6 +109,8 @@ class Delivery:
             write_layer(output, run.shared.crs, partial(self._open_sink, name), progress)
             return
         self.results[name] = str(path)
+        if isinstance(output, Layer) and output.is_stored:
+            return
         if isinstance(output, Folder):
             for file, content in output.files.items():
                 self._stage_for(name, path / Path(file).name).write(content)

@@ -3,6 +3,7 @@
 import itertools
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -25,7 +26,7 @@ from ....ui.words import not_a_formula
 from ...core.progress import Progress, check_cancel
 from .. import wkb
 from ..reading.rows import features_of
-from ..results import Layer
+from ..results import Layer, LazyColumn
 
 OpenSink = Callable[[QgsFields, Qgis.WkbType, QgsCoordinateReferenceSystem], QgsFeatureSink]
 _BATCH_ROWS = 5000
@@ -43,7 +44,12 @@ def write_layer(
     for_spreadsheets: bool = False,
 ) -> int:
     """Returns the number of rows. `for_spreadsheets` marks text that one would run as a formula."""
-    columns = [np.asanyarray(values) for _, values in layer.columns.values()]
+    if layer.points is not None:
+        points = shapely.points(np.nan_to_num(layer.points))
+        layer = replace(layer, shapes=np.where(np.isnan(layer.points[:, 0]), np.array(None), points))
+    columns = [
+        np.asanyarray(values[:] if isinstance(values, LazyColumn) else values) for _, values in layer.columns.values()
+    ]
     fields = _fields(layer, columns)
     carried = layer.input_rows.table.source if layer.input_rows else None
     own_geometry = carried is not None and carried.has_geometry

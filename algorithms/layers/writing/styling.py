@@ -26,6 +26,11 @@ _LONGEST_NAME = 30  # of a style in a GeoPackage
 def apply_style(target: QgsMapLayer, output: Layer | Raster) -> None:
     if isinstance(output, Raster):
         _style_raster(target, output)
+    elif output.metadata and target.storageType() == "GPKG":
+        # Opened only to read, a GeoPackage with metadata logs an error as it closes after a style was saved in it.
+        target.dataProvider().enterUpdateMode()
+        _style_vector(target, output)
+        target.dataProvider().leaveUpdateMode()
     else:
         _style_vector(target, output)
 

@@ -10,6 +10,7 @@ from ..results import Layer
 from ..run import Run
 from .features import without_aliases, write_layer
 from .files import has_content
+from .point_tables import write_points
 from .staging import Stage
 
 
@@ -34,7 +35,10 @@ def stage_layer(run: Run, layer: Layer, stage: Stage, table: str, progress: Prog
         options.layerOptions = [*(o for o in options.layerOptions if "SPATIAL_INDEX" not in o), "SPATIAL_INDEX=NO"]
     if has_content(stage.path):
         options.actionOnExistingFile = QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
-    rows = write_layer(layer, run.shared.crs, partial(_open, run, str(stage.path), options), progress)
+    if layer.points is None:
+        rows = write_layer(layer, run.shared.crs, partial(_open, run, str(stage.path), options), progress)
+    else:
+        rows = write_points(layer, stage.path, table, progress, spatial_index=not stage.joins_package)
     # The writer commits as it closes, and does not say if that failed.
     package = gdal.OpenEx(str(stage.path), gdal.OF_VECTOR)
     if package.GetLayer(table) is None or package.GetLayer(table).GetFeatureCount() != rows:

@@ -1,0 +1,124 @@
+"""Millions of points into a new table of a GeoPackage, many times faster than feature by feature.
+
+GDAL makes the table and its spatial index, and SQLite fills it in between.
+"""
+
+import sqlite3
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from osgeo import gdal, ogr, osr
+
+from ...core.errors import known
+from ...core.progress import Progress
+from ..results import Layer
+from .files import has_content
+
+_BATCH_ROWS = 20_000
+_MOST_VALUES = 999  # that one statement takes in any SQLite
+# A GeoPackage's header with no envelope, and then the point as well-known binary.
+_BLOB = np.dtype([("magic", "S4"), ("srs", "<i4"), ("header", "S5"), ("xy", "<f8", 2)])
+
+
+def write_points(layer: Layer, path: Path, table: str, progress: Progress, *, spatial_index: bool) -> int:
+    """Of a layer with `points` and a `crs`. Returns the number of rows."""
+    _create_table(layer, path, table)
+    try:
+        with closing(sqlite3.connect(path)) as package:
+            _fill(package, layer, table, progress)
+    except sqlite3.Error as error:
+        raise OSError(str(error)) from None
+    if spatial_index:
+        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE)
+        literal = table.replace("'", "''")
+        dataset.ReleaseResultSet(dataset.ExecuteSQL(f"SELECT CreateSpatialIndex('{literal}', 'geom')"))
+        dataset.FlushCache()
+    return len(known(layer.points))
+
+
+def _create_table(layer: Layer, path: Path, table: str) -> None:
+    if has_content(path):
+        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE)
+    else:
+        dataset = gdal.GetDriverByName("GPKG").Create(str(path), 0, 0, 0, gdal.GDT_Unknown)
+    crs, reference = known(layer.crs), osr.SpatialReference()
+    reference.SetFromUserInput(crs.authid() if crs.authid().startswith(("EPSG:", "ESRI:")) else crs.toWkt())
+    reference.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
+    created = dataset.CreateLayer(table, reference, ogr.wkbPoint, ["SPATIAL_INDEX=NO"])
+    for name, (alias, values) in layer.columns.items():
+        field = ogr.FieldDefn(name, _field_type(np.asanyarray(values[:1]).dtype))
+        field.SetAlternativeName(alias)
+        created.CreateField(field)
+    created.SetMetadata(dict(layer.metadata))
+    created.SyncToDisk()
+    dataset.FlushCache()
+
+
+def _field_type(kind: np.dtype) -> int:
+    if kind.kind == "M":
+        return ogr.OFTDate if kind == "datetime64[D]" else ogr.OFTDateTime
+    if kind.kind == "i":
+        return ogr.OFTInteger64 if kind.itemsize > 4 else ogr.OFTInteger
+    return ogr.OFTReal if kind.kind == "f" else ogr.OFTString
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _fill(package: sqlite3.Connection, layer: Layer, table: str, progress: Progress) -> None:
+    xy = known(layer.points)
+    package.execute("PRAGMA journal_mode = OFF")  # the file is a draft, and is thrown away if this fails
+    (srs,) = package.execute("SELECT srs_id FROM gpkg_contents WHERE table_name = ?", [table]).fetchone()
+    # GDAL's triggers would count the rows one by one.
+    listing = "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ?"
+    triggers = package.execute(listing, [table]).fetchall()
+    for name, _ in triggers:
+        package.execute(f"DROP TRIGGER {_quoted(name)}")
+    for start in range(0, len(xy), _BATCH_ROWS):
+        rows = slice(start, start + _BATCH_ROWS)
+        cells = [_cells(np.asanyarray(values[rows])) for _, values in layer.columns.values()]
+        _insert(package, table, ["geom", *layer.columns], [_blobs(xy[rows], srs), *cells])
+        progress(start / len(xy))
+    for _, statement in triggers:
+        package.execute(statement)
+    package.execute("UPDATE gpkg_ogr_contents SET feature_count = ? WHERE table_name = ?", [len(xy), table])
+    if not np.isnan(xy[:, 0]).all():
+        extent = [float(edge(values)) for edge in (np.nanmin, np.nanmax) for values in xy.T]
+        update = "UPDATE gpkg_contents SET min_x = ?, min_y = ?, max_x = ?, max_y = ? WHERE table_name = ?"
+        package.execute(update, [*extent, table])
+    package.commit()
+
+
+def _insert(package: sqlite3.Connection, table: str, names: list[str], columns: list[list[Any]]) -> None:
+    """Many rows to a statement, which halves the time."""
+    width, values = len(names), list(chain.from_iterable(zip(*columns)))
+    step = width * max(_MOST_VALUES // width, 1)
+    into = f"INSERT INTO {_quoted(table)} ({', '.join(map(_quoted, names))}) VALUES "  # nosec B608
+    row = f"({', '.join('?' * width)})"
+    statements = {size: into + ", ".join([row] * (size // width)) for size in (step, len(values) % step)}
+    for start in range(0, len(values), step):
+        some = values[start : start + step]
+        package.execute(statements[len(some)], some)
+
+
+def _blobs(xy: np.ndarray, srs: int) -> list[bytes | None]:
+    records = np.empty(len(xy), _BLOB)
+    records["magic"], records["srs"], records["header"], records["xy"] = b"GP\0\1", srs, b"\1\1\0\0\0", xy
+    blobs = records.view(f"V{_BLOB.itemsize}").astype(object)
+    blobs[np.isnan(xy[:, 0])] = None
+    return blobs.tolist()
+
+
+def _cells(values: np.ndarray) -> list[Any]:
+    """SQLite stores NaN as NULL."""
+    if values.dtype.kind == "f":
+        return np.ma.filled(values, np.nan).tolist()
+    if values.dtype.kind != "M":
+        return values.tolist()
+    texts = np.datetime_as_string(values).astype(object)
+    texts[np.isnat(values)] = None
+    return texts.tolist()
