@@ -94,21 +94,26 @@ def test_the_newest_row_of_an_id_wins_and_a_rerun_takes_in_the_next_file(tmp_pat
     )
     outcome = run("importincidents", **inputs)
     assert outcome.frame().status.tolist() == ["closed", "a", "a", "new"]
-    assert (outcome["USED"], outcome["DROPPED"], outcome.frame().geometry[3].is_empty) == (4, 2, True)
+    assert (outcome["USED"], outcome["DROPPED"], outcome.frame().geometry[3]) == (4, 2, None)
     assert open_layer(outcome["OUTPUT"]).hasSpatialIndex() == 2
     with closing(sqlite3.connect(outcome["OUTPUT"])) as package:
         assert "all_date" in str(package.execute("EXPLAIN QUERY PLAN SELECT max(date) FROM 'all'").fetchall())
 
 
-def test_a_column_of_updates_decides_which_row_is_newest(tmp_path):
-    text = "id,date,lon,lat,Updated On\n7,2022-01-12,-79.4,43.7,2022-06-01\n7,2022-01-11,-79.4,43.7,2022-02-01\n"
-    assert imported(write(tmp_path, in_csv=text), ID_FIELD="id").frame().date.tolist() == [datetime.date(2022, 1, 12)]
+def test_a_column_of_updates_decides_which_file_is_newer_for_an_id(tmp_path):
+    header = "id,date,lon,lat,Updated On\n"
+    write(
+        tmp_path,
+        a_csv=header + "7,2022-01-12,-79.4,43.7,2022-06-01\n",
+        b_csv=header + "7,2022-01-11,-79.4,43.7,2022-02-01\n8,2022-01-20,-79.4,43.7,2022-02-01\n",
+    )
+    assert [day.day for day in imported(tmp_path, ID_FIELD="id").frame().date] == [12, 20]
 
 
-def test_a_file_whose_columns_were_renamed_stops_the_run(tmp_path):
-    write(tmp_path, a_csv=f"date,lon,lat\n{ROWS}", b_csv=f"when,lon,lat\n{ROWS}")
+def test_a_file_with_places_and_no_dates_stops_the_run(tmp_path):
+    write(tmp_path, a_csv=f"date,lon,lat\n{ROWS}", b_csv="kind,lon,lat\nTheft,-79.4,43.7\n")
     assert '"b.csv" lacks' in refusal("importincidents", SOURCE=tmp_path)
-    assert imported(tmp_path, FILES="a*")["USED"] == 2
+    assert [imported(tmp_path, FILES=files)["USED"] for files in ("a*", "!b.csv", "*.txt, A.csv")] == [2, 2, 2]
 
 
 def test_codes_stay_text_and_doubtful_times_stay_marked(tmp_path):
@@ -158,7 +163,7 @@ def test_an_export_is_never_overwritten_and_a_result_is_never_imported_again(tmp
             "importincidents", SOURCE=tmp_path, OUTPUT=tmp_path / f"{month}.gpkg", REJECTED=tmp_path / f"{month}.csv"
         )
         assert (outcome["USED"], outcome["DROPPED"]) == (3, 1)
-    assert 'earlier import: "january.gpkg"' in outcome.log
+    assert 'earlier import: "january.csv" and "january.gpkg"' in outcome.log
 
 
 @pytest.mark.parametrize("text", ["", "date,lon,lat\n"])

@@ -344,7 +344,7 @@ def test_what_only_looks_like_an_id_merges_nothing(csv, tool):
 
     for void in ("2.02201E+11", "N/A"):
         outcome = run(tool, **inputs([void] * 3 + ["A", "A", *range(55)]))
-        assert outcome["USED"] == 59
+        assert outcome["USED"] == (59 if tool == "countincidents" else 60)  # the import keeps a file's own rows
         assert void in outcome.log
     assert run(tool, **inputs(["PENDING", 0] * 30))["USED"] == 60
     assert "leave it empty" in refusal(tool, **inputs([*range(30)] * 2))

@@ -1,62 +1,72 @@
 """The layers of `importincidents`."""
 
+from collections.abc import Mapping
+
 import numpy as np
-import pandas as pd
-import shapely
 
 from ....ui.styles import HOT, Class, Style
-from ...core.methods.prepare.import_incidents import Imported
-from ...layers.results import Columns, Layer
+from ...core.methods.prepare.import_incidents import DATE_FIELDS, Imported, free_names
+from ...core.methods.prepare.import_incidents.columns import Column, as_numbers
+from ...core.methods.prepare.import_incidents.times import Moments
+from ...layers.results import Layer, LazyColumn
 from ...layers.rows import CrsHandle
 
-_WHOLE = r"-?(?:0|[1-9]\d{0,14})"  # a code such as 0820 stays text
+_DATE_ALIASES = {"date": "Date", "end": "End date", "reported": "Report date"}
+_FEW_VALUES = 200_000  # so many distinct texts are made once, rather than for each row that holds one
 
 
-def incidents(imported: Imported, crs: CrsHandle) -> Layer:
-    rows, times = imported.rows, imported.dates.times[imported.rows]
-    if imported.local.doubt and not imported.local.zone:
-        date = np.char.add(times.astype(str), "Z")  # still marked, so that the tools that give hours ask
-    else:
-        date = times if imported.dates.resolution == "hour" else times.astype("datetime64[D]")
-    replaced = [
-        name for name in imported.date_columns[:1] if name.lower() == "date" and len(imported.date_columns) == 1
-    ]
-    table = imported.table.drop(columns=replaced)
-    shapes = shapely.points(np.nan_to_num(imported.xy[rows]))
-    shapes[np.isnan(imported.xy[rows, 0])] = None
-    style = Style("date", "Incidents", (Class("Incident", HOT, size=1.2),), single=True)
-    columns = _with_own({"date": ("Date", date)}, table, rows)
-    return Layer("Incidents", columns, shapes, style, crs=crs, dimension=0, indexed=["date"])
+def incidents(imported: Imported, crs: CrsHandle, metadata: Mapping[str, str]) -> Layer:
+    rows = imported.rows
+    dates = {DATE_FIELDS[role]: (_DATE_ALIASES[role], _dates(each, rows)) for role, each in imported.moments.items()}
+    own = {field: ("", _typed(imported.columns[name], rows)) for name, field in imported.field_names.items()}
+    return Layer(
+        "Incidents",
+        {**dates, **own},
+        points=imported.xy[rows],
+        style=Style("date", "Incidents", (Class("Incident", HOT, size=1.2),), single=True),
+        crs=crs,
+        dimension=0,
+        indexed=["date"],
+        metadata=metadata,
+    )
 
 
 def rejected(imported: Imported) -> Layer:
     account, rows = imported.account, np.flatnonzero(imported.account.dropped)
-    columns = {
+    files = np.array([balance.name for balance in imported.ledger.balances], object)
+    ours = {
         "reason": ("Why it was left out", np.array(account.reasons, object)[account.reason_of_row[rows]]),
-        "file": ("File", np.array(imported.files, object)[imported.file[rows]]),
+        "file": ("File", files[imported.file[rows]]),
     }
-    return Layer("Rows left out", _with_own(columns, imported.table, rows))
+    names = free_names(list(imported.columns), list(ours))
+    own = {names[name]: ("", _typed(column, rows)[:]) for name, column in imported.columns.items()}
+    return Layer("Rows left out", ours | own)
 
 
-def _with_own(ours: Columns, table: pd.DataFrame, rows: np.ndarray) -> Columns:
-    columns = dict(ours)
-    for label in table:
-        name = label.strip()
-        while name.lower() in (*map(str.lower, columns), "fid", "geom"):
-            name += "_input"
-        columns[name] = (
-            "",
-            _typed(table[label].cat.categories.to_series().astype(object))[table[label].cat.codes.to_numpy()[rows]],
-        )
-    return columns
+def _dates(moments: Moments, rows: np.ndarray) -> LazyColumn:
+    dates = moments.dates
+    unit = "s" if dates.resolution == "hour" else "D"
+
+    def make(part: slice) -> np.ndarray:
+        times = np.where(dates.stray[rows[part]], np.datetime64("NaT", "s"), dates.times[rows[part]])
+        if moments.in_utc:  # still marked, so that the tools that give hours ask
+            return np.where(np.isnat(times), np.array(None), np.char.add(times.astype(str), "Z"))
+        return times.astype(f"datetime64[{unit}]")
+
+    return LazyColumn(len(rows), make)
 
 
-def _typed(texts: pd.Series) -> np.ndarray:
+def _typed(column: Column, rows: np.ndarray) -> LazyColumn:
     """Numbers where all are plain ones, and otherwise text. Blanks are NULL."""
-    texts = texts.str.strip()
-    blank = (texts == "").to_numpy()
-    if not blank.all():
-        for pattern, kind in ((_WHOLE, np.int64), (rf"{_WHOLE}(?:\.(?:\d\d?|\d{{4,}}))?", float)):  # 1.234 may be 1234
-            if texts[~blank][:100].str.fullmatch(pattern).all() and texts[~blank].str.fullmatch(pattern).all():
-                return np.ma.masked_array(texts.where(~blank, "0").to_numpy().astype(kind), blank)
-    return np.where(blank, np.array(None), texts.to_numpy())
+    if isinstance(column, np.ndarray):
+        return LazyColumn(len(rows), lambda part: column[rows[part]])
+    if (numbers := as_numbers(column)) is not None:
+        return LazyColumn(len(rows), lambda part: numbers[column.codes[rows[part]]])
+    if len(column.values) > _FEW_VALUES:
+        return LazyColumn(len(rows), lambda part: _texts(column[rows[part]]))
+    texts = _texts(column.values)
+    return LazyColumn(len(rows), lambda part: texts[column.codes[rows[part]]])
+
+
+def _texts(values: np.ndarray) -> np.ndarray:
+    return np.array([value.decode() or None for value in values.tolist()], object)

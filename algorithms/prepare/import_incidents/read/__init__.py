@@ -1,127 +1,148 @@
-"""The exports that hold incidents, each with its date columns and its points."""
+"""Take in a source of exports, unless a GeoPackage already holds just that."""
 
-from dataclasses import replace
-from fnmatch import fnmatch
-from functools import partial
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
+from osgeo import gdal
 
-from ....core import limits
-from ....core.errors import UserError, listed, quoted
-from ....core.methods.prepare.import_incidents import Export, Settings, as_coded
-from ....core.records.headers import coordinate_columns, date_columns
-from ....core.records.values import numbers, plain_key
-from ....core.space.places import are_degrees, are_swapped
-from ....layers.reading.projection import WGS84, Crs, check_coordinates, metres_per_unit, transform
-from ....layers.reading.times import longitude_at
+from ....core.errors import UserError, quoted
+from ....core.methods.prepare.ledger import Ledger, loss_of_rows
+from ....core.progress import Progress, part
+from ....layers.reading.projection import Crs
 from ....layers.run import Run
-from .files import File, Sheet, files_in, sheets_of
+from ....layers.writing.destinations import plan_destinations
+from ....layers.writing.staging import Stage
+from ....layers.writing.vector_files import stage_layer
+from .files import may_matter, paths_in
+from .request import Request
+from .stored import Earlier, Manifest, earlier_import, rows_by_day
+
+if TYPE_CHECKING:  # it needs pandas, which a run with nothing new must not wait for
+    from ....core.methods.prepare.import_incidents import Imported
 
 
-def read_exports(run: Run) -> tuple[list[Export], Settings, Crs]:
-    """The points are all in the CRS of the first."""
-    files, found, passed_over = _files(run), [], []
-    in_folder = Path(run.text("SOURCE")).is_dir()
-    for done, file in enumerate(files):
-        is_output = Path(file.gdal_path).resolve() in run.output_paths
-        for sheet in sheets_of(file, run.text("ENCODING").strip(), skip_imported=in_folder):
-            run.reading(done / len(files))
-            if in_folder and sheet.is_result:
-                if not is_output:
-                    run.note(f'Passed over, as it is the result of an earlier import: "{sheet.name}".', warning=True)
-                continue
-            try:
-                found.append(_export(run, sheet))
-            except _NoIncidents as why:
-                passed_over.append((sheet, str(why)))
-                continue
-            if is_output:
-                raise UserError(
-                    f'An output would overwrite "{file.name}", which is among the files to import. Choose a new '
-                    "GeoPackage, or a file in another folder."
-                )
-            if sum(len(export.table) for export, _ in found) > limits.INCIDENTS:
-                raise UserError(f"The files have more rows than the limit of {limits.INCIDENTS:,}. Leave some out.")
-    if not any(len(export.table) for export, _ in found):
-        filled = [pair for pair in passed_over if pair[0].table.size]
-        raise UserError(max(filled, key=lambda pair: pair[0].table.size)[1] if filled else "No file holds any rows.")
-    if passed_over:
-        names = quoted(sheet.name for sheet, _ in passed_over)
-        run.note(f"Passed over, as they lack the columns of dates or of places: {names}.", warning=True)
-    crs = next((own for export, own in found if np.isfinite(export.xy).any()), found[0][1])
-    exports = [replace(export, xy=transform(run, export.xy, own, crs)) for export, own in found]
-    settings = Settings(
-        run.text("ID_FIELD"),
-        run.text("DATE_FORMAT"),
-        run.text("TIME_ZONE").strip(),
-        crs.isGeographic(),
-        metres_per_unit(crs),
-        partial(longitude_at, run, crs=crs),
-    )
-    return exports, settings, crs
+@dataclass(frozen=True)
+class Target:
+    """A table of a GeoPackage."""
+
+    path: Path
+    table: str
 
 
-class _NoIncidents(UserError):
-    """A table of something else, such as the terms of use or the wards."""
+@dataclass(frozen=True, kw_only=True)
+class Intake:
+    """A new import, not yet written."""
+
+    imported: "Imported"
+    crs: Crs
+    manifest: Manifest
 
 
-def _files(run: Run) -> list[File]:
-    source, pattern = Path(run.text("SOURCE")), run.text("FILES").strip().lower()
-    if not source.exists():
-        raise UserError(f'{run.label("SOURCE")} does not exist: "{source.name}".')
-    files = list(files_in(source))
-    names = [Path(file.name).name.lower() for file in files]
-    # data.police.uk puts outcomes and stops, with much the same columns, beside the crimes.
-    if not pattern and all(
-        any(fnmatch(name, f"????-??-*-{kind}.csv*") for name in names) for kind in ("street", "*[sh]")
-    ):
-        pattern = "*-street.csv*"
-        run.note("Only the files of street crimes were read. FILES chooses others.")
-    chosen = [file for file, name in zip(files, names) if fnmatch(name, pattern or "*")]
-    if not chosen:
-        held = f"It holds {listed(names)}." if names else "It can read CSV, workbooks, GeoPackages and shapefiles."
-        raise UserError(f'"{source.name}" has no file to import{f" named {pattern}" if pattern else ""}. {held}')
-    return chosen
+def target_of(run: Run) -> Target | None:
+    """The tool's OUTPUT, if it is in a GeoPackage."""
+    output = plan_destinations(run).get("OUTPUT")
+    if output is None or output.path is None or output.path.suffix.lower() != ".gpkg":
+        return None
+    return Target(output.path, output.table)
 
 
-def _export(run: Run, sheet: Sheet) -> tuple[Export, Crs]:
-    names = list(sheet.table.columns)
-    spelled = {plain_key(name): name for name in reversed(names)}
+def current_ledger(request: Request, target: Target, outputs: Sequence[Path] = ()) -> Ledger | None:
+    """The target's ledger, if it was made with these settings from the files as they are now. No export is opened."""
+    earlier = earlier_import(target.path, target.table)
+    if earlier is None or (manifest := earlier.manifest) is None or earlier.rows != manifest.ledger.kept:
+        return None
+    is_current = manifest.settings == request.settings and manifest.stamps == _stamps(request, [target.path, *outputs])
+    return manifest.ledger if is_current else None
 
-    def columns(*parameters: str) -> list[str]:
-        asked = [run.text(name) for name in parameters if run.given(name)]
-        asked = asked[0].split(",") if len(asked) == 1 and plain_key(asked[0]) not in spelled else asked
-        return [spelled.get(plain_key(name), "") for name in asked]
 
-    if run.given("X_FIELD") != run.given("Y_FIELD"):
-        raise UserError(f"Give both {run.label('X_FIELD')} and {run.label('Y_FIELD')}, or neither.")
-    dates = columns("DATE_FIELDS") or date_columns(names)
-    axes = columns("X_FIELD", "Y_FIELD") or ([] if sheet.xy is not None else coordinate_columns(names))
-    has_dates, has_axes = bool(dates) and all(dates), bool(axes) and all(axes)
-    if not has_dates or not (has_axes or (sheet.xy is not None and not axes)):
-        lacking = run.label("DATE_FIELDS") if not has_dates else f"{run.label('X_FIELD')} and {run.label('Y_FIELD')}"
-        message = (
-            f'"{sheet.name}" lacks the columns for {lacking}. Its own are {quoted(names, 20) or "none"}. Name the '
-            "right ones, delete any lines above the header, or leave the file out with FILES."
+def take_in(run: Run, request: Request, target: Target | None, progress: Progress) -> Intake:
+    """Read every export. It stops rather than lose rows that the `target` holds from an earlier import."""
+    from .exports import Reading
+
+    outputs = [*run.output_paths, *([target.path.resolve()] if target else [])]
+    stamps = _stamps(request, outputs)  # first, so that a file that changes meanwhile is read again next time
+    imported, crs = Reading(run, request, outputs).imported(progress)
+    manifest = Manifest(settings=request.settings, stamps=stamps, ledger=imported.ledger)
+    intake = Intake(imported=imported, crs=crs, manifest=manifest)
+    if target and (earlier := earlier_import(target.path, target.table)):
+        _check_for_loss(run, request, target, earlier, intake)
+    return intake
+
+
+def refresh(run: Run, request: Request, target: Target, progress: Progress) -> Ledger:
+    """Bring the target up to date with the exports, at once, before another tool reads it.
+
+    The `run` may be any tool's: it only takes the log. With nothing new, no export is opened and nothing is written.
+    """
+    if (ledger := current_ledger(request, target, run.output_paths)) is not None:
+        return ledger
+    from ..layers import incidents
+
+    intake = take_in(run, request, target, part(progress, 0, 0.5))
+    tell(run, intake.imported.ledger)
+    layer = incidents(intake.imported, intake.crs, intake.manifest.as_metadata())
+    try:
+        with gdal.ExceptionMgr(useExceptions=True), ExitStack() as cleanup:
+            stage = Stage(target.path)
+            cleanup.callback(stage.discard)
+            stage_layer(run, layer, stage, target.table, part(progress, 0.5, 1))
+            stage.commit()
+    except (OSError, RuntimeError) as error:
+        cause = getattr(error, "strerror", "") or error
+        raise UserError(
+            f'The new exports could not be written to "{target.path.name}" ({cause}). '
+            "Check that the disk has room, and that no other program holds it."
+        ) from None
+    return intake.imported.ledger
+
+
+def tell(run: Run, ledger: Ledger) -> None:
+    """Log what was chosen, each file's balance, and anything odd."""
+    for sentence in ledger.notes:
+        run.note(sentence)
+    for balance in ledger.balances:
+        run.feedback.pushInfo(balance.sentence)
+    for sentence in ledger.warnings:
+        run.note(sentence, warning=True)
+
+
+def _stamps(request: Request, outputs: Sequence[Path]) -> dict[str, str]:
+    if not request.source.exists():
+        raise UserError(f'The file, zip or folder (SOURCE) does not exist: "{request.source.name}".')
+    ours = {Path(f"{path.resolve()}{ending}") for path in outputs for ending in ("", "-wal", "-journal")}
+    paths = {name: path for name, path in paths_in(request.source).items() if may_matter(name)}
+    return {name: _stamp(path) for name, path in paths.items() if path.resolve() not in ours}
+
+
+def _stamp(path: Path) -> str:
+    states = [file.stat() for file in (path.iterdir() if path.is_dir() else [path]) if file.exists()]
+    return f"{sum(state.st_size for state in states)} {max((state.st_mtime_ns for state in states), default=0)}"
+
+
+def _check_for_loss(run: Run, request: Request, target: Target, earlier: Earlier, intake: Intake) -> None:
+    """The GeoPackage may be the only copy of exports that were since taken out of the folder, or overwritten."""
+    gone, at_stake = [], None
+    if earlier.manifest is not None:
+        read_now = {
+            (balance.name, intake.manifest.stamps.get(balance.file)) for balance in intake.manifest.ledger.balances
+        }
+        stamps = earlier.manifest.stamps
+        gone = [each for each in earlier.manifest.ledger.balances if (each.name, stamps.get(each.file)) not in read_now]
+        at_stake = sum(balance.kept for balance in gone)
+        if not at_stake:
+            return
+    loss = loss_of_rows(rows_by_day(target.path, target.table), intake.imported.by_day, at_stake)
+    if loss is None:
+        return
+    sentence = f'"{target.path.name}" holds rows that the exports no longer have: {loss.rows:,}, dated {loss.dates}.'
+    if gone:
+        sentence += f" Gone or changed since the last import: {quoted(balance.name for balance in gone)}."
+    if loss.is_serious and request.source.is_dir() and not request.allow_loss:
+        raise UserError(
+            f"{sentence} Nothing was changed. Put the old exports back in the folder, or choose a new GeoPackage. To "
+            "let those rows go, run Import incidents once with ALLOW_LOSS."
         )
-        # Half an incident is more likely an export whose columns were renamed, and must not vanish.
-        raise (UserError if len(sheet.table) and (has_dates or has_axes) else _NoIncidents)(message)
-    xy, crs = sheet.xy, sheet.crs if sheet.crs and sheet.crs.isValid() else run.crs("CRS")
-    if axes:
-        xy = np.column_stack([numbers(as_coded(sheet.table[axis]), axis, lenient=True) for axis in axes])
-        if not run.given("CRS") and are_swapped(xy):
-            xy = xy[:, ::-1]
-            run.note(f'The columns {quoted(axes)} of "{sheet.name}" were read as latitude and longitude.', warning=True)
-        crs = run.crs("CRS") if run.given("CRS") else Crs()
-        # Many exports have both pairs, and it is the longitude and latitude that are found unasked.
-        if are_degrees(xy) and not (crs.isGeographic() or (crs.isValid() and run.given("X_FIELD"))):
-            crs = Crs(WGS84)
-    if not crs.isValid():
-        raise UserError(f'The coordinates in "{sheet.name}" are not longitude and latitude. Give {run.label("CRS")}.')
-    if (sound := np.isfinite(xy).all(axis=1) & xy.any(axis=1)).any():
-        try:
-            check_coordinates(run, xy[sound], crs, sheet.name)
-        except UserError as error:
-            raise UserError(str(error).replace("in the layer's properties", f"as {run.label('CRS')}")) from None
-    return Export(sheet.name, sheet.table, dates, xy), crs
+    run.note(f"{sentence} They are not in the new table.", warning=True)

@@ -1,156 +1,140 @@
-"""The tables in a file, a zip or a folder, with every value as text."""
+"""The files in a folder or a zip, and which of them may hold incidents."""
 
-import codecs
-import csv
 import gzip
-import io
-import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path, PurePath
-from typing import IO, Any
+from typing import IO
 
-import pandas as pd
-from osgeo import gdal
-from qgis.core import QgsCoordinateReferenceSystem, QgsProviderRegistry, QgsVariantUtils, QgsVectorLayer
-from qgis.PyQt.QtCore import QDate, QDateTime, Qt, QTime
-
-from ....core import limits
 from ....core.errors import UserError
-from ....layers import wkb
 
-_TEXT, _LAYERS = (
-    (".csv", ".tsv", ".tab", ".txt"),
-    (".xlsx", ".xls", ".ods", ".gpkg", ".shp", ".geojson", ".json", ".fgb"),
-)
+_NO_EXPORTS = (
+    ".pdf .doc .docx .odt .rtf .md .htm .html .ppt .pptx .png .jpg .jpeg .gif .svg .tif .tiff .wld .qgz .qgs .qgs~ "
+    ".qml .qlr .lyr .lyrx .model3 .log .ini .bat .cmd .ps1 .sh .py .r .lnk .url .md5 .sha256"
+).split()
+_COMPANIONS = (".shx", ".dbf", ".prj", ".cpg", ".qix", ".qpj", ".sbn", ".sbx", ".shp.xml")  # of a shapefile
+_SILENT = (".gpkg-wal", ".gpkg-shm", ".gpkg-journal", ".aux.xml", ".qmd", ".csvt", ".prj", ".xsd", ".gfs", "thumbs.db")
+_DEEPEST_ZIP = 3
+DAMAGE = (OSError, EOFError, zipfile.BadZipFile, zlib.error)  # what reading a damaged file raises
+
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class File:
-    name: str
+    name: str  # within the source
+    on_disk: Path  # itself, or the zip that holds it
     gdal_path: str
-    open: Callable[[], IO[bytes]]
+    open: Opener
 
     @property
     def suffix(self) -> str:
         return PurePath(self.name.lower().removesuffix(".gz")).suffix
 
-
-@dataclass(frozen=True)
-class Sheet:
-    name: str
-    table: pd.DataFrame
-    xy: Any = None  # of a layer's own points
-    crs: QgsCoordinateReferenceSystem | None = None
-    imported: bool = False  # a layer that this tool wrote
-
     @property
-    def is_result(self) -> bool:
-        return self.imported or list(self.table.columns[:2]) == ["reason", "file"]
+    def is_no_export(self) -> bool:
+        return self.suffix in _NO_EXPORTS
+
+    @contextmanager
+    def unpacked(self) -> Iterator[IO[bytes]]:
+        with self.open() as raw:
+            yield gzip.GzipFile(fileobj=raw) if self.name.lower().endswith(".gz") else raw  # type: ignore[misc]
+
+    def unreadable(self, cause: str, cure: str = "Get it again") -> UserError:
+        return UserError(
+            f'"{self.name}" {cause}. {cure}, or leave it out with FILES, such as !{PurePath(self.name).name}.'
+        )
 
 
-def files_in(source: Path) -> Iterator[File]:
-    for path in sorted(source.rglob("*")) if source.is_dir() else [source]:
-        name = path.relative_to(source).as_posix() if source.is_dir() else path.name
-        if not path.is_file() or _is_hidden(name):
+def paths_in(source: Path) -> dict[str, Path]:
+    """By name, the files on disk that are not hidden. A file geodatabase, which is a folder, counts as one."""
+    if not source.is_dir() or source.suffix.lower() == ".gdb":
+        return {source.name: source}
+    paths = {path.relative_to(source).as_posix(): path for path in sorted(source.rglob("*"))}
+    return {
+        name: path
+        for name, path in paths.items()
+        if not _is_hidden(name) and ".gdb/" not in name.lower() and (not path.is_dir() or path.suffix.lower() == ".gdb")
+    }
+
+
+def may_matter(name: str) -> bool:
+    """Whether a change to this file could change the import."""
+    return PurePath(name.lower()).suffix not in _NO_EXPORTS and not name.lower().endswith((".gpkg-shm", ".aux.xml"))
+
+
+def files_in(source: Path, patterns: Sequence[str]) -> list[File]:
+    """The files that the patterns choose, with those in zips, and without the companions of others."""
+    files = [
+        File(name=name, on_disk=path, gdal_path=str(path), open=partial(path.open, "rb"))  # type: ignore[arg-type]
+        for name, path in paths_in(source).items()
+    ]
+    return list(_unzipped(files, patterns, depth=0, in_folder=source.is_dir()))
+
+
+def _unzipped(files: Sequence[File], patterns: Sequence[str], *, depth: int, in_folder: bool) -> Iterator[File]:
+    names = {file.name.lower() for file in files}
+    unwanted = [pattern[1:] for pattern in patterns if pattern.startswith("!")]
+    wanted = [pattern for pattern in patterns if not pattern.startswith("!")] or ["*"]
+    for file in files:
+        if matches(file.name, unwanted) or _is_companion(file.name.lower(), names):
             continue
-        if path.suffix.lower() != ".zip":
-            files = [File(name, str(path), partial(path.open, "rb"))]  # type: ignore[arg-type]
-        else:
-            try:
-                with zipfile.ZipFile(path) as archive:
-                    members = [member for member in archive.namelist() if not _is_hidden(member)]
-            except zipfile.BadZipFile:
-                raise UserError(f'"{name}" is damaged, or is no zip file. Get it again.') from None
-            files = [File(m, f"/vsizip/{path}/{m}", partial(_open_member, path, m)) for m in sorted(members)]
-        yield from (file for file in files if file.suffix in (*_TEXT, *_LAYERS))
+        if file.suffix == ".zip":
+            if depth == _DEEPEST_ZIP:
+                raise file.unreadable("lies in too many zips", "Unzip it")
+            within = [f"!{pattern}" for pattern in unwanted] if matches(file.name, wanted) else patterns
+            members = _members(file, f"{file.name}/" if in_folder or depth else "")
+            yield from _unzipped(members, within, depth=depth + 1, in_folder=in_folder)
+        elif matches(file.name, wanted):
+            yield file
+
+
+def matches(name: str, patterns: Sequence[str]) -> bool:
+    """Whether a file's own name, or its path within the source, is or fits any of the patterns."""
+    forms = (name.lower(), PurePath(name).name.lower())
+    return any(form == text or fnmatchcase(form, text) for text in map(str.lower, patterns) for form in forms)
 
 
 def _is_hidden(name: str) -> bool:
     return any(part.startswith((".", "~$", "__MACOSX")) for part in PurePath(name).parts)
 
 
-def _open_member(path: Path, member: str) -> IO[bytes]:
-    with zipfile.ZipFile(path) as archive:
-        return archive.open(member)
+def _is_companion(name: str, names: set[str]) -> bool:
+    return name.endswith(_SILENT) or any(
+        name.endswith(ending) and f"{name.removesuffix(ending)}.shp" in names for ending in _COMPANIONS
+    )
 
 
-def sheets_of(file: File, encoding: str, *, skip_imported: bool) -> Iterator[Sheet]:
-    if file.suffix in _TEXT:
-        yield Sheet(file.name, _read_text(file, encoding))
-        return
-    options = "|option:HEADERS=FORCE" if file.suffix in (".xlsx", ".ods") else ""
-    parts = QgsProviderRegistry.instance().querySublayers(file.gdal_path)
-    for part in (part for part in parts if part.providerKey() == "ogr" and part.name() != "layer_styles"):
-        layer = QgsVectorLayer(part.uri() + options, part.name())
-        if encoding:
-            layer.setProviderEncoding(encoding)
-        name = file.name if len(parts) == 1 else f"{file.name}: {part.name()}"
-        if skip_imported and file.suffix == ".gpkg" and _has_our_index(file, part.name()):
-            yield Sheet(name, pd.DataFrame(), imported=True)
-        else:
-            yield _read_layer(layer, name)
-
-
-def _has_our_index(file: File, table: str) -> bool:
-    with gdal.ExceptionMgr(useExceptions=True):
-        package = gdal.OpenEx(file.gdal_path, gdal.OF_VECTOR)
-        with package.ExecuteSQL("SELECT name FROM sqlite_master WHERE type = 'index'") as listing:
-            return f"{table}_date" in [row.GetField(0) for row in listing]
-
-
-def _read_text(file: File, encoding: str) -> pd.DataFrame:
+def _members(archive: File, prefix: str) -> list[File]:
     try:
-        codec = codecs.lookup(encoding or "utf-8").name
-    except LookupError:
-        raise UserError(f'The encoding (ENCODING) "{encoding}" is not known. Give one such as windows-1252.') from None
-    # Excel's Shift JIS has letters that the standard lacks.
-    codec = {"utf-8": "utf-8-sig", "shift_jis": "cp932"}.get(codec, codec)
-    try:
-        with file.open() as raw, warnings.catch_warnings():
-            warnings.simplefilter("error", pd.errors.ParserWarning)
-            text = io.TextIOWrapper(gzip.open(raw) if file.name.lower().endswith(".gz") else raw, codec, newline="")  # noqa: SIM115
-            separator = max(",;\t|", key=text.readline().count)
-            text.seek(0)
-            options = {
-                "dtype": "category",
-                "na_filter": False,
-                "index_col": False,
-                "skipinitialspace": separator != "\t",
-            }
-            return pd.read_csv(text, sep=separator, nrows=limits.INCIDENTS + 1, **options)
-    except UnicodeError:
-        raise UserError(
-            f'"{file.name}" is not in the encoding {encoding or "UTF-8"}. Give its own as ENCODING, such as '
-            "windows-1252, shift_jis or utf-16."
-        ) from None
-    except pd.errors.EmptyDataError:
-        return pd.DataFrame()
-    except (ValueError, OSError, EOFError, csv.Error, zipfile.BadZipFile, pd.errors.ParserWarning) as error:
-        if file.suffix == ".txt":  # such as the terms of use
-            return pd.DataFrame()
-        raise UserError(
-            f'"{file.name}" cannot be read as a table ({str(error).strip()}). Delete any lines above its header, and '
-            "mend any row that is longer than the header; or leave the file out with FILES."
-        ) from None
+        with archive.unpacked() as raw, zipfile.ZipFile(raw) as opened:
+            members = [entry for entry in opened.infolist() if not entry.is_dir() and not _is_hidden(entry.filename)]
+    except DAMAGE:
+        raise archive.unreadable("is damaged, or is no zip file") from None
+    if any(member.flag_bits & 1 for member in members):
+        raise archive.unreadable("is locked with a password", "Unzip it first")
+    return [
+        File(
+            name=prefix + member.filename,
+            on_disk=archive.on_disk,
+            gdal_path=f"/vsizip/{{{archive.gdal_path}}}/{member.filename}",
+            open=partial(_open_member, archive, member),
+        )
+        for member in sorted(members, key=lambda member: member.filename)
+    ]
 
 
-def _read_layer(layer: QgsVectorLayer, name: str) -> Sheet:
-    rows, shapes = [], []
-    for feature in layer.getFeatures():
-        rows.append(list(map(_as_text, feature.attributes())))
-        shapes.append(feature.geometry().asWkb().data() or None)
-    table = pd.DataFrame(rows, columns=layer.fields().names(), dtype="category")
-    if layer.storageType() == "GPKG":
-        table = table.drop(columns="fid", errors="ignore")
-    return Sheet(name, table, wkb.points(shapes), layer.crs()) if layer.isSpatial() and rows else Sheet(name, table)
-
-
-def _as_text(value: Any) -> str:
-    if QgsVariantUtils.isNull(value):
-        return ""
-    if isinstance(value, QDate | QDateTime | QTime):
-        return value.toString(Qt.DateFormat.ISODate)
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+@contextmanager
+def _open_member(archive: File, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+    with archive.unpacked() as raw, zipfile.ZipFile(raw) as opened:
+        try:
+            stream = opened.open(member)
+        except NotImplementedError:
+            raise archive.unreadable("is packed in a way that cannot be read here", "Unzip it first") from None
+        with stream:
+            yield stream
