@@ -196,3 +196,17 @@ def test_no_forecast_of_a_sensitive_offence_names_a_victims_street(tool, own):
     layer = points(x, y, date=days, type=["Rape"] * 32, address=[f"{101 + at} Larch Close" for at in home])
     inputs = {"INCIDENTS": layer, "DATE_FIELD": "date", "ADDRESS_FIELD": "address", "FILTER": "type = 'Rape'"}
     assert "Larch" not in str(run(tool, "STATISTICS", **inputs, **own).statistics)
+
+
+def test_other_offences_reported_after_the_last_day_do_not_reach_the_plan():
+    rng = np.random.default_rng(7)
+    days, kinds = rng.integers(0, 200, 1200), np.array(["Burglary", "Theft"] * 600)
+    reported = days + rng.integers(0, 40, 1200) * (kinds == "Theft")
+    x, y = rng.uniform(0, 1000, (2, 1200))
+
+    def plan(rows):
+        dates = {"date": days_from("2024-01-01", days[rows]), "reported": days_from("2024-01-01", reported[rows])}
+        inputs = {"INCIDENTS": points(x[rows], y[rows], type=kinds[rows], **dates), "DATE_FIELD": "date"}
+        return run("patrolplan", "OUTPUT", **inputs, REPORTED_FIELD="reported", END="2024-07-18", **BURGLARY).frame()
+
+    assert plan(reported < 999).equals(plan(reported < 200))

@@ -19,6 +19,7 @@ def main():
     jobs = [
         ("patrolplan", "all of Chicago's 1.1 million incidents, 26 test weeks", {}),
         ("patrolplan", "robbery on 42,833 streets, learning from the rest of the 1.1 million", robbery | streets),
+        ("patrolplan", "Chicago's 2017 on its streets, as in the briefing", streets | {"START": "2017-01-01"}),
         ("riskterrain", "Chicago's 43,000 robberies and six kinds of place", robbery | streets | places),
     ]
     for tool, job, more in jobs:

@@ -3,9 +3,10 @@
     .ci/within python tests/trials/refit_patrol_model.py
 
 Each of three Chicago offences is fitted on the 52 weeks of 2016, learning from the other offences. The usual
-coefficients in `core/methods/patrol/terms.py` should be near the three fits' means. Many terms overlap, so one may move
-a long way with little change in the forecast. Keep new values only if `make trials ARGS=patrolplan` gains: its Chicago
-row tests on 2017, which this never sees.
+coefficients in `core/methods/patrol/terms.py` are near the three fits' means, but not equal to them: many terms
+overlap, so one may move a long way with little change in the forecast. The cells are all one size, so the term for
+size keeps its value. Keep new values only if `make trials ARGS=patrolplan` gains. Its Chicago row tests on 2017, which
+this never sees.
 """
 
 # ruff: noqa: E402 (the plugin must be loaded before its modules can be imported)

@@ -54,25 +54,22 @@ def table(found: Evaluation) -> Layer:
 
 
 def detail(found: Evaluation) -> Layer:
-    names, effects, q = ["All incidents"], [found.effects.treated], [np.nan]
+    names = ["All incidents"]
+    effects = [found.effects.treated]
+    q = [np.nan]
     if by_kind := found.by_kind:
-        names, effects, q = names + by_kind.names, effects + by_kind.effects, [*q, *by_kind.q]
-    aliases = {
-        "observed": "Incidents in the treated area",
-        "expected": "Expected from the control",
-        "effect": "Observed less expected",
-        "lower": "Effect: lower 95% limit",
-        "upper": "Effect: upper 95% limit",
-        "percent": "Effect as a percentage",
-        "p": "p-value",
+        names += by_kind.names
+        effects += by_kind.effects
+        q += by_kind.q.tolist()
+    columns = {
+        "category": ("Category", np.array(names, object)),
+        "observed": ("Incidents in the treated area", np.array([effect.observed for effect in effects], float)),
+        "expected": ("Expected from the control", np.array([effect.expected for effect in effects], float)),
+        "effect": ("Observed less expected", np.array([effect.value for effect in effects], float)),
+        "lower": ("Effect: lower 95% limit", np.array([effect.lower for effect in effects], float)),
+        "upper": ("Effect: upper 95% limit", np.array([effect.upper for effect in effects], float)),
+        "percent": ("Effect as a percentage", np.array([100 * effect.relative.value for effect in effects])),
+        "p": ("p-value", np.array([effect.p for effect in effects])),
+        "q": ("p-value adjusted for false discoveries", np.array(q)),
     }
-    rows = [(e.observed, e.expected, e.value, e.lower, e.upper, 100 * e.relative.value, e.p) for e in effects]
-    columns = {name: (alias, values) for (name, alias), values in zip(aliases.items(), np.array(rows, float).T)}
-    return Layer(
-        "Effect by category",
-        {
-            "category": ("Category", np.array(names, object)),
-            **columns,
-            "q": ("p-value adjusted for false discoveries", np.array(q)),
-        },
-    )
+    return Layer("Effect by category", columns)

@@ -22,7 +22,7 @@ from ...layers.run import Run
 from .report import failed_fits
 
 _CATEGORY_NAME = re.compile(r"(?i)type|categor|offen[cs]e|crime|class|kind|delito|nature")
-_MOST_SIGNALS = 40
+_MOST_SIGNALS = 40  # categories; the rarest beyond these count as one
 
 
 def read_places(run: Run) -> list[FactorLayer]:
@@ -32,7 +32,9 @@ def read_places(run: Run) -> list[FactorLayer]:
 
 def read_signals(run: Run, incidents: IncidentRows, periods: Periods, outlines: np.ndarray | None) -> Incidents | None:
     """The rows that the filter leaves out, in the categories that may serve as a signal."""
-    table, asked, field = incidents.table, run.text("SIGNALS").strip(), _category_field(run)
+    table = incidents.table
+    asked = run.text("SIGNALS").strip()
+    field = _category_field(run)
     others = ~matching(run, table, run.text("FILTER"))
     if plain_key(asked) == "none" or not (field and others.any()):
         if asked and plain_key(asked) != "none":
@@ -41,29 +43,41 @@ def read_signals(run: Run, incidents: IncidentRows, periods: Periods, outlines: 
                 "leaves out. Give both, or leave it empty."
             )
         return None
-    times, xy = read_times(run, table, run.field("DATE_FIELD")).times, known(incidents.table_xy)()
+    times = read_times(run, table, run.field("DATE_FIELD")).times
+    xy = known(incidents.table_xy)()
     rows = np.flatnonzero(others & ~np.isnat(times) & np.isfinite(xy).all(axis=1))
     rows = rows[periods.locate(times[rows]) >= 0]
+    if (end := run.date("END")) is not None and (reported := run.field("REPORTED_FIELD")):
+        report_days = read_times(run, table, reported, optional=True).times[rows].astype("datetime64[D]")
+        rows = rows[~(report_days > end)]
     if key := run.field("ID_FIELD"):
         rows = rows[~find_repeats(table.columns.stored[key][rows], times[rows], key).rows]
     if outlines is None:
         rows = rows[~far_points(xy[rows, 0], xy[rows, 1], 1)]
     else:
         rows = rows[containing_polygon(xy[rows, 0], xy[rows, 1], outlines, cancel_only(run.reading)) >= 0]
-    found = labels(table.columns.stored[field], rows)
-    used = _allowed(run, found.names, asked)
-    used = sorted(used, key=(-np.bincount(found.codes + 1, minlength=len(found.names) + 1)[1:]).item)
-    code = np.full(len(found.names) + 1, -1)
-    code[used] = np.minimum(np.arange(len(used)), _MOST_SIGNALS - 1)  # the rarest count as one
-    _note_signals(run, [found.names[at] for at in used], [name for at, name in enumerate(found.names) if code[at] < 0])
-    rows, category = rows[code[found.codes] >= 0], code[found.codes][code[found.codes] >= 0]
+
+    categories = _signal_categories(run, labels(table.columns.stored[field], rows), asked)
+    allowed = categories.codes >= 0
+    rows = rows[allowed]
+    if not len(rows):
+        return None
     counts = np.ones(len(rows))
     if size := run.field("COUNT_FIELD"):
         counts = np.nan_to_num(numbers(taken(table.columns.stored[size], rows), size, lenient=True)).clip(0)
-    if not len(rows):
-        return None
-    categories = Labels(category, [found.names[at] for at in used[:_MOST_SIGNALS]])
+    categories = Labels(categories.codes[allowed], categories.names)
     return Incidents(xy=xy[rows], times=times[rows], stated_counts=counts, categories=categories)
+
+
+def _signal_categories(run: Run, recorded: Labels, asked: str) -> Labels:
+    """The categories that may serve, the commonest first. A row of any other has the code -1."""
+    sizes = np.bincount(recorded.codes[recorded.codes >= 0], minlength=len(recorded.names))
+    used = sorted(_allowed(run, recorded.names, asked), key=lambda category: -sizes[category])
+    names = [recorded.names[category] for category in used]
+    _note_signals(run, names, [name for name in recorded.names if name not in names])
+    new_code = np.full(len(recorded.names) + 1, -1)  # a blank reads the spare last entry
+    new_code[used] = np.minimum(np.arange(len(used)), _MOST_SIGNALS - 1)
+    return Labels(new_code[recorded.codes], names[:_MOST_SIGNALS])
 
 
 def _category_field(run: Run) -> str:
