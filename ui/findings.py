@@ -87,6 +87,7 @@ class Finding:
     lower: float = np.nan  # with `upper`, the range of a `count` that is forecast
     upper: float = np.nan
     p: float = np.nan  # adjusted for all that the tool tried in this run; NaN where it claims nothing beyond a count
+    pattern: str = ""  # of an alert: spree, one day, one address, police activity or seasonal
     status: str = ""  # such as new, continuing or chronic
     incidents: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # their feature ids, where it has cases
     charts: Sequence[Chart] = ()  # of this finding alone, such as its close-up

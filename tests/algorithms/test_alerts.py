@@ -1,9 +1,14 @@
+import json
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 import shapely
 
-from support.layers import points
+from support.cities import as_inputs, city
+from support.layers import make_layer, points, squares
 from support.running import refusal, run
 from support.sprees import NOW, joined, spree, town
 
@@ -87,3 +92,98 @@ def test_too_few_simulations_are_refused_and_the_least_that_is_advised_works(wit
 def test_a_category_reads_as_english(with_spree, category, words):
     table = with_spree.query("category == 'robbery'").assign(category=category)
     assert run("alerts", "OUTPUT", **inputs(table)).frame().sentence[0].startswith(words)
+
+
+def shown_in(result):
+    """All the text of the report and its statistics."""
+    page = re.sub(r'src="data:[^"]*"', "", Path(result["REPORT"]).read_text(encoding="utf-8"))
+    return page.partition("</style>")[2] + json.dumps(result.statistics["findings"])
+
+
+def table_of(result, title):
+    return next(table["columns"] for table in result.statistics["findings"]["tables"] if table["title"] == title)
+
+
+def test_an_alert_lists_its_cases_and_only_a_spree_is_patrolled(with_spree):
+    more = {"address": ["1124 ELM ST APT 3B"] * len(with_spree), "number": [f"23-{row}" for row in with_spree.index]}
+    result = run("alerts", "OUTPUT", "REPORT", "STATISTICS", **inputs(with_spree, **more), ID_FIELD="number")
+    cases = table_of(result, "The cases of alert 1")
+    assert cases["Id"] == [f"23-{row}" for row in range(1506, 1499, -1)]
+    assert (cases["Date"][-1], cases["Time"][-1], cases["Offence"][-1]) == ("Sun 17 Dec 2023", "20:00", "robbery")
+    assert set(cases["Block"]) == {"the 1100 block of Elm St"}
+    assert not re.search("1124|3B", shown_in(result))
+    assert result.frame().kind[0] == "spree"
+    assert "patrol there" in result.frame().advice[0]
+    drugs = run("alerts", "OUTPUT", "STATISTICS", **inputs(with_spree.replace({"category": {"robbery": "narcotics"}})))
+    assert drugs.frame().kind[0] == "police activity"
+    assert "patrol" not in drugs.finding
+
+
+@pytest.mark.parametrize("by_filter", [False, True])
+@pytest.mark.parametrize("is_series", [False, True])
+def test_a_series_of_a_sensitive_offence_shows_and_a_household_never_does(with_spree, is_series, by_filter):
+    table = with_spree.replace({"category": {"robbery": "Domestic battery"}})
+    if not is_series:
+        table.loc[1500:, ["x", "y"]] = 600.0
+    given = inputs(table, address=np.where(table.index >= 1500, "17 LARCH ST", "55 MAIN ST"))
+    if by_filter:
+        given |= {"CATEGORY_FIELD": "", "FILTER": "kind = 'Domestic battery'"}
+    result = run("alerts", "CASES", "REPORT", "STATISTICS", **given)
+    assert ("Larch" in shown_in(result), result["ALERTS"], len(result.frame("CASES"))) == (
+        is_series,
+        is_series,
+        7 * is_series,
+    )
+    assert ("could point to one household" in result.finding) != is_series
+
+
+def test_last_weeks_alert_is_followed_up(with_spree):
+    later = town(np.random.default_rng(1), 14, days=7).assign(date=lambda rows: rows.date + pd.Timedelta(days=7))
+    result = run("alerts", "STATISTICS", **inputs(joined(with_spree, later)), END="2023-12-24")
+    assert "Last week had 1 alert: 1 quiet since." in result.finding
+    assert table_of(result, "Last week's alerts")["Then"][0].startswith("7 robberies in 7 days")
+
+
+@pytest.mark.parametrize("days_ahead", [20, 365])
+def test_one_row_dated_ahead_does_not_move_now(with_spree, days_ahead):
+    mistyped = joined(with_spree, with_spree[:1].assign(date=NOW + pd.Timedelta(days=days_ahead)))
+    assert run("alerts", "STATISTICS", **inputs(mistyped)).finding.startswith("1 new alert as of 17 Dec 2023")
+
+
+@pytest.mark.parametrize("end", [{}, {"END": "2023-12-17"}])
+def test_newest_rows_with_no_place_are_said_first_and_never_read_as_no_alerts(end):
+    table = town(np.random.default_rng(4), 1500)
+    located = table.date < "2023-11-18"
+    layer = make_layer(
+        date=table.date.astype(str),
+        longitude=(-75 + table.x / 85_000).where(located),
+        latitude=(40 + table.y / 111_000).where(located),
+    )
+    finding = run("alerts", "STATISTICS", INCIDENTS=layer, DATE_FIELD="date", SIMULATIONS=39, **end).finding
+    assert finding.startswith(f"The newest {(~located).sum()} rows")
+    assert "no alerts" not in finding.lower()
+    assert "after 17 Nov 2023 cannot be checked" in finding
+
+
+@pytest.mark.parametrize("areas", [False, True])
+def test_an_area_that_joins_is_named_as_newly_covered(areas):
+    table = town(np.random.default_rng(2), 5000)
+    table = table[(table.x < 4000) | (table.y < 2000) | (table.date > "2023-11-20")]
+    result = run("alerts", "STATISTICS", **inputs(table), **({"AREAS": squares(3, 3, 2000)} if areas else {}))
+    assert result["ALERTS"] == 0
+    assert result.finding.count("Newly covered") == 1
+
+
+def test_atlantas_airport_raises_no_alert_when_it_joins(data, tmp_path):
+    given = as_inputs(city("atlanta").query("date < '2020-02-03'"), "atlanta", tmp_path / "atlanta.gpkg")
+    for end in ("2020-01-12", "2020-02-02"):
+        result = run("alerts", "STATISTICS", **given, CATEGORY_FIELD="category", END=end, SIMULATIONS=99)
+        assert result["ALERTS"] == 0
+        assert re.search(r"Newly covered: [^:]*Terminal", result.finding)
+
+
+def test_radius_days_and_seed_take_effect(with_spree):
+    small = run("alerts", "OUTPUT", **inputs(with_spree), MAX_RADIUS=100, MAX_DAYS=5).frame().iloc[0]
+    assert (small.radius, str(small.first_day)) == (100, "2023-12-13")
+    weak = inputs(with_spree[:1503])
+    assert len({tuple(run("alerts", "OUTPUT", **weak, SEED=seed).frame().p) for seed in range(3)}) > 1

@@ -1,5 +1,8 @@
 """The published figures are those of SaTScan 10.3.2, on its own sample data and on Chicago's burglaries."""
 
+import json
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -89,11 +92,68 @@ def test_a_cluster_in_an_unfinished_month_ends_with_the_data():
     first = (
         scan(**dated(joined(town(rng, 600, 180), spree(rng, (900, 900), 9, 100))), TIME="prospective").frame().iloc[0]
     )
-    assert (str(first.first_day), first.last_day, first.recurrence) == (
-        "2023-12-01",
-        NOW.date(),
-        pytest.approx(3043.75),
+    assert (str(first.first_day), first.last_day) == ("2023-12-01", NOW.date())
+    assert first.recurrence == pytest.approx(30.4375 / first.p)
+    assert first.p < 0.01
+
+
+@pytest.mark.parametrize("days_ahead", [20, 365])
+def test_one_row_dated_ahead_does_not_hide_a_prospective_cluster(days_ahead):
+    rng = np.random.default_rng(2)
+    clean = joined(town(rng, 600, 180), spree(rng, (900, 900), 9, 100))
+    mistyped = joined(clean, spree(rng, (3000, 3000), 1, last=NOW + pd.Timedelta(days=days_ahead), days=1))
+    settings = {"TIME": "prospective", "PERIOD": "day", "MAX_PERIODS": 14, "MAX_RADIUS": 300}
+    wanted, found = (scan(**dated(table), **settings) for table in (clean, mistyped))
+    assert found.frame().equals(wanted.frame())
+    assert found["CLUSTERS"] == 1
+    assert re.search(r"as strong (about|less than) once in [\d,]+ years", found.finding)
+
+
+@pytest.mark.parametrize("model", [{}, {"MODEL": "poisson", "POPULATION": "people"}])
+@pytest.mark.parametrize("time", ["retrospective", "prospective"])
+def test_an_area_with_no_rows_for_its_first_years_is_no_cluster(model, time):
+    counts = np.random.default_rng(4).poisson(20, (9, 48))
+    counts[8, -2:] = 70
+    inputs = count_inputs(counts, 3, people=[100] * 9)
+    inputs["INCIDENTS"].dataProvider().deleteFeatures(list(range(1, 31)))
+    result = scan(**inputs, **model, TIME=time)
+    assert result["CLUSTERS"] == 1
+    assert result.frame("MEMBERS").query("cluster == 1").area_id.tolist() == [9]
+    assert ("Not scanned, as some of their counts are unknown" in result.log) == (not model)
+
+
+@pytest.mark.parametrize("more", [{}, {"CELL_SIZE": 200}])
+@pytest.mark.parametrize(("side", "shown"), [(0, False), (150, True)])
+def test_a_sensitive_offence_shows_as_a_series_and_never_as_a_household(side, shown, more):
+    rng = np.random.default_rng(5)
+    table = joined(town(rng, 900, 720), spree(rng, (3100, 3100), 12, side, NOW - pd.Timedelta(days=60), 12))
+    near = np.hypot(table.x - 3100, table.y - 3100) < 400
+    layer = points(
+        table.x,
+        table.y,
+        date=table.date.astype(str),
+        kind=["Rape"] * len(table),
+        address=np.where(near, "17 LARCH ST", "55 MAIN ST"),
     )
+    result = scan(INCIDENTS=layer, DATE_FIELD="date", FILTER="kind = 'Rape'", MAX_RADIUS=200, **more)
+    assert result["P"] <= 0.05
+    assert ("Larch" in json.dumps(result.statistics)) == shown
+    assert ("The clusters close up" in json.dumps(result.statistics)) == shown
+
+
+def test_share_seed_and_simulations_take_effect(table):
+    usual, small = scan(**dated(table)).frame(), scan(**dated(table), MAX_SHARE=0.02).frame()
+    assert small.places.max() <= 0.02 * len(table) < usual.places.max()
+    reseeded = scan(**dated(table), SEED=2).frame()
+    assert reseeded.statistic.equals(usual.statistic)
+    assert not reseeded.p.equals(usual.p)
+    assert scan(**dated(table), SIMULATIONS=19)["P"] == 0.05
+
+
+def test_controls_come_from_the_chosen_field():
+    layer = points(100 * np.arange(6), np.zeros(6), ill=[9, 1, 1, 1, 1, 1], well=[1, 9, 9, 9, 9, 9])
+    result = scan(INCIDENTS=layer, COUNT_FIELD="ill", CONTROL_FIELD="well", MODEL="bernoulli", TIME="none")
+    assert (result.frame().observed[0], result.frame().expected[0]) == (9, pytest.approx(14 / 6))
 
 
 def test_too_many_points_are_counted_in_cells(table, monkeypatch):

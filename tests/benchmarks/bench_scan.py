@@ -6,7 +6,7 @@ from measure import DATA, WORK, command, point_file, row, seconds
 from support.cities import as_inputs, city
 from support.sprees import alerts, town
 
-SATSCAN_SECONDS = 144  # version 10.3.2 on one core of this kind of machine, with the same settings
+SATSCAN_SECONDS = 51  # version 10.3.2 on both idle cores of this kind of machine, with the same settings
 
 
 def main():

@@ -11,9 +11,16 @@ from scipy import stats
 from crimedynamics.algorithms.core.errors import UserError
 from crimedynamics.algorithms.core.methods.change.scan import models
 from crimedynamics.algorithms.core.methods.change.scan.circles import growing_circles, lattice_circles
+from crimedynamics.algorithms.core.methods.change.scan.replicates import Shape
 from crimedynamics.algorithms.core.methods.change.scan.search import Search, Windows
-from crimedynamics.algorithms.core.methods.change.space_time_scan import Cases, ScanSettings, space_time_scan
+from crimedynamics.algorithms.core.methods.change.space_time_scan import (
+    CaseTable,
+    ScanSettings,
+    gumbel_p,
+    space_time_scan,
+)
 from crimedynamics.algorithms.core.progress import silent
+from crimedynamics.algorithms.core.records.incidents import Incidents
 from crimedynamics.algorithms.core.time.periods import Periods
 
 DESIGNS = [
@@ -26,15 +33,15 @@ DESIGNS = [
 def random_cases(rng, model, rows, places=14, days=7, most=3):
     place, period = rng.integers(0, places, rows), rng.integers(0, days, rows)
     people = rng.uniform(1, 9, (2, places, 1))
-    return Cases(
-        rng.uniform(0, 1000, (places, 2)),
-        Periods("day", 19_000 + np.arange(days)),
-        place,
-        period,
-        rng.integers(model != "bernoulli", most + 1, rows),
-        rng.integers(0, 2, rows) * (model != "bernoulli"),
-        rng.integers(0, most + 1, rows) if model == "bernoulli" else None,
-        models.Population(np.zeros(1, "datetime64[D]"), people) if model == "poisson" else None,
+    return CaseTable(
+        xy=rng.uniform(0, 1000, (places, 2)),
+        periods=Periods("day", 19_000 + np.arange(days)),
+        place=place,
+        period=period,
+        counts=rng.integers(model != "bernoulli", most + 1, rows),
+        stratum=rng.integers(0, 2, rows) * (model != "bernoulli"),
+        controls=rng.integers(0, most + 1, rows) if model == "bernoulli" else None,
+        population=models.Population(np.zeros(1, "datetime64[D]"), people) if model == "poisson" else None,
     )
 
 
@@ -89,13 +96,20 @@ def brute_force(cases, settings):
 def test_the_clusters_are_those_of_brute_force(model, time, seed):
     rng = np.random.default_rng(seed)
     cases = random_cases(rng, model, (25, 60, 300)[seed], most=(2, 3, 40)[seed])
-    settings = ScanSettings(model, time, (np.inf, 400, 600)[seed], (0.5, 0.5, 0.3)[seed], (0, 2, 4)[seed], 0)
+    settings = ScanSettings(
+        model=model,
+        time=time,
+        max_radius=(np.inf, 400, 600)[seed],
+        max_share=(0.5, 0.5, 0.3)[seed],
+        max_periods=(0, 2, 4)[seed],
+        simulations=0,
+    )
     wanted, taken = [], set()
     for score, _, places, observed, expected in brute_force(cases, settings):
         if not places & taken:
             taken |= places
             wanted.append((score, observed, expected))
-    found = [(one.statistic, one.observed, one.expected) for one in space_time_scan(cases, settings, rng).clusters]
+    found = [(one.statistic, one.observed, one.expected) for one in space_time_scan(cases, settings).clusters]
     assert len(found) > 1
     np.testing.assert_allclose(found, wanted[:10], rtol=1e-6)
 
@@ -104,9 +118,9 @@ def test_the_clusters_are_those_of_brute_force(model, time, seed):
 @pytest.mark.parametrize("windows", [Windows(6, 3, False), Windows(3, 3, True)])
 def test_each_replicates_maximum_is_that_of_every_cylinder(rows, windows):
     rng, places, size = np.random.default_rng(rows), 60, 25
-    model = models.permutation(*rng.integers(0, [[places], [6], [2]], (3, rows)), (places, windows.periods))
+    model = models.permutation(*rng.integers(0, [[places], [6], [2]], (3, rows)), Shape(places, windows.periods))
     circles = growing_circles(rng.uniform(0, 1000, (places, 2)), model.at_risk, np.inf, 0.5)
-    dealt = model.deal(size, np.random.default_rng(1))
+    dealt = model.simulate(size, np.random.default_rng(1))
     dealt = type(dealt)((dealt.data.astype(int), dealt.indices, dealt.indptr), dealt.shape).toarray()
     counts, wanted = dealt.reshape(places, windows.periods, size), np.zeros(size)
     for centre, first, length in itertools.product(range(places), windows.firsts, (1, 2, 3)):
@@ -122,14 +136,14 @@ def test_each_replicates_maximum_is_that_of_every_cylinder(rows, windows):
 def test_replicates_follow_each_models_distribution():
     rng, size = np.random.default_rng(3), 6000
     place, period = np.repeat([0, 1], [10, 30]), np.tile([0, 1, 1, 1, 1], 8)
-    cases, shape = (np.arange(40) < 12).astype(int), (2, 1)
+    cases, shape = (np.arange(40) < 12).astype(int), Shape(2, 1)
     due = np.array([[1.0, 3], [2, 6]])
     for model, law in (
         (models.permutation(place, period, 0 * place, shape), stats.hypergeom(40, 10, 8)),
         (models.bernoulli(place, period, cases, 1 - cases, shape), stats.hypergeom(40, 2, 12)),
         (models.poisson(due.astype(int), due, 1), stats.binom(12, 1 / 12)),
     ):
-        first = model.deal(size, rng).toarray()[0]
+        first = model.simulate(size, rng).toarray()[0]
         np.testing.assert_allclose(np.bincount(first, minlength=6)[:6] / size, law.pmf(range(6)), atol=0.02)
         assert model.expected[0, 0] == pytest.approx(law.mean())
 
@@ -137,7 +151,8 @@ def test_replicates_follow_each_models_distribution():
 def test_p_is_uniform_where_there_is_no_cluster():
     rng, settings = np.random.default_rng(5), ScanSettings(time="prospective", simulations=19)
     found = [
-        space_time_scan(random_cases(rng, "permutation", 150, most=1), settings, rng).clusters[0].p for _ in range(150)
+        space_time_scan(random_cases(rng, "permutation", 150, most=1), replace(settings, seed=seed)).clusters[0].p
+        for seed in range(150)
     ]
     assert 0.45 < np.mean(found) < 0.6
     assert np.mean(np.array(found) <= 0.05) < 0.1
@@ -148,7 +163,7 @@ def test_the_order_of_rows_and_places_does_not_matter():
     cases, rows, places = random_cases(rng, "permutation", 80), rng.permutation(80), rng.permutation(14)
     arrays = {name: getattr(cases, name)[rows] for name in ("period", "counts", "stratum")}
     mixed = replace(cases, xy=cases.xy[places], place=np.argsort(places)[cases.place][rows], **arrays)
-    one, other = (space_time_scan(given, ScanSettings(), np.random.default_rng(1)) for given in (cases, mixed))
+    one, other = (space_time_scan(given, ScanSettings()) for given in (cases, mixed))
     assert [(c.statistic, c.p) for c in one.clusters] == [(c.statistic, c.p) for c in other.clusters]
 
 
@@ -158,16 +173,44 @@ def test_a_population_is_linear_between_the_middles_of_its_years():
     np.testing.assert_allclose(found, [[100, 200.4, 300], [50, 50, 50]], atol=0.05)
 
 
-def test_a_lattice_has_every_circle_with_enough_points():
+def test_a_lattice_has_every_circle_that_holds_a_point():
     xy = np.random.default_rng(7).uniform(-500, 500, (60, 2))
-    circles = lattice_circles(xy, 130, 55, 3)
+    circles = lattice_circles(xy, 130, 55)
     nodes = np.array(list(itertools.product(range(-13, 14), repeat=2))) * 55
     near = {tuple(node): np.flatnonzero(np.hypot(*(xy - node).T) <= 130).tolist() for node in nodes}
-    found = {tuple(centre): circles.around(at).tolist() for at, centre in enumerate(circles.centres)}
-    assert found == {node: points for node, points in near.items() if len(points) >= 3}
+    found = {
+        tuple(centre): np.flatnonzero(inside).tolist()
+        for centre, inside in zip(circles.centres, circles.holding.toarray().T)
+        if inside.any()
+    }
+    assert found == {node: points for node, points in near.items() if points}
+
+
+def test_satscans_case_by_formula_with_its_gumbel_p():
+    """SaTScan 10.3.2 gives these statistics, a p of 0.000012 and a recurrence interval of 236 years."""
+    i, j = np.arange(600), np.arange(7)
+    x = np.append((7919 * i**2 + 13 * i) % 4001, 1000 + 37 * j)
+    y = np.append((104729 * i**2 + 17 * i) % 4003, 2000 + 23 * j)
+    days = np.append((31 * i**2 + 7 * i + i // 7) % 181, 174 + j)
+    incidents = Incidents(
+        xy=np.column_stack([x, y]).astype(float), times=np.datetime64("2020-01-01") + days.astype("timedelta64[D]")
+    )
+    settings = ScanSettings(time="prospective", period="day", max_radius=1000, max_periods=28)
+    first, second, *_ = space_time_scan(incidents, settings).clusters
+    assert (first.observed, round(first.expected, 2), first.extrapolated, second.extrapolated) == (7, 0.27, True, False)
+    assert [first.statistic, second.statistic] == pytest.approx([16.213998, 5.544836], abs=6e-7)
+    # The fit rests on 999 random replicates, and so far out it moves by a factor of about 1.5 from seed to seed.
+    assert 0.000012 / 2.5 < first.p < 0.000012 * 2.5
+    assert 236 / 2.5 < first.recurrence / 365.25 < 236 * 2.5
+
+
+def test_the_gumbel_fit_is_that_of_scipy():
+    maxima = np.random.default_rng(1).gumbel(5, 0.9, 5000)
+    fitted = stats.gumbel_r(*stats.gumbel_r.fit(maxima, method="MM"))
+    assert [gumbel_p(at, maxima) for at in (5, 9, 16)] == pytest.approx(fitted.sf([5, 9, 16]), rel=0.01)
 
 
 def test_a_scan_that_would_take_hours_is_refused_at_once():
     cases = random_cases(np.random.default_rng(8), "permutation", 50_000, places=50_000, days=365)
     with pytest.raises(UserError, match="Set a smaller MAX_RADIUS"):
-        space_time_scan(cases, ScanSettings(), np.random.default_rng(1))
+        space_time_scan(cases, ScanSettings())

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from crimedynamics.algorithms.core.methods.change.alerts import AlertSettings, Records, find_alerts
+from crimedynamics.algorithms.core.methods.change.alerts import AlertSettings, RecordFacts, find_alerts
+from crimedynamics.algorithms.core.records.incidents import Incidents
+from crimedynamics.algorithms.core.records.values import Labels
 from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 
 NOW = pd.Timestamp("2023-12-17")
@@ -27,17 +29,28 @@ def joined(*tables):
     return pd.concat(tables, ignore_index=True)
 
 
-def records(table, now=NOW, unit="day"):
+def incidents_of(table):
     """The table as the core takes it. Categories are numbered in the order of their names."""
     times = table.date.to_numpy().astype("datetime64[s]")
-    first, last = period_numbers(np.array([times.min(), np.datetime64(now, "s")]), unit)
-    hours = bool((times != times.astype("datetime64[D]")).any())
-    category = pd.factorize(table.category, sort=True)[0]
-    return Records(table[["x", "y"]].to_numpy(), times, category, Periods(unit, np.arange(first, last + 1)), hours)
+    codes, names = pd.factorize(table.category, sort=True)
+    return Incidents(
+        xy=table[["x", "y"]].to_numpy(),
+        times=times,
+        stated_counts=table["count"].to_numpy(int) if "count" in table else None,
+        categories=Labels(codes, list(names)),
+        has_hours=bool((times != times.astype("datetime64[D]")).any()),
+    )
 
 
-def alerts(table, now=NOW, unit="day", **settings):
-    return find_alerts(records(table, now, unit), AlertSettings(**{"simulations": 199} | settings))
+def up_to(table, now=NOW, unit="day"):
+    """The periods from the table's first row to `now`."""
+    first, last = period_numbers(np.array([table.date.min(), now], "datetime64[s]"), unit)
+    return Periods(unit, np.arange(first, last + 1))
+
+
+def alerts(table, now=NOW, unit="day", facts=None, **settings):
+    facts = RecordFacts(recorded=up_to(table, now, unit), **facts or {})
+    return find_alerts(incidents_of(table), AlertSettings(**{"simulations": 199} | settings), facts)
 
 
 def catches(found, planted):

@@ -1,112 +1,123 @@
-"""Alerts on real cities. Where many sprees are planted in one week, that week's critical score serves them all."""
+"""Alerts on real cities. Each run is of all the city's offences at once, in the groups that the tool guesses."""
 
-import re
+import json
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from crimedynamics.algorithms.core.methods.change.alerts import AlertSettings, DayScan, critical_score
-from crimedynamics.algorithms.core.progress import silent
+from crimedynamics.algorithms.core.methods.change.alerts import AlertSettings, RecordFacts, find_alerts
+from crimedynamics.algorithms.core.records.offences import Offences, UsualOffences
 from support.cities import city, with_shuffled_dates
-from support.sprees import alerts, catches, joined, records, spree
+from support.session import ROOT
+from support.sprees import catches, incidents_of, joined, spree, up_to
+from trials.bounds import Row, at_least, at_most, within
 
-# The layer, the days that are "now", and the offence of a planted spree.
-LAYERS = {
-    "Chicago robbery": (("2017-03-19", "2017-06-18", "2017-09-17", "2017-12-17"), "ROBBERY"),
-    "Memphis": (("2019-09-22", "2019-10-20", "2019-11-24", "2019-12-29"), "personal robbery"),
-    "Vancouver": (("2020-11-15", "2020-12-27"), "Theft of Bicycle"),
-    "Chicago's 30 offences": (("2017-09-17",), "ROBBERY"),
+USUAL = UsualOffences.from_json(json.loads((ROOT / "resources" / "offences.json").read_text(encoding="utf-8")))
+# The days that are "now", the label of a planted robbery, the runs, and the sprees in each.
+CITIES = {
+    "memphis": (("2019-09-22", "2019-10-20", "2019-11-24", "2019-12-29"), "personal robbery", 40, 1),
+    "atlanta": (("2021-03-21", "2021-06-20", "2021-09-19", "2021-10-31"), "ROBBERY", 40, 1),
+    "minneapolis": (("2015-03-22", "2015-06-21", "2015-09-20", "2015-12-20"), "Robbery Of Person", 60, 1),
+    "chicago": (("2017-03-19", "2017-06-18", "2017-09-17", "2017-12-17"), "ROBBERY", 8, 6),
 }
-SMALLER = list(LAYERS)[:3]
+
+
+def days(name):
+    return [pd.Timestamp(day) for day in CITIES[name][0]]
 
 
 @cache
 def layer(name, now):
-    table = city(re.match("[a-z]+", name.lower())[0])
-    table = table[(table.date < now + pd.Timedelta(days=1)) & (table.date > now - pd.Timedelta(days=380))]
-    return table[table.category == "ROBBERY"] if name == "Chicago robbery" else table
+    table = city(name)
+    return table[(table.date < now + pd.Timedelta(days=1)) & (table.date > now - pd.Timedelta(days=406))]
 
 
-@cache
-def critical(name, now):
-    return critical_score(DayScan(records(layer(name, now), now), AlertSettings()).maxima(silent))
+def alerts(table, now, **settings):
+    incidents = incidents_of(table)
+    offences = Offences.by_table(incidents.categories, USUAL.guess(incidents.categories.names))
+    facts = RecordFacts(recorded=up_to(table, now), offences=offences.groups)
+    return find_alerts(replace(incidents, categories=offences.labels), AlertSettings(**settings), facts)
 
 
-def days(name):
-    return [pd.Timestamp(day) for day in LAYERS[name][0]]
+def false_alarms(name, runs, rng):
+    placebos = ((with_shuffled_dates(layer(name, now), rng), now) for now in np.resize(days(name), runs))
+    found = (alerts(table, now, simulations=99, seed=seed) for seed, (table, now) in enumerate(placebos))
+    return sum(bool(each.alerts or each.withheld) for each in found)
 
 
-@cache
-def offence(name, now):
-    table = layer(name, now)
-    return table[table.category == LAYERS[name][1]]
+def power(name, rng):
+    """The shares found of the sprees in any square with crime, and of those round a past robbery. They take turns."""
+    _, label, runs, at_once = CITIES[name]
+    hits = [[], []]
+    for run, now in enumerate(np.repeat(days(name), runs // 4)):
+        table = layer(name, now)
+        squares = np.unique(table[["x", "y"]].to_numpy() // 500, axis=0) * 500 + 250
+        sites = (squares, table.loc[table.category == label, ["x", "y"]].to_numpy())[run % 2]
+        planted = [spree(rng, site, last=now, category=label) for site in rng.choice(sites, at_once)]
+        found = alerts(joined(table, *planted), now).alerts
+        hits[run % 2] += [catches(found, each) for each in planted]
+    return hits
 
 
-def found(name, now, planted, as_of=None):
-    scan = DayScan(records(joined(offence(name, now), planted), as_of or now), AlertSettings())
-    stream = replace(scan.stream(0), share=len(offence(name, now)) / len(layer(name, now)))
-    return catches(stream.sprees(critical(name, now)), planted)
+def annexation(rng, runs=12):
+    """A 3 km square of Minneapolis has rows only for its last 1 to 8 weeks. Returns the runs with a false alert there,
+    and those that name it."""
+    false = named = 0
+    for now in np.resize(days("minneapolis"), runs):
+        table = layer("minneapolis", now)
+        centre = rng.choice(table[["x", "y"]].to_numpy())
+        inside = (table[["x", "y"]] - centre).abs().max(axis=1) < 1500
+        table = with_shuffled_dates(table, rng)
+        found = alerts(
+            table[~inside | (table.date > now - pd.Timedelta(days=rng.integers(7, 50)))], now, simulations=99
+        )
+        false += any(np.abs(alert.centre - centre).max() < 2000 for alert in found.alerts)
+        named += bool(found.new_ground)
+    return false, named, runs
 
 
-@cache
-def sites(name, now, where):
-    """The middles of the 500 m squares with any incident, or the places of the offence itself."""
-    if where == "square":
-        return np.unique(layer(name, now)[["x", "y"]].to_numpy() // 500, axis=0) * 500 + 250
-    return offence(name, now)[["x", "y"]].to_numpy()
-
-
-def planted(name, now, rng, where, **shape):
-    return spree(rng, rng.choice(sites(name, now, where)), last=now, category=LAYERS[name][1], **shape)
-
-
-def power(name, rng, where, runs=100):
-    return np.mean([found(name, now, planted(name, now, rng, where)) for now in np.resize(days(name), runs)])
-
-
-def memphis_spree(rng, runs=40):
-    """Eight robberies in seven days, at spots that had about four all year."""
-    now, hits = days("Memphis")[-1], 0
-    xy = layer("Memphis", now)[["x", "y"]].to_numpy()
-    spots = [spot for spot in xy if (np.hypot(*(xy - spot).T) < 250).sum() == 4]
-    for _ in range(runs):
-        added = spree(rng, rng.choice(spots), 8, rng.choice([0, 100, 300]), now, category=LAYERS["Memphis"][1])
-        hits += catches(alerts(joined(layer("Memphis", now), added), now, simulations=999).alerts, added)
-    return f"{hits} of {runs}"
-
-
-def delay(name, rng, runs=20):
-    """The median day on which a spree of one a day is first an alert."""
-    now, first = days(name)[-1], []
-    for _ in range(runs):
-        added = planted(name, now, rng, "square", size=7, days=1)
-        added["date"] -= pd.to_timedelta(np.arange(7), "D")
-        hits = (day for day in range(3, 8) if found(name, now, added, now - pd.Timedelta(days=7 - day)))
-        first.append(next(hits, np.inf))
-    return f"{name} day {np.median(first):g}"
+def real_weeks(name, weeks):
+    return [
+        alerts(layer(name, now), now, simulations=99)
+        for now in days(name)[-1] - pd.to_timedelta(3 * np.arange(weeks), "W")
+    ]
 
 
 def main():
-    rng, results = np.random.default_rng(16), []
-    for name, runs in zip(SMALLER, (100, 400, 60)):
-        placebos = ((with_shuffled_dates(layer(name, now), rng), now) for now in np.resize(days(name), runs))
-        hits = sum(bool(alerts(*placebo, simulations=99, seed=at).alerts) for at, placebo in enumerate(placebos))
-        results.append(f"{name} {hits} of {runs}")
-    yield "False alarms", "Runs with an alert, on shuffled dates", "; ".join(results)
-    for where, words in (("square", "any 500 m square with crime"), ("incident", "the 500 m square round a past one")):
-        shares = "; ".join(f"{name} {power(name, rng, where):.0%}" for name in LAYERS)
-        yield "Power", f"Six robberies (Vancouver: bicycle thefts) in a week in {words}, 100 runs", shares
-    yield "Power", "Memphis: eight robberies in a week at a spot that had four all year", memphis_spree(rng)
-    yield (
-        "Use",
-        "Median day on which a spree of one a day is found, 20 runs",
-        "; ".join(delay(name, rng) for name in SMALLER),
+    rng = np.random.default_rng(16)
+    runs = {"memphis": 120, "atlanta": 30, "minneapolis": 30}
+    false = {name: false_alarms(name, size, rng) for name, size in runs.items()}
+    yield Row(
+        "False alarms",
+        "Runs with an alert, on shuffled dates (99 simulations)",
+        "; ".join(f"{name.title()} {false[name]} of {size}" for name, size in runs.items()),
+        [at_most(0.09, sum(false.values()) / sum(runs.values()))],
     )
-    results = []
-    for name, weeks in zip(LAYERS, (12, 26, 8, 3)):
-        mondays = [days(name)[-1] - pd.Timedelta(weeks=back * (1 if name == "Memphis" else 3)) for back in range(weeks)]
-        sizes = [len(alerts(layer(name, now), now, simulations=99).alerts) for now in mondays]
-        results.append(f"{name} {np.mean(sizes):.1f} (most {max(sizes)}, {weeks} weeks)")
-    yield "Use", "Alerts in a real week", "; ".join(results)
+    false, named, size = annexation(rng)
+    yield Row(
+        "False alarms",
+        "A 3 km square of Minneapolis joins the records 1 to 7 weeks ago",
+        f"an alert there in {false} of {size} runs; named as newly covered in {named}",
+        [at_most(2, false), at_least(size - 1, named)],
+    )
+    hits = {name: power(name, rng) for name in CITIES}
+    for at, (where, least) in enumerate(
+        (("any 500 m square with crime", 0.7), ("the 500 m square round a past one", 0.4))
+    ):
+        shares = {name: np.mean(found[at]) for name, found in hits.items()}
+        yield Row(
+            "Power",
+            f"Six robberies in a week in {where}, among all offences",
+            "; ".join(f"{name.title()} {share:.0%} of {len(hits[name][at])}" for name, share in shares.items()),
+            [at_least(least, shares.values())],
+        )
+    weeks = {name: real_weeks(name, 12) for name in ("memphis", "atlanta", "minneapolis")}
+    means = {name: np.mean([len(week.alerts) for week in found]) for name, found in weeks.items()}
+    yield Row(
+        "Use",
+        "Alerts in a real week, the mean of 12",
+        "; ".join(f"{name.title()} {mean:.1f}" for name, mean in means.items()),
+        [within(0, 3, means.values())],
+    )

@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from crimedynamics.algorithms.core.methods.change.space_time_scan import Cases, ScanSettings, space_time_scan
-from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
+from crimedynamics.algorithms.core.methods.change.space_time_scan import ScanSettings, space_time_scan
 from support.cities import city, with_shuffled_dates
-from support.sprees import joined, spree
+from support.sprees import incidents_of, joined, spree
+from trials.bounds import Row, at_least, at_most
+
+PLACEBOS, PLANTED = 60, 30
 
 
 def layers():
@@ -17,18 +19,9 @@ def layers():
 
 
 def significant(table, rng):
-    xy, place = np.unique(table[["x", "y"]].to_numpy(), axis=0, return_inverse=True)
-    month, ones = period_numbers(table.date.to_numpy(), "month"), np.ones(len(table), int)
-    cases = Cases(
-        xy,
-        Periods("month", np.arange(month.min(), month.max() + 1)),
-        place.ravel(),
-        month - month.min(),
-        ones,
-        0 * ones,
-    )
-    found = space_time_scan(cases, ScanSettings(max_radius=1000, simulations=99), rng).significant
-    return [xy[cluster.places] for cluster in found]
+    """The points of each cluster that is beyond chance."""
+    scan = space_time_scan(incidents_of(table), ScanSettings(max_radius=1000, simulations=99, seed=rng.integers(2**31)))
+    return [scan.cases.xy[cluster.places] for cluster in scan.significant]
 
 
 def busiest_cell_month(table):
@@ -37,23 +30,40 @@ def busiest_cell_month(table):
     return np.array([table.groupby(keys).size().idxmax()[:2]]) * 500 + 250
 
 
+def reaches(clusters, centre):
+    return any(np.hypot(*(xy - centre).T).min() < 500 for xy in clusters)
+
+
+def told(counts, runs):
+    return "; ".join(f"{name} {count} of {runs}" for name, count in counts.items())
+
+
 def main():
-    rng, false, power, plain = np.random.default_rng(16), [], [], []
+    rng, false, power, plain = np.random.default_rng(16), {}, {}, {}
     for name, table in layers():
-        false.append(f"{name} {sum(bool(significant(with_shuffled_dates(table, rng), rng)) for _ in range(80))} of 80")
-        hits = np.zeros(2, int)
-        for _ in range(30):
+        false[name] = sum(bool(significant(with_shuffled_dates(table, rng), rng)) for _ in range(PLACEBOS))
+        power[name] = plain[name] = 0
+        for _ in range(PLANTED):
             centre = rng.choice(table[["x", "y"]].to_numpy())
             last = pd.Timestamp(table.date.iloc[-1].year, rng.integers(1, 13), 28)
             both = joined(table, spree(rng, centre, 10, 500, last, 28))
-            for at, found in enumerate((significant(both, rng), [busiest_cell_month(both)])):
-                hits[at] += any(np.hypot(*(xy - centre).T).min() < 500 for xy in found)
-        power.append(f"{name} {hits[0]} of 30")
-        plain.append(f"{name} {hits[1]} of 30")
-    yield (
+            power[name] += reaches(significant(both, rng), centre)
+            plain[name] += reaches([busiest_cell_month(both)], centre)
+    yield Row(
         "False alarms",
         "Runs with a cluster beyond chance, on shuffled dates (1 km, 99 simulations)",
-        "; ".join(false),
+        told(false, PLACEBOS),
+        [at_most(0.09, sum(false.values()) / (len(false) * PLACEBOS))],
     )
-    yield "Power", "Ten incidents in a month, in the 500 m square round a past one", "; ".join(power)
-    yield "Use", "The same, by the busiest 500 m square of any month, which names one in every run", "; ".join(plain)
+    yield Row(
+        "Power",
+        "Ten incidents in a month, in the 500 m square round a past one",
+        told(power, PLANTED),
+        [at_least(0.87 * PLANTED, power.values())],
+    )
+    yield Row(
+        "Use",
+        "The same, by the busiest 500 m square of any month, which names one in every run",
+        told(plain, PLANTED),
+        [at_least(1, sum(power.values()) - sum(plain.values()))],
+    )

@@ -1,45 +1,54 @@
 """The last year's incidents, and the settings of `alerts`."""
 
-import numpy as np
-
-from ...core.methods.change.alerts import AlertSettings, Records, first_day_needed
+from ...core.methods.change.alerts import AlertSettings, RecordFacts, first_day_needed
+from ...core.methods.change.scan.new_ground import Unrecorded
+from ...core.records.offences import Offence, Offences
 from ...core.time.periods import Periods, period_numbers
 from ...layers.incidents import IncidentRows
-from ...layers.reading.categories import read_categories
+from ...layers.reading.dating import dated_ahead
 from ...layers.reading.incidents import describe, read_dated
-from ...layers.reading.placing import place_incidents
+from ...layers.reading.placing import place_incidents, placeable
 from ...layers.reading.times import read_times
 from ...layers.run import Run
 
 
 def settings(run: Run) -> AlertSettings:
     return AlertSettings(
-        run.number("MAX_RADIUS"), run.integer("MAX_DAYS"), run.integer("SIMULATIONS"), run.integer("SEED")
+        max_radius=run.number("MAX_RADIUS"),
+        max_days=run.integer("MAX_DAYS"),
+        simulations=run.integer("SIMULATIONS") if run.given("SIMULATIONS") else None,
+        seed=run.integer("SEED"),
     )
 
 
-def records(run: Run) -> tuple[IncidentRows, list[str], Records]:
-    """The incidents, the names of their categories if they have any, and what the core takes."""
+def recent_incidents(run: Run) -> tuple[IncidentRows, Periods]:
+    """The incidents that can reach an alert, and the periods that the data cover."""
     dated = read_dated(run, exact=True, located=True)
     if not len(dated):
         describe(run, dated)
     recorded = _recorded(run, dated)
     first = first_day_needed(recorded, run.integer("MAX_DAYS"))
     dated = dated.without(dated.times < first, "older than the past that alerts compare with")
-    dated = dated.without(dated.times >= recorded.stops[-1], f"after the last complete {recorded.unit}")
-    incidents = place_incidents(run, dated, "points")
+    incidents = place_incidents(run, dated, "both" if run.given("AREAS") else "points")
+    incidents = incidents.without(incidents.times >= recorded.stops[-1], f"after the last complete {recorded.unit}")
     describe(run, incidents)
-    categories = read_categories(run, incidents)
-    codes = np.zeros(len(incidents), int) if categories is None else categories.codes
-    counts = incidents.counts if run.field("COUNT_FIELD") else None
-    found = Records(incidents.xy, incidents.times, codes, recorded, incidents.has_hours, counts)
-    return incidents, [] if categories is None else categories.names, found
+    return incidents, recorded
+
+
+def facts(incidents: IncidentRows, recorded: Periods, offences: Offences | None) -> RecordFacts:
+    """Without categories, the incidents are one offence, which a filter may have made a sensitive one."""
+    groups = offences.groups if offences else [Offence(group="", sensitive=incidents.gazetteer.is_sensitive())]
+    gaps = Unrecorded.of_areas(incidents.lapses, incidents.area) if incidents.lapses else []
+    return RecordFacts(recorded=recorded, offences=groups, reported=incidents.reported, gaps=gaps)
 
 
 def _recorded(run: Run, dated: IncidentRows) -> Periods:
     """Sparse data may cover days after their last row, but only END can make one of those "now"."""
-    recorded = dated.recorded()
-    if run.given("END"):
+    recorded = dated.recorded(with_places=True)
+    if run.given("END") and not dated.calendar.unlocated_tail:
         return recorded
-    last = np.nanmax(read_times(run, dated.table, run.field("DATE_FIELD")).times, keepdims=True)
-    return recorded[recorded.numbers <= period_numbers(last, recorded.unit)]
+    dates = read_times(run, dated.table, run.field("DATE_FIELD"))
+    sound = dates.read & ~dates.stray & ~dated_ahead(run, dated.table, dates)
+    if dated.calendar.unlocated_tail:
+        sound &= placeable(run, dated.table, located=True) & (dates.times < recorded.stops[-1])
+    return recorded[recorded.numbers <= period_numbers(dates.times[sound].max(keepdims=True), recorded.unit)]

@@ -110,7 +110,7 @@ class SpaceTimeScan(Algorithm):
         from . import layers, read, report
 
         incidents, cases, settings = read.scan_inputs(run)
-        scan = space_time_scan(cases, settings, run.random(), run.progress)
+        scan = space_time_scan(cases, settings, run.progress)
         named = layers.NamedScan(incidents, scan, read.unknown_crs(run))
         return Result(
             lambda: report.findings(named),

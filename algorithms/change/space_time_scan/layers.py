@@ -10,6 +10,7 @@ from ....ui.charts import Shapes
 from ....ui.styles import HOT, INK, MISSING, Class, Style
 from ....ui.words import count
 from ...core.methods.change.space_time_scan import Cluster, Scan
+from ...core.records.privacy import lie_apart
 from ...core.stats.significance import LEVEL
 from ...layers.incidents import IncidentRows
 from ...layers.results import Columns, Layer
@@ -37,7 +38,27 @@ class NamedScan:
         return shapely.Point(xy[cluster.places[0]]).buffer(max(1.001 * cluster.radius, least), 64)
 
     @cached_property
+    def withheld(self) -> np.ndarray:
+        """Which clusters may be one household, in a scan of a sexual, domestic or child offence."""
+        incidents, scan = self.incidents, self.scan
+        in_given_areas = incidents.has_areas and incidents.areas.noun != "cell"
+        if in_given_areas or self.unknown_crs is not None or not incidents.gazetteer.is_sensitive():
+            return np.zeros(len(scan.clusters), bool)
+        cases = (rows[scan.cases.counts[rows] > 0] for rows in map(scan.rows, scan.clusters))
+        return np.array([not lie_apart(incidents.xy[rows]) for rows in cases], bool)
+
+    @cached_property
     def names(self) -> list[str]:
+        if not self.withheld.any():
+            return self._place_names
+        areas = self.incidents.gazetteer.area_names(self.shapes)
+        return [
+            f"a place in {area or 'the city'}" if withheld else name
+            for name, area, withheld in zip(self._place_names, areas, self.withheld)
+        ]
+
+    @cached_property
+    def _place_names(self) -> list[str]:
         incidents, clusters = self.incidents, self.scan.clusters
         if incidents.has_areas:
             return [self._round(cluster, incidents.areas.names[cluster.places[0]]) for cluster in clusters]

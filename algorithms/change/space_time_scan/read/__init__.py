@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ....core.errors import UserError
+from ....core.house_style import distance
 from ....core.methods.change.scan.circles import usual_radius
-from ....core.methods.change.space_time_scan import Cases, ScanModel, ScanSettings, ScanTime
+from ....core.methods.change.space_time_scan import CaseTable, ScanModel, ScanSettings, ScanTime
 from ....core.records.values import whole_counts
 from ....core.space.grid import round_size_above
 from ....core.time.periods import Periods, period_numbers
@@ -22,10 +23,12 @@ _MANY_PLACES = 1000  # beyond this, circles of any size would be millions
 _INPUTS_OF = {"poisson": ("POPULATION", "CENSUS"), "bernoulli": ("CASE_FILTER", "CONTROL_FIELD")}
 
 
-def scan_inputs(run: Run) -> tuple[IncidentRows, Cases, ScanSettings]:
+def scan_inputs(run: Run) -> tuple[IncidentRows, CaseTable, ScanSettings]:
     settings = _settings(run)
     case_fields = filter_fields(run.text("CASE_FILTER"), run.source("INCIDENTS"))
     incidents = placed_incidents(run, settings, [*run.fields("STRATA"), _control_field(run), *case_fields])
+    if settings.time != "none":
+        incidents = _without_unknown_counts(run, incidents, settings.model)
     if settings.model == "poisson":
         incidents, stratum, population = with_population(run, incidents)
     else:
@@ -40,9 +43,8 @@ def scan_inputs(run: Run) -> tuple[IncidentRows, Cases, ScanSettings]:
     xy, place = places_of(incidents)
     if settings.max_radius == np.inf and len(xy) > _MANY_PLACES:
         settings = replace(settings, max_radius=round_size_above(usual_radius(xy)))
-        run.note(
-            f"With {len(xy):,} places, circles reach {settings.max_radius:,.0f} m at most (MAX_RADIUS changes it)."
-        )
+        reach = distance(settings.max_radius)
+        run.note(f"With {len(xy):,} places, circles reach {reach} at most (MAX_RADIUS changes it).")
     if not incidents.has_areas and run.shared.crs is not None:
         incidents = in_cells_if_slow(run, incidents, len(periods), settings)
         xy, place = places_of(incidents)
@@ -50,7 +52,41 @@ def scan_inputs(run: Run) -> tuple[IncidentRows, Cases, ScanSettings]:
     counts, controls = (
         _cases_and_controls(run, incidents) if settings.model == "bernoulli" else (incidents.counts, None)
     )
-    return incidents, Cases(xy, periods, place, period, counts, stratum, controls, population), settings
+    cases = CaseTable(
+        xy=xy,
+        periods=periods,
+        place=place,
+        period=period,
+        counts=counts,
+        stratum=stratum,
+        controls=controls,
+        population=population,
+        unknown=incidents.unreported(periods) if incidents.lapses and settings.time != "none" else None,
+    )
+    return incidents, cases, settings
+
+
+def _without_unknown_counts(run: Run, incidents: IncidentRows, model: ScanModel) -> IncidentRows:
+    """An area that did not report for a time would be a cluster for the time that it did.
+
+    The Poisson model expects nothing of those periods, and in the Bernoulli model they have no controls either. The
+    permutation model cannot leave out a part of an area's past, so the whole area goes, as SaTScan's guide advises.
+    """
+    if incidents.lapses is None or model == "bernoulli":
+        return incidents
+    if model == "poisson":
+        unknown = incidents.unreported(incidents.periods)[incidents.area, incidents.period]
+        return incidents.without(unknown, "its area reported only part of that period")
+    lapsed = np.isin(np.arange(len(incidents.areas)), incidents.lapses.area)
+    run.note(
+        f"Not scanned, as some of their counts are unknown: {incidents.areas.named(lapsed, 10)}. To scan them, set "
+        "START and END to a span in which they reported.",
+        warning=True,
+    )
+    incidents = incidents.without(lapsed[incidents.area], "its area did not report throughout")
+    if not len(incidents):
+        describe(run, incidents)
+    return incidents
 
 
 def unknown_crs(run: Run) -> Crs | None:
@@ -68,8 +104,15 @@ def _settings(run: Run) -> ScanSettings:
         )
     if time != "none" and not run.field("DATE_FIELD"):
         raise UserError(f"{run.label('DATE_FIELD')} is needed, unless TIME is none.")
-    radius, share = run.number("MAX_RADIUS") or np.inf, run.number("MAX_SHARE")
-    return ScanSettings(model, time, radius, share, run.integer("MAX_PERIODS"), run.integer("SIMULATIONS"))
+    return ScanSettings(
+        model=model,
+        time=time,
+        max_radius=run.number("MAX_RADIUS") or np.inf,
+        max_share=run.number("MAX_SHARE"),
+        max_periods=run.integer("MAX_PERIODS"),
+        simulations=run.integer("SIMULATIONS"),
+        seed=run.integer("SEED"),
+    )
 
 
 def _periods(incidents: IncidentRows, settings: ScanSettings) -> tuple[Periods, np.ndarray]:

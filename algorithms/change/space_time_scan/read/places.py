@@ -9,7 +9,7 @@ from ....core.errors import UserError
 from ....core.methods.change.space_time_scan import ScanSettings, seconds_needed
 from ....core.records.values import numbers
 from ....core.space.grid import round_size_above
-from ....core.space.places import are_degrees, centres, default_geocodes
+from ....core.space.places import are_degrees, centres, default_geocodes, distinct_points
 from ....layers.incidents import IncidentRows
 from ....layers.reading.areas import Coordinates, read_areas
 from ....layers.reading.gazetteer import read_gazetteer
@@ -62,8 +62,7 @@ def places_of(incidents: IncidentRows) -> tuple[np.ndarray, np.ndarray]:
     """Where the places are, and each row's."""
     if incidents.has_areas:
         return centres(incidents.areas.shapes), incidents.area
-    spots, spot = np.unique(incidents.xy @ [1, 1j], return_inverse=True)
-    return np.column_stack([spots.real, spots.imag]), spot
+    return distinct_points(incidents.xy)
 
 
 def in_cells_if_slow(run: Run, incidents: IncidentRows, periods: int, settings: ScanSettings) -> IncidentRows:
@@ -75,8 +74,7 @@ def in_cells_if_slow(run: Run, incidents: IncidentRows, periods: int, settings: 
         and len(places) > 100
     ):
         size = round_size_above(max(1.3 * size, 50))
-        cells = np.unique(xy // size @ [1, 1j])
-        places = np.column_stack([cells.real, cells.imag]) * size
+        places = distinct_points(xy // size)[0] * size
     if not size:
         return incidents
     run.note(f"A scan of all {len(xy):,} points would be slow, so they were counted in cells.")

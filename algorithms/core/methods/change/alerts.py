@@ -1,94 +1,137 @@
 """Alerts: the recent clusters beyond a place's own past that are still alive, in each category and in all together."""
 
-from dataclasses import dataclass, replace
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import pdtrc
 
 from ...errors import UserError
 from ...progress import Progress, part, silent
+from ...records.incidents import Incidents
+from ...records.offences import Offence
+from ...records.privacy import is_sensitive, nameable
 from ...stats.significance import LEVEL, simulated_p
 from ...time.hours import Background, busiest_times
-from ...time.periods import PER_YEAR, Periods, period_numbers
-from .scan import screening
-from .scan.search import TIE
-from .scan.sprees import FEWEST, Design, Spree, Stream
+from ...time.periods import Periods
+from .scan.alert_kinds import DATE_DRIFT, AlertKind, kind_of, most_at_a_spot
+from .scan.day_scan import ALL, STEP, YEAR, DayScan, Record, Signal, critical_score, history_length, longest_window
+from .scan.likelihood import TIE
+from .scan.new_ground import NewGround, Unrecorded
+from .scan.sprees import FEWEST, Design
 
-ALL = -1  # the category of an alert in all categories together
-_RADII = (
-    140,
-    230,
-    320,
-    550,
-    1000,
-    2000,
-    4000,
-    8000,
-)  # metres: each circle has two to four times the ground of the last
-_WINDOWS = {"day": (3, 7, 14, 28, 56, 112), "week": (1, 2, 4, 8, 16), "month": (1, 2, 4)}
-_STEP = {"day": 7, "week": 1, "month": 1}  # periods back to the scan that tells new from continuing
-_HISTORY = {"day": 364, "week": 52, "month": 12}
-_HISTORY_IN_WINDOWS = 3  # a window is at most a third of the history, or there is too little past to compare it with
 _LEAST_HISTORY = {"day": 28, "week": 4, "month": 4}
-# From one week to the next the critical score moves by less than this, so a clearer case needs no shuffles of its own.
+# From one week to the next the critical score moves by less than this, so a clearer case needs no permutations of its
+# own. Seen on Chicago.
 _CLEAR_MARGIN = 0.75
+# The 5% level is exact with either number of permutations. The smaller keeps a large city to a few seconds.
+_SIMULATIONS, _LARGE_CITY_SIMULATIONS, _LARGE_CITY = 999, 199, 60_000
+# Newly covered ground is news for so many weeks, or months, if it has so many incidents. Chosen by eye.
+_NEWS_STEPS, _NEWS_INCIDENTS = 8, 20
 
 
-@dataclass(frozen=True)
-class Records:
-    xy: np.ndarray
-    times: np.ndarray
-    category: np.ndarray  # codes from 0
-    recorded: Periods  # the last is now
-    has_hours: bool = False
-    counts: np.ndarray | None = None  # where rows stand for stated numbers of incidents, so that none is a repeat
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class AlertSettings:
+    """Which cylinders are tried, and how often the dates are permuted."""
+
     max_radius: float = 1000
     max_days: int = 28
-    simulations: int = 999
+    simulations: int | None = None  # by default 999, or 199 with over 60,000 incidents in the year
     seed: int = 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class RecordFacts:
+    """What is known of the records beyond the incidents themselves."""
+
+    recorded: Periods | None = None  # the periods that they cover, of which the last is now
+    offences: Sequence[Offence] = ()  # one for each category
+    reported: np.ndarray | None = None  # datetime64[D]: when each incident entered the records
+    gaps: Sequence[Unrecorded] = ()  # where an area sent no records for a time
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Alert:
-    category: int
-    centre: np.ndarray
-    radius: float
+    """A cluster of recent incidents, beyond what its place has had before."""
+
+    signal: Signal
+    kind: AlertKind
     periods: Periods  # from its first case to its last
-    rows: np.ndarray  # its cases, in order of time
     observed: int
     mix: np.ndarray  # of those, how many are in each category
     expected: float
     p: float
-    continuing: bool
-    history: np.ndarray  # the circle's incidents in each of `Alerts.steps`
+    history: np.ndarray  # the circle's incidents in each week, or month, up to now
     when: str  # its hours and weekdays in words, where they stand out
 
+    @property
+    def category(self) -> int:
+        """Its position among the categories, or `ALL`."""
+        return self.signal.category
 
-@dataclass(frozen=True)
+    @property
+    def centre(self) -> np.ndarray:
+        """x and y of its circle."""
+        return self.signal.spree.centre
+
+    @property
+    def radius(self) -> float:
+        """Of its circle, in metres."""
+        return self.signal.spree.radius
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Its cases' positions among the incidents, in order of time."""
+        return self.signal.cases
+
+
+@dataclass(frozen=True, kw_only=True)
+class FollowUp:
+    """What became of an alert of a week before; or of a month before, where the dates are months."""
+
+    alert: Alert  # as it stood then
+    successor: int | None  # the position of the alert that continues it
+    since: int  # incidents of its category in its circle since then
+
+
+@dataclass(frozen=True, kw_only=True)
 class Alerts:
+    """The alerts as of now, and what was scanned to find them."""
+
     alerts: list[Alert]  # the strongest first
+    withheld: int  # further clusters, which could point to one household
+    new_ground: list[NewGround]  # that has lately joined the records
     now: Periods
-    steps: np.ndarray  # the first day of each week, or month, of the history
     design: Design
     scanned: int  # incidents in the history
     recent: int  # those in the longest window
     repeats: int  # rows taken for another's crime
     default_geocoded: np.ndarray  # the rows on such a spot
     simulations: int
+    follow_up: Callable[[], list[FollowUp]] = field(repr=False)
+
+    @cached_property
+    def follow_ups(self) -> list[FollowUp]:
+        """One for each of last week's alerts. Asking runs last week's scan."""
+        return self.follow_up()
+
+    def is_continuing(self, alert: Alert) -> bool:
+        """Whether its place had an alert a week before too, in its category or in all together."""
+        return any(alert.signal.follows(earlier.alert.signal) for earlier in self.follow_ups)
 
     @property
     def new(self) -> list[Alert]:
-        return [alert for alert in self.alerts if not alert.continuing]
+        """Those that do not continue one of last week's."""
+        return [alert for alert in self.alerts if not self.is_continuing(alert)]
 
 
 def first_day_needed(recorded: Periods, max_days: int) -> np.datetime64:
-    """Earlier incidents reach no alert."""
+    """Earlier incidents reach no alert. Stops if these periods cannot give alerts."""
     unit = recorded.unit
-    if unit not in _STEP:
+    if unit not in STEP:
         raise UserError(
             f"The dates are known only to the {unit}, and alerts need them to the month or better. Use a field with "
             f'fuller dates, or compare {unit}s with "Space-time scan" (spacetimescan).'
@@ -98,192 +141,200 @@ def first_day_needed(recorded: Periods, max_days: int) -> np.datetime64:
             f"An alert compares a place with its own past, which needs at least {_LEAST_HISTORY[unit]} {unit}s of "
             f"data, and these cover {len(recorded)}. Give a longer span: a year is best."
         )
-    return Periods(unit, recorded.numbers[-1:] + 1 - _history(unit, max_days) - _STEP[unit]).starts[0]
+    same_days_last_year = YEAR[unit] + longest_window(unit, max_days) + DATE_DRIFT[unit]
+    reach = max(history_length(unit, max_days), same_days_last_year) + STEP[unit]
+    return Periods(unit, recorded.numbers[-1:] + 1 - reach).starts[0]
 
 
-def find_alerts(records: Records, settings: AlertSettings, progress: Progress = silent) -> Alerts:
-    first_day_needed(records.recorded, settings.max_days)
-    if 1 / (1 + settings.simulations) > LEVEL:
+def find_alerts(
+    incidents: Incidents,
+    settings: AlertSettings | None = None,
+    facts: RecordFacts | None = None,
+    progress: Progress = silent,
+) -> Alerts:
+    """Find the clusters of the last few weeks that are beyond their place's own past, and are still alive.
+
+    It is a prospective space-time permutation scan (Kulldorff and others 2005) of the last year, in each category and
+    in all together. With c of a category's N incidents in a cylinder where e are expected, its score is
+
+        c log(c / e) + (N - c) log((N - c) / (N - e)) + log prior.
+
+    An alert scores above the best cylinder, in any category, of 95% of the permutations of the dates.
+
+    Parameters
+    ----------
+    incidents : Incidents
+        With their categories, if they have any. A year and six weeks of them are used.
+    settings : AlertSettings, optional
+        The largest circle, the longest window and the number of permutations.
+    facts : RecordFacts, optional
+        Without it, now is the last incident's day, and a category is known to be sensitive only by its words.
+    progress : callable, optional
+        Called with the share done.
+
+    Returns
+    -------
+    Alerts
+        Each alert has its cases, its kind and its p. One that could point to a household is only counted.
+    """
+    settings = settings or AlertSettings()
+    facts = facts or RecordFacts()
+    recorded = _days_spanned(incidents) if facts.recorded is None else facts.recorded
+    first_day_needed(recorded, settings.max_days)
+    if settings.simulations is not None and 1 / (1 + settings.simulations) > LEVEL:
         raise UserError("With fewer than 19 simulations nothing can reach the 5% level. Raise SIMULATIONS.")
-    now = DayScan(records, settings)
-    maxima = now.maxima(part(progress, 0, 0.6))
-    found = now.distinct(critical_score(maxima))
-    continuing = _continuing(now, found, critical_score(maxima), part(progress, 0.6, 1))
-    alerts = [
-        now.alert(category, spree, float(simulated_p(spree.score * (1 - TIE), maxima)), old)
-        for (category, spree), old in zip(found, continuing)
-    ]
-    counted = now.rows[~now.repeats[0]]
+    offences = facts.offences or _offences_by_name(incidents)
+    facts = replace(facts, offences=offences, gaps=[*facts.gaps, *_before_relabelling(incidents, offences)])
+
+    scan = DayScan(Record(incidents, recorded[-1:], settings.max_radius, settings.max_days), recorded)
+    scanned = scan.total(scan.counted)
+    simulations = settings.simulations or (_LARGE_CITY_SIMULATIONS if scanned > _LARGE_CITY else _SIMULATIONS)
+    maxima = scan.maxima(simulations, settings.seed, part(progress, 0, 0.6))
+    signals = scan.told_once(scan.signals(critical_score(maxima), facts.gaps))
+    alerts = _alerts(scan, signals, maxima, facts)
     return Alerts(
-        alerts,
-        records.recorded[-1:],
-        Periods(now.unit, records.recorded.numbers[-1] + 1 - now.step * np.arange(now.steps, 0, -1)).starts,
-        now.design,
-        int(now.counts[counted].sum()),
-        int(now.counts[counted][now.age[counted] < now.design.windows[-1]].sum()),
-        int(now.repeats[0].sum()),
-        now.default_geocoded,
-        settings.simulations,
+        alerts=alerts,
+        withheld=len(signals) - len(alerts),
+        new_ground=[ground for ground in scan.new_ground if _is_news(ground, scan, critical_score(maxima))],
+        now=recorded[-1:],
+        design=scan.design,
+        scanned=scanned,
+        recent=scan.total(scan.recent(scan.counted)),
+        repeats=scan.repeated_rows,
+        default_geocoded=scan.default_geocoded,
+        simulations=simulations,
+        follow_up=lambda: [
+            _followed_up(earlier, scan, alerts)
+            for earlier in _last_weeks(scan, maxima, settings, facts, part(progress, 0.6, 1))
+        ],
     )
 
 
-def _longest(unit: str, max_days: int) -> int:
-    return max(1, round(max_days * PER_YEAR[unit] / PER_YEAR["day"]))
+def _days_spanned(incidents: Incidents) -> Periods:
+    if not len(incidents) or np.isnat(incidents.times).any():
+        raise UserError("Alerts need some incidents, with their dates.")
+    return Periods("day", np.arange(incidents.days.min(), incidents.days.max() + 1))
 
 
-def _history(unit: str, max_days: int) -> int:
-    return max(_HISTORY[unit], _HISTORY_IN_WINDOWS * _longest(unit, max_days))
+def _offences_by_name(incidents: Incidents) -> list[Offence]:
+    names = [""] if incidents.categories is None else incidents.categories.names
+    return [Offence(group=name, sensitive=is_sensitive(name)) for name in names]
 
 
-def critical_score(maxima: np.ndarray) -> float:
-    """A score above this has p at most 5%."""
-    return float(np.sort(maxima)[-int(LEVEL * (len(maxima) + 1) + 1e-9)]) * (1 + 2 * TIE)
-
-
-class DayScan:
-    """The scan as of the last recorded period. Nothing later reaches it."""
-
-    def __init__(self, records: Records, settings: AlertSettings) -> None:
-        self.records, self.settings, self.unit = records, settings, records.recorded.unit
-        numbers, xy, self.step = records.recorded.numbers, records.xy, _STEP[self.unit]
-        self.age = numbers[-1] - period_numbers(records.times, self.unit)
-        self.counts = np.ones(len(xy), np.int64) if records.counts is None else records.counts
-        history = _history(self.unit, settings.max_days)
-        covered = numbers[numbers > numbers[-1] - history]
-        self.steps = max(1, int(numbers[-1] + 1 - covered[0]) // self.step)
-        longest = min(_longest(self.unit, settings.max_days), max(1, len(covered) // _HISTORY_IN_WINDOWS))
-        windows = np.array([*(size for size in _WINDOWS[self.unit] if size < longest), longest])
-        radii = [*(size for size in _RADII if size < 0.9 * settings.max_radius), settings.max_radius]
-        self.design = Design(radii, windows, min(self.step, longest))
-
-        rows = np.flatnonzero((self.age >= 0) & (self.age < history) & (self.counts > 0))
-        rows = rows[np.lexsort((records.category[rows], *xy[rows].T, records.times[rows]))]
-        self.single = records.counts is None and self.unit == "day"  # whether rows for one crime can be told
-        within, across = np.zeros((2, len(rows)), bool)
-        if self.single and len(rows):
-            within, across = screening.repeats(xy[rows], records.times[rows], records.category[rows])
-        crimes = ~across if records.has_hours else np.ones(len(rows), bool)
-        spans = (crimes & (self.age[rows] < span) for span in (history, longest, self.design.typical))
-        sound = ~screening.on_default_geocodes(xy[rows], spans)
-        self.rows, self.default_geocoded, self.repeats = rows[sound], rows[~sound], (within[sound], across[sound])
-        self._streams: dict[int, Stream] = {}
-
-    @cached_property
-    def members(self) -> dict[int, np.ndarray]:
-        """The incidents of each category that has enough recent ones for an alert."""
-        own = self.rows[~self.repeats[0]]
-        codes = self.records.category[own]
-        groups = {code: own[codes == code] for code in np.unique(codes).tolist()}
-        if len(groups) > 1:
-            groups = {ALL: self.rows[~self.repeats[1]]} | groups
-        recent = np.where(self.age < self.design.windows[-1], self.counts, 0)
-        return {code: rows for code, rows in groups.items() if recent[rows].sum() >= FEWEST}
-
-    def _stratum(self, age: np.ndarray) -> np.ndarray:
-        """The weekday, so that a place's own weekly habit is expected of it."""
-        return age % self.step
-
-    def stream(self, category: int) -> Stream:
-        if category not in self._streams:
-            xy, rows = self.records.xy, np.repeat(self.members[category], self.counts[self.members[category]])
-            if self.single:
-                rows = rows[screening.earlier_alike(screening.spots(xy[rows]), self.age[rows]) < screening.AT_ONE_SPOT]
-            age = self.age[rows]
-            if self.records.counts is not None:
-                batch, limit = np.arange(len(rows)), np.ones(len(rows))
-            elif self.single:
-                batch, limit = screening.batches(xy[rows], self.records.times[rows], self.records.has_hours)
-            else:  # many rows at one spot in one month may be one crime
-                batch, limit = age * len(rows) + screening.spots(xy[rows]), np.full(len(rows), screening.AT_ONE_SPOT)
-            share = self.counts[self.members[category]].sum() / self.counts[self.rows[~self.repeats[0]]].sum()
-            self._streams[category] = Stream(self.design, xy[rows], age, self._stratum(age), batch, limit, share)
-        return self._streams[category]
-
-    def maxima(self, progress: Progress) -> np.ndarray:
-        """The highest score of each shuffle, over all categories: so the 5% holds for the whole list."""
-        maxima, rng = np.zeros(self.settings.simulations), np.random.default_rng(self.settings.seed)
-        edges = np.cumsum([0, *map(len, self.members.values())])
-        for category, start, stop in zip(self.members, edges, edges[1:]):
-            self.stream(category).raise_maxima(maxima, rng, part(progress, start / edges[-1], stop / edges[-1]))
-        return maxima
-
-    def inside(self, category: int, spree: Spree) -> np.ndarray:
-        rows = self.members[category]
-        return rows[np.hypot(*(self.records.xy[rows] - spree.centre).T) <= spree.radius + 0.01]
-
-    def cases(self, category: int, spree: Spree) -> np.ndarray:
-        rows = self.inside(category, spree)
-        return rows[self.age[rows] < spree.window]
-
-    def expected(self, category: int, spree: Spree, youngest: int, oldest: int) -> float:
-        """In the circle, for its share of the category's incidents of those periods."""
-        rows, inside = self.members[category], self.inside(category, spree)
-        age, counts = self.age[rows], self.counts[rows]
-        then = np.bincount(self._stratum(age), counts * ((age >= youngest) & (age <= oldest)))
-        shares = then / np.maximum(np.bincount(self._stratum(age), counts), 1)
-        return float(shares[self._stratum(self.age[inside])] @ self.counts[inside])
-
-    def distinct(self, critical: float) -> list[tuple[int, Spree]]:
-        """The alerts, each told once.
-
-        One in all categories is dropped where those of single ones hold half of its excess. Otherwise it takes in the
-        weaker ones that lie mostly within it, as when a festival raises several kinds of crime.
-        """
-        found = [(category, spree) for category in self.members for spree in self.stream(category).sprees(critical)]
-        single = [(category, spree, self.cases(category, spree)) for category, spree in found if category != ALL]
-        told, kept = np.concatenate([np.zeros(0, int), *(rows for *_, rows in single)]), []
-        for spree in (spree for category, spree in found if category == ALL):
-            rows = self.cases(ALL, spree)
-            excess = self.counts[rows].sum() - self.expected(ALL, spree, 0, spree.window - 1)
-            if self.counts[rows[np.isin(rows, told)]].sum() < excess / 2:
-                kept.append((ALL, spree))
-                single = [one for one in single if one[1].score > spree.score or np.isin(one[2], rows).mean() < 0.5]
-        return sorted(kept + [one[:2] for one in single], key=lambda pair: -pair[1].score)
-
-    def alert(self, category: int, spree: Spree, p: float, continuing: bool) -> Alert:
-        records, rows, inside = self.records, self.cases(category, spree), self.inside(category, spree)
-        youngest, oldest, now = int(self.age[rows].min()), int(self.age[rows].max()), records.recorded.numbers[-1]
-        when = ""
-        if self.unit == "day":
-            city = Background.of(records.times[self.members[category]]) if records.has_hours else None
-            busiest = busiest_times(records.times[rows], city, hours=records.has_hours)
-            when = busiest.days if busiest.borrowed else busiest.words
-        return Alert(
-            category,
-            spree.centre,
-            spree.radius,
-            Periods(self.unit, np.arange(now - oldest, now - youngest + 1)),
-            rows,
-            int(self.counts[rows].sum()),
-            np.bincount(records.category[rows], self.counts[rows]).astype(int),
-            self.expected(category, spree, youngest, oldest),
-            p,
-            continuing,
-            np.bincount(self.age[inside] // self.step, self.counts[inside], self.steps)[: self.steps][::-1],
-            when,
-        )
-
-
-def _continuing(now: DayScan, found: list[tuple[int, Spree]], critical: float, progress: Progress) -> list[bool]:
-    """Whether each overlaps an alert of a week before, in its category or in all together."""
-    recorded = now.records.recorded
-    earlier = recorded[recorded.numbers <= recorded.numbers[-1] - now.step]
-    if not found or len(earlier) < _LEAST_HISTORY[now.unit]:
-        return [False] * len(found)
-    before, current = DayScan(replace(now.records, recorded=earlier), now.settings), {category for category, _ in found}
-    kinds = [category for category in before.members if category in current or ALL in (category, *current)]
-    old = [
-        (category, spree) for category in kinds for spree in before.stream(category).sprees(critical - _CLEAR_MARGIN)
+def _before_relabelling(incidents: Incidents, offences: Sequence[Offence]) -> list[Unrecorded]:
+    """A category whose labels changed may have lain elsewhere before, so that time says nothing of it."""
+    everywhere = np.ones(len(incidents), bool)
+    return [
+        Unrecorded(on_ground=everywhere, first=incidents.times.min(), stop=offence.relabelled_on, category=category)
+        for category, offence in enumerate(offences)
+        if offence.relabelled_on is not None
     ]
-    scores = np.array(
-        [
-            max(
-                (was.score for kind, was in old if spree.overlaps(was) and (kind == own or ALL in (kind, own))),
-                default=-np.inf,
-            )
-            for own, spree in found
-        ]
+
+
+def _is_news(ground: NewGround, scan: DayScan, critical: float) -> bool:
+    """Whether it joined lately, and is large or would have raised an alert."""
+    if scan.age[ground.rows].max() > _NEWS_STEPS * scan.step:
+        return False
+    sprees = (spree for stream in scan.streams.values() for spree in stream.sprees(critical))
+    xy = scan.incidents.xy[ground.rows]
+    return scan.total(ground.rows) >= _NEWS_INCIDENTS or any(spree.holds(xy).sum() >= FEWEST for spree in sprees)
+
+
+def _alerts(scan: DayScan, signals: list[Signal], maxima: np.ndarray, facts: RecordFacts) -> list[Alert]:
+    """The signals that may be shown, as alerts."""
+    sensitive = np.array([offence.sensitive for offence in facts.offences])
+    police_led = np.array([offence.police_led for offence in facts.offences])
+    shown = filter(None, (_without_households(scan, signal, sensitive) for signal in signals))
+    return [_alert(scan, signal, maxima, sensitive, police_led) for signal in shown]
+
+
+def _without_households(scan: DayScan, signal: Signal, sensitive: np.ndarray) -> Signal | None:
+    """The signal without its sensitive offences that are no series; or none, if it rests on them."""
+    codes = scan.incidents.category_codes
+    allowed = nameable(codes[signal.cases], sensitive, scan.incidents.xy[signal.cases])
+    for category in np.flatnonzero(allowed & sensitive).tolist():
+        own = scan.signal(category, signal.spree, signal.peers[codes[signal.peers] == category])
+        allowed[category] = not _is_one_home_among_the_usual(scan, own)
+    rest = scan.signal(signal.category, signal.spree, signal.peers[allowed[codes[signal.peers]]])
+    taken_out = scan.total(signal.cases) - scan.total(rest.cases)
+    if taken_out and (scan.total(rest.cases) < FEWEST or taken_out >= scan.excess(signal) / 2):
+        return None
+    # Where none of the cases is taken out, the circle's past stays whole too.
+    return rest if taken_out else signal
+
+
+def _is_one_home_among_the_usual(scan: DayScan, signal: Signal) -> bool:
+    """On busy ground, the usual few cases nearby would make up the three points for what is one household's news."""
+    cases = scan.incidents.take(signal.cases)
+    at_home = most_at_a_spot(cases.xy, cases.counts)
+    elsewhere = scan.total(signal.cases) - at_home
+    if at_home < max(elsewhere, FEWEST):
+        return False
+    expected = scan.expected(signal, 0, signal.spree.window - 1)
+    expected_elsewhere = expected * (1 - at_home / scan.total(signal.inside))
+    return bool(pdtrc(elsewhere - 1, expected_elsewhere) > LEVEL)
+
+
+def _alert(scan: DayScan, signal: Signal, maxima: np.ndarray, sensitive: np.ndarray, police_led: np.ndarray) -> Alert:
+    cases = scan.incidents.take(signal.cases)
+    youngest, oldest = int(scan.age[signal.cases].min()), int(scan.age[signal.cases].max())
+    now = scan.recorded.numbers[-1]
+    expected = scan.expected(signal, youngest, oldest)
+    kind = kind_of(scan, signal, police_led, expected)
+    if kind == "one address" and sensitive[cases.category_codes].any():
+        kind = "spree"  # it is a series at three points or more, and its busiest may be a home
+    by_step = np.bincount(scan.age[signal.inside] // scan.step, scan.incidents.counts[signal.inside], scan.steps)
+    return Alert(
+        signal=signal,
+        kind=kind,
+        periods=Periods(scan.unit, np.arange(now - oldest, now - youngest + 1)),
+        observed=scan.total(signal.cases),
+        mix=np.bincount(cases.category_codes, cases.counts).astype(int),
+        expected=expected,
+        p=float(simulated_p(signal.spree.score * (1 - TIE), maxima)),
+        history=by_step[: scan.steps][::-1],
+        when=_busiest_times(scan, signal) if scan.unit == "day" else "",
     )
-    if (np.abs(scores - critical) <= _CLEAR_MARGIN).any():
-        critical = critical_score(before.maxima(progress))
-    return (scores > critical).tolist()
+
+
+def _busiest_times(scan: DayScan, signal: Signal) -> str:
+    """The cases' own hours and weekdays. A row weighs as the incidents that it stands for."""
+    incidents = scan.incidents
+
+    def times(rows: np.ndarray) -> np.ndarray:
+        return np.repeat(incidents.times[rows], incidents.counts[rows].astype(np.int64))
+
+    city = Background.of(times(signal.peers)) if incidents.has_hours else None
+    busiest = busiest_times(times(signal.cases), city, hours=incidents.has_hours)
+    return busiest.days if busiest.borrowed else busiest.words
+
+
+def _last_weeks(
+    now: DayScan, maxima: np.ndarray, settings: AlertSettings, facts: RecordFacts, progress: Progress
+) -> list[Alert]:
+    """The alerts of a week before, from the incidents that had been reported by then."""
+    recorded = now.recorded[now.recorded.numbers <= now.recorded.numbers[-1] - now.step]
+    if len(recorded) < _LEAST_HISTORY[now.unit]:
+        return []
+    known = None if facts.reported is None else facts.reported < recorded.stops[-1]
+    scan = DayScan(now.record, recorded, known)
+    critical = critical_score(maxima)
+    # In a large city, this week's critical score is as near to last week's as further permutations would come.
+    margin = 0 if settings.simulations is None and len(maxima) < _SIMULATIONS else _CLEAR_MARGIN
+    signals = scan.signals(critical - margin, facts.gaps)
+    if any(signal.spree.score <= critical + margin for signal in signals):
+        maxima = scan.maxima(len(maxima), settings.seed, progress)
+        signals = scan.signals(critical_score(maxima), facts.gaps)
+    return _alerts(scan, scan.told_once(signals), maxima, facts)
+
+
+def _followed_up(earlier: Alert, now: DayScan, alerts: list[Alert]) -> FollowUp:
+    codes = now.incidents.category_codes
+    if earlier.category == ALL:
+        # Only its own kinds, which have passed the privacy rule.
+        peers = now.crimes[np.isin(codes[now.crimes], np.flatnonzero(earlier.mix))]
+    else:
+        peers = now.counted[codes[now.counted] == earlier.category]
+    since = now.signal(earlier.category, replace(earlier.signal.spree, window=now.step), peers).cases
+    successor = next((at for at, alert in enumerate(alerts) if alert.signal.follows(earlier.signal)), None)
+    return FollowUp(alert=earlier, successor=successor, since=now.total(since))

@@ -5,15 +5,33 @@ may repeat. Counts are held in the smallest whole type, with the replicates side
 of them is a few vector instructions.
 """
 
+import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csc_matrix, csr_matrix
 
 from .likelihood import Statistic
 
-Deal = Callable[[int, np.random.Generator], csr_matrix]  # so many replicates
+Simulate = Callable[[int, np.random.Generator], csr_matrix]  # draws so many replicates
 BLOCK_BYTES = 2**21  # of counts worked on at once: they should stay in the processor's cache
+
+
+class Shape(NamedTuple):
+    """The size of a table of places by the periods that are scanned."""
+
+    places: int
+    periods: int
+
+
+@dataclass(frozen=True)
+class Contenders:
+    """Pairs of a cylinder and a replicate."""
+
+    cylinder: np.ndarray
+    replicate: np.ndarray
 
 
 def batches(simulations: int, bytes_each: float, most_bytes: int) -> Iterator[slice]:
@@ -27,64 +45,80 @@ def count_type(most_expected: float) -> np.dtype:
     return np.min_scalar_type(int(most_expected + 11 * np.sqrt(most_expected) + 40))
 
 
-def permuted(place: np.ndarray, period: np.ndarray, stratum: np.ndarray, shape: tuple[int, int]) -> Deal:
-    """The cases' periods, shuffled among the cases of each stratum. `shape` is the places and the scanned periods.
+def permutations(place: np.ndarray, period: np.ndarray, stratum: np.ndarray, shape: Shape) -> Simulate:
+    """Replicates in which the cases' periods are permuted among the cases of each stratum.
 
-    Only the cases dealt into scanned periods matter. Where those are a tenth of all, one shuffle gives ten replicates.
+    Only the cases that get a scanned period matter, so a replicate is a random choice of cases for those periods.
+    Where they are a tenth of all cases, the ten tenths of one permutation give ten replicates.
     """
     order = np.argsort(stratum, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1)
-    strata = [(place[rows].astype(np.int32), np.sort(period[rows][period[rows] < shape[1]])) for rows in groups]
-    slots = np.concatenate([slots for _, slots in strata]).astype(np.min_scalar_type(shape[1]))
+    strata = np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1)
+    places = [place[rows].astype(np.int32) for rows in strata]
+    scanned = [np.sort(period[rows][period[rows] < shape.periods]) for rows in strata]
+    periods = np.concatenate(scanned).astype(np.min_scalar_type(shape.periods))
 
-    def deal(size: int, rng: np.random.Generator) -> csr_matrix:
-        picks = [np.zeros((size, 0), np.int32)]
-        for places, own in strata:
-            if len(own):
-                hands = len(places) // len(own)
-                decks = rng.permuted(np.tile(places, (-(-size // hands), 1)), axis=1)
-                picks.append(decks[:, : hands * len(own)].reshape(-1, len(own))[:size])
-        starts = np.arange(size + 1) * len(slots)
-        dealt = csc_matrix((np.tile(slots, size), np.hstack(picks).ravel(), starts), (shape[0], size)).tocsr()
-        columns = dealt.data.astype(np.int32) * np.int32(size) + dealt.indices
-        return csr_matrix((np.ones(len(columns), np.uint8), columns, dealt.indptr), (shape[0], shape[1] * size))
+    def simulate(size: int, rng: np.random.Generator) -> csr_matrix:
+        chosen = [_choices(own, len(wanted), size, rng) for own, wanted in zip(places, scanned) if len(wanted)]
+        chosen_places = np.hstack([np.zeros((size, 0), np.int32), *chosen]).ravel()
+        starts = np.arange(size + 1) * len(periods)
+        # Places x replicates, holding each case's period. The conversion is a counting sort by place.
+        by_place = csc_matrix((np.tile(periods, size), chosen_places, starts), (shape.places, size)).tocsr()
+        columns = by_place.data.astype(np.int32) * np.int32(size) + by_place.indices
+        ones = np.ones(len(columns), np.uint8)
+        return csr_matrix((ones, columns, by_place.indptr), (shape.places, shape.periods * size))
 
-    return deal
+    return simulate
 
 
-def from_cells(counts: np.ndarray, place: np.ndarray, period: np.ndarray, shape: tuple[int, int]) -> csr_matrix:
-    """From replicates x cells, and each cell's place and period."""
+def _choices(values: np.ndarray, wanted: int, size: int, rng: np.random.Generator) -> np.ndarray:
+    """`size` rows, each of `wanted` values that are drawn without replacement."""
+    per_permutation = len(values) // wanted
+    permuted = rng.permuted(np.tile(values, (math.ceil(size / per_permutation), 1)), axis=1)
+    return permuted[:, : per_permutation * wanted].reshape(-1, wanted)[:size]
+
+
+def from_cells(counts: np.ndarray, place: np.ndarray, period: np.ndarray, shape: Shape) -> csr_matrix:
+    """Replicates from a table of replicates x cells, and each cell's place and period."""
     replicate, cell = np.nonzero(counts)
     where = (place[cell], period[cell] * len(counts) + replicate)
-    return csr_matrix((counts[replicate, cell], where), (shape[0], shape[1] * len(counts)))
+    return csr_matrix((counts[replicate, cell], where), (shape.places, shape.periods * len(counts)))
 
 
-def as_type(dealt: csr_matrix, kind: np.dtype) -> csr_matrix:
-    """Unlike `astype`, this does not stop to sort and sum the entries."""
-    return csr_matrix((dealt.data.astype(kind, copy=False), dealt.indices, dealt.indptr), dealt.shape)
+def as_type(replicates: csr_matrix, kind: np.dtype) -> csr_matrix:
+    """The same replicates in another type. Unlike `astype`, this does not stop to sort and sum the entries."""
+    if replicates.dtype == kind:
+        return replicates
+    return csr_matrix((replicates.data.astype(kind), replicates.indices, replicates.indptr), replicates.shape)
 
 
-def running_counts(dealt: csr_matrix, places: np.ndarray, starts: np.ndarray, periods: int) -> np.ndarray:
+def running_counts(replicates: csr_matrix, places: np.ndarray, starts: np.ndarray, periods: int) -> np.ndarray:
     """Groups x periods x replicates: the cases up to each period. Group g is `places[starts[g] : starts[g + 1]]`."""
-    picked = dealt[places]
-    counts = csr_matrix((picked.data, picked.indices, picked.indptr[starts]), (len(starts) - 1, dealt.shape[1]))
-    running = counts.toarray().reshape(len(starts) - 1, periods, -1)
+    groups = len(starts) - 1
+    picked = replicates[places]
+    # Joining a group's rows into one repeats its entries, which `toarray` adds up.
+    joined = csr_matrix((picked.data, picked.indices, picked.indptr[starts]), (groups, replicates.shape[1]))
+    running = joined.toarray().reshape(groups, periods, -1)
     for period in range(1, periods):
         running[:, period] += running[:, period - 1]
     return running
 
 
-def contenders(
-    counts: np.ndarray, expected: np.ndarray, statistic: Statistic, floor: np.ndarray | float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Of cylinders x replicates, the positions whose statistic is above `floor`, which may differ by cylinder."""
-    top = counts.max(axis=1)
-    rows = np.flatnonzero(statistic(top, expected) > floor)
-    expected, floor = expected[rows], np.broadcast_to(floor, len(top))[rows]
-    too_few, enough = expected.astype(np.int64), top[rows].astype(np.int64)
+def contenders(counts: np.ndarray, expected: np.ndarray, statistic: Statistic, floor: np.ndarray | float) -> Contenders:
+    """Of cylinders x replicates, those whose statistic is above `floor`, which may differ by cylinder.
+
+    Logarithms are slow. So each cylinder's least count that passes is found by bisection, and counts are compared.
+    """
+    highest = counts.max(axis=1)
+    hopeful = np.flatnonzero(statistic(highest, expected) > floor)
+    expected = expected[hopeful]
+    floor = np.broadcast_to(floor, len(highest))[hopeful]
+    too_few = expected.astype(np.int64)
+    enough = highest[hopeful].astype(np.int64)
     while (enough - too_few > 1).any():
         middle = (too_few + enough) // 2
-        above = statistic(middle, expected) > floor
-        too_few, enough = np.where(above, too_few, middle), np.where(above, middle, enough)
-    found = np.flatnonzero(counts[rows] >= enough.astype(counts.dtype)[:, None])
-    return rows[found // counts.shape[1]], found % counts.shape[1]
+        passes = statistic(middle, expected) > floor
+        too_few = np.where(passes, too_few, middle)
+        enough = np.where(passes, middle, enough)
+    found = np.flatnonzero(counts[hopeful] >= enough.astype(counts.dtype)[:, None])
+    row, replicate = np.divmod(found, counts.shape[1])
+    return Contenders(hopeful[row], replicate)
