@@ -85,7 +85,9 @@ def test_the_scatter_holds_every_trip_rounded_and_the_weak_flows_have_a_map():
     assert len(drawn) < len(true) / 10
     few = (FLOWS > 0) & (FLOWS < 5) & ~np.eye(12, dtype=bool)
     mean = np.average(KM[few], weights=FLOWS[few])
-    assert weak["caption"].startswith(f"{few.sum()} flows of under 5 trips, whose trips run {mean:.1f} km")
+    assert weak["caption"].startswith(
+        f"The map shows the {few.sum()} flows of under 5 trips. Their trips run {mean:.1f} km"
+    )
 
 
 def test_qgis_draws_the_strongest_flows_as_arrows():

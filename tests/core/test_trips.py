@@ -11,7 +11,6 @@ from crimedynamics.algorithms.core.methods.trips.arcs import arcs, strongest
 from crimedynamics.algorithms.core.methods.trips.design import CONSTRAINTS, NotEstimable, PairDesign, Term
 from crimedynamics.algorithms.core.methods.trips.flows import quantiles, rank_correlation
 from crimedynamics.algorithms.core.methods.trips.ladder import (
-    Specification,
     fit_ladder,
     folds,
     held_out_deviance,
@@ -278,7 +277,7 @@ def test_the_ladder_is_the_papers():
     rng = np.random.default_rng(8)
     world = make_world(12, rng)
     pairs = [Term(name, name, "pair", rng.random((12, 12))) for name in ("commuting", "leisure")]
-    specification = Specification(world.km, world.terms[0], world.terms[1:], pairs, spillovers=True)
+    specification = world.specification(pair_terms=pairs, spillovers=True)
     models = fit_ladder(world.independent_trips(3000, rng), specification)
     assert list(models) == ["0", "1", "1+", "2a", "2b", "3"]
     assert list(models["2b"].by_name) == ["intercept", *TRUTH, "leisure", "origin_spillover", "destination_spillover"]
@@ -291,8 +290,8 @@ def test_offenders_are_held_out_whole_and_spillovers_come_from_the_rest():
     for sample in (trips, anonymous(trips)):
         np.testing.assert_array_equal(sum(folds(sample, rng)), sample.count)
     expected = 0
-    for models, test in refits(trips, specification, np.random.default_rng(0), lambda done: None):
-        model = models["2"]
+    for refit in refits(trips, specification, np.random.default_rng(0), lambda done: None):
+        model, test = refit.models["2"], refit.held_out
         assert not set(model.trips.offender) & set(test.offender)
         np.testing.assert_allclose(model.terms[-2].values, specification.weights @ (trips.matrix - test.matrix))
         expected += sm.families.Poisson().deviance(test.matrix, model.mean * test.total / model.trips.total)

@@ -35,7 +35,7 @@ class World:
     def specification(self, factor=None, **options):
         """`factor` is a further one: its end, and its values."""
         further = [Term("factor", "Factor", *factor)] if factor else []
-        return Specification(self.km, self.terms[0], self.terms[1:] + further, [], **options)
+        return Specification(km=self.km, distance=self.terms[0], zone_terms=self.terms[1:] + further, **options)
 
     def pulled(self, factors):
         """With the trips to each zone multiplied."""

@@ -1,12 +1,11 @@
-"""The factors of `sticaregression`, with its default settings but for the coarsest cells, on Chicago and Portland."""
+"""The factors of `sticaregression`, with its default settings, on Chicago and Portland."""
 
 import numpy as np
 
-from crimedynamics.algorithms.core.methods.stica.factors import FactorLayer, measured
-from crimedynamics.algorithms.core.methods.stica.stica_regression import regress
-from crimedynamics.algorithms.core.methods.stica.zones import Method
+from crimedynamics.algorithms.core.methods.stica.stica_regression import stica_regression
 
-from .trial_stica import default_study, records
+from .bounds import Row, at_least, at_most
+from .trial_stica import first_years, records
 
 
 def made_up_places(xy, rng):
@@ -17,25 +16,26 @@ def made_up_places(xy, rng):
 
 def linked(xy, days, places):
     """Whether the tool finds more crime at the places, whether it finds any link, and whether a plain t test does."""
-    study = default_study(xy, days, 2).within_hull()
-    values = measured(FactorLayer("", "points", places), study)[:, None]
-    found = regress(study, values, np.ones(len(values), bool), 4, Method(starts=2))
-    plain = abs(np.corrcoef(values[:, 0], found.density)[0, 1]) * np.sqrt(len(values)) > 1.96
+    found = stica_regression(first_years(xy, days, 2), [places])
+    plain = abs(np.corrcoef(found.factors[:, 0], found.density)[0, 1]) * np.sqrt(len(found.density)) > 1.96
     return found.effects.clear[0] and found.effects.estimate[0] > 0, found.effects.clear[0], plain
 
 
 def main():
     rng = np.random.default_rng(1)
     _, ours, plain = np.sum([linked(xy, days, made_up_places(xy, rng)) for xy, days in records(48, rng)], axis=0)
-    yield "False alarms", "Made-up clusters of places, on two years of real incidents, 48 runs", f"a link in {ours}"
+    trial = "Made-up clusters of places, on two years of real incidents, 48 runs"
+    yield Row("False alarms", trial, f"a link in {ours}", [at_most(7, ours)])
     found = 0
     for xy, days in records(24, rng):
         places, size = made_up_places(xy, rng), len(xy) // 3
         added = places[rng.integers(len(places), size=size)] + rng.normal(0, 100, (size, 2))
         found += linked(np.vstack([xy, added]), np.append(days, rng.choice(days, size)), places)[0]
-    yield "Power", "A third more incidents, added round those places, 24 runs", f"a link in {found}"
-    yield (
+    trial = "A third more incidents, added round those places, 24 runs"
+    yield Row("Power", trial, f"a link in {found}", [at_least(20, found)])
+    yield Row(
         "Use",
         "The 48 made-up sets, against the t test of a plain regression on cells",
         f"{ours} false links against {plain}",
+        [at_most(plain / 3, ours)],
     )

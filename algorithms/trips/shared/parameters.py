@@ -9,7 +9,7 @@ from ...layers import blocks
 from ...layers.parameters import POINTS, TABLE, Parameter, advanced, choice, field, flag, helped, number, source
 
 
-def trips() -> list[Parameter]:
+def trips(*, optional: bool = False) -> list[Parameter]:
     crs = QgsProcessingParameterCrs("COORDINATE_CRS", "CRS of coordinate columns", optional=True)
     coordinates = [
         field(
@@ -26,9 +26,10 @@ def trips() -> list[Parameter]:
             "TRIPS",
             "Trips",
             "Lines from home to offence, a table with each end's zone key or coordinates, or offence points with the "
-            "home's. A pair of zones that is not listed has no trips.",
+            "home's. A pair of zones that is not listed has no trips."
+            + (" Without them, the ranking is a rough one, by distance alone." if optional else ""),
             TABLE,
-            optional=False,
+            optional=optional,
         ),
         field(
             "ORIGIN_FIELD",
@@ -59,9 +60,10 @@ def trips() -> list[Parameter]:
         source(
             "ZONES",
             "Zones",
-            "Polygons such as districts; or their centres, as points or as a table with X and Y columns.",
+            "Polygons such as districts; or their centres, as points or as a table with X and Y columns."
+            + (" They are needed with trips. Otherwise squares are laid around the offences." if optional else ""),
             TABLE,
-            optional=False,
+            optional=optional,
         ),
         field(
             "ZONE_ID", "Key of the zones", "A field that differs for each zone. Without it, the feature id.", "ZONES"

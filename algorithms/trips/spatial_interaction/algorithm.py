@@ -60,4 +60,4 @@ class SpatialInteraction(Algorithm):
             "ZONE_TOTALS": lambda: layers.totals(zones, found),
             "TABLE": lambda: layers.table(found),
         }
-        return Result(lambda: report.findings(zones, found), outputs, report.headline(found))
+        return Result(lambda: report.findings(zones, found), outputs, report.headline(found), found=found)

@@ -40,4 +40,4 @@ class TripFlows(Algorithm):
         zones, km = rows.zones, None if rows.km is None else rows.km[rows.account.used]
         flows = trip_flows(rows.trips(), zones.centres, zones.km2, km)
         outputs = {"OUTPUT": lambda: layers.lines(zones, flows), "ZONE_TOTALS": lambda: layers.totals(zones, flows)}
-        return Result(lambda: report.findings(zones, flows), outputs, report.headline(flows))
+        return Result(lambda: report.findings(zones, flows), outputs, report.headline(flows), found=flows)

@@ -7,15 +7,17 @@ import numpy as np
 import shapely
 
 from ....ui.charts import Bars, Lines, Map, Multiples, Series, Shapes
-from ....ui.findings import Findings, Table
+from ....ui.findings import Excerpt, Finding, Findings, Table
 from ....ui.styles import BLUES
 from ....ui.words import count, number, percent
+from ...core.house_style import distance, long_unit
 from ...core.methods.trips.trip_flows import WEAK, TripFlows
 from ...core.stats.ranking import highest
 from ..shared.layers import Zones, flow_style, flow_table, over_zones, side_by_side
 from . import layers
 
 _MEASURES = {"true": "Home to offence", "by zone": "Zone to zone"}
+_CAVEAT = "This covers only offenders who were identified, who may travel less far than others."
 _TOP = 10
 
 
@@ -63,20 +65,39 @@ def findings(zones: Zones, flows: TripFlows) -> Findings:
     caption = "Departures and arrivals include the trips within the zone."
     by_zone = Multiples("Trips by zone", side_by_side(zones, dict(zip(titles, totals.values()))), caption=caption)
     charts = [*_flow_map(zones, flows), by_zone, *_bands(flows), *_scatter(flows), *_weak_map(zones, flows)]
-    return Findings(sentences, charts, _tables(zones, flows), notes, numbers, brief=_brief(zones, flows))
+    items = _items(zones, flows)
+    excerpt = Excerpt(
+        sentences=[*(item.sentence for item in items), _CAVEAT],
+        charts=charts[:1],
+        tables=[_largest(zones, flows)] if len(flows.between) else [],
+        evidence=" ".join(notes[:2]),
+    )
+    tables = _tables(zones, flows)
+    return Findings(sentences, charts, tables, notes, numbers, brief=excerpt.sentences, items=items, excerpt=excerpt)
 
 
-def _brief(zones: Zones, flows: TripFlows) -> list[str]:
-    names, pairs = zones.areas.names, flows.pairs
+def _items(zones: Zones, flows: TripFlows) -> list[Finding]:
+    """How far offenders go, and the busiest route."""
     near = f"Offenders stayed in their home area for {percent(flows.within_share)} of their offences"
+    advice = ""
     if np.isfinite(flows.median_km):
-        near += f", and half of their trips were within about {number(flows.median_km, 2)} km"
-    routes = [
-        f"No route between areas had more trips than {names[pairs['origin'][top]]} to "
-        f"{names[pairs['destination'][top]]}, with {number(pairs['trips'][top])}."
-        for top in flows.between[:1]
-    ]
-    return [f"{near}.", *routes, "This covers only offenders who were identified, who may travel less far than others."]
+        near += f", and half of their trips were within about {_length(flows.median_km)}"
+        advice = f"Begin a search for an offender within {_length(flows.median_km)} of the offence."
+    items = [Finding(kind="trips", sentence=f"{near}.", advice=advice, count=flows.trips.total)]
+    for top in flows.between[:1]:
+        home, offence, trips = (flows.pairs[column][top] for column in ("origin", "destination", "trips"))
+        sentence = (
+            f"No route between areas had more trips than {zones.areas.names[home]} to {zones.areas.names[offence]}, "
+            f"with {number(trips)}."
+        )
+        place, shape = zones.areas.names[offence], zones.areas.shapes[offence]
+        items.append(Finding(kind="trips", sentence=sentence, place=place, shape=shape, count=trips, status="route"))
+    return items
+
+
+def _length(km: float) -> str:
+    """To two figures, which are too few to find a home by."""
+    return f"{number(long_unit().of(km), 2)} {long_unit().symbol}"
 
 
 def _sentences(zones: Zones, flows: TripFlows) -> list[str]:
@@ -85,9 +106,7 @@ def _sentences(zones: Zones, flows: TripFlows) -> list[str]:
     for measure, sample in list(flows.distances.items())[:1]:
         known = sample.trips.sum()
         which = "" if np.isclose(known, total, 1e-12) else f" of the {known:,.0f} with a known distance"
-        first += (
-            f", and half{which} were no longer than {number(flows.median_km, 2)} km from {_MEASURES[measure].lower()}"
-        )
+        first += f", and half{which} were no longer than {_length(flows.median_km)} from {_MEASURES[measure].lower()}"
     for top in flows.between[:1]:
         ties = int((pairs["trips"][flows.between] == pairs["trips"][top]).sum())
         first += f". The largest flow{f' (one of {ties:,} that tie)' if ties > 1 else ''} is from "
@@ -122,10 +141,12 @@ def _weak_map(zones: Zones, flows: TripFlows) -> list[Map]:
     weak, drawn, pairs = flows.weak, flows.weak_sample, flows.pairs
     if not len(weak):
         return []
-    caption = f"{count(len(weak), 'flow')} of under {WEAK} trips, whose trips run {number(flows.mean_km(weak), 2)} km"
-    caption += " on average"
+    caption = (
+        f"The map shows the {count(len(weak), 'flow')} of under {WEAK} trips. Their trips run "
+        f"{_length(flows.mean_km(weak))} on average"
+    )
     if len(strong := flows.between[: -len(weak)]):
-        caption += f", against {number(flows.mean_km(strong), 2)} km for the stronger flows"
+        caption += f", against {_length(flows.mean_km(strong))} for the stronger flows"
     caption += f". An even sample of {len(drawn):,} is drawn." if len(drawn) < len(weak) else "."
     sizes, ends = pairs["trips"][drawn], np.column_stack([pairs["origin"][drawn], pairs["destination"][drawn]])
     style = replace(flow_style("trips", sizes, "Weak flows"), arrows=False, opacity=0.7).sized(0.12, 0.4)
@@ -134,10 +155,12 @@ def _weak_map(zones: Zones, flows: TripFlows) -> list[Map]:
 
 
 def _scatter(flows: TripFlows) -> list[Lines]:
-    if len(flows.distances) < 2 or not len(flows.both_distances[0]):
+    if len(flows.distances) < 2 or not len(flows.both_distances.trips):
         return []
-    true, by_zone, trips = flows.scatter
-    size, span = np.digitize(trips, (3, 10, 30)), np.array([np.min([true, by_zone]), np.max([true, by_zone])])
+    points, unit = flows.scatter, long_unit()
+    true, by_zone = unit.of(points.true), unit.of(points.by_zone)
+    size = np.digitize(points.trips, (3, 10, 30))
+    span = np.array([np.min([true, by_zone]), np.max([true, by_zone])])
     series = [
         Series(label, by_zone[size == at], colour=BLUES[at + 1], look="points", x=true[size == at])
         for at, label in enumerate(("under 3 trips", "3 to under 10", "10 to under 30", "30 or more"))
@@ -151,10 +174,10 @@ def _scatter(flows: TripFlows) -> list[Lines]:
             from_zero=False,
             log_x=True,
             log_y=True,
-            x_label="Home to offence (km)",
-            y_label="Zone to zone (km)",
+            x_label=f"Home to offence ({unit.symbol})",
+            y_label=f"Zone to zone ({unit.symbol})",
             caption="Above the line, the zones make a trip look longer than it was. Distances are rounded in steps of "
-            "a third, from 100 m up, so that no point shows one journey's exact length.",
+            f"a third, from {distance(100)} up, so that no point shows one journey's exact length.",
         )
     ]
 
@@ -163,10 +186,12 @@ def _bands(flows: TripFlows) -> list[Bars]:
     """In bands, as a single trip's exact length would help to find its home."""
     if not flows.distances:
         return []
-    lower, shares = flows.bands
+    bands = flows.bands(long_unit().size)
+    lower, shares = bands.lower, bands.shares
     names = [*(f"{a:g} to {b:g}" for a, b in pairwise(lower)), f"{lower[-1]:g} or more"]
     series = [Series(_MEASURES[measure], values) for measure, values in shares.items()]
-    return [Bars("How far offenders travel", names, series, x_label="km", y_label="Share of trips", percent=True)]
+    unit = long_unit().symbol
+    return [Bars("How far offenders travel", names, series, x_label=unit, y_label="Share of trips", percent=True)]
 
 
 def _largest(zones: Zones, flows: TripFlows) -> Table:
@@ -184,14 +209,14 @@ def _tables(zones: Zones, flows: TripFlows) -> list[Table]:
     spread = {
         "Measured": [_MEASURES[measure] for measure in flows.distances],
         "Trips": [sample.trips.sum() for sample in samples],
-        "Mean": [sample.mean for sample in samples],
-        **{name: [sample.quantile(share) for sample in samples] for name, share in shares.items()},
+        "Mean": [long_unit().of(sample.mean) for sample in samples],
+        **{name: [long_unit().of(sample.quantile(share)) for sample in samples] for name, share in shares.items()},
     }
     tables = [
         _largest(zones, flows),
         Table(
             "The busiest zones", {"Zone": zones.areas.names_of(busiest), **by_zone}, places=zones.areas.shapes[busiest]
         ),
-        Table("Distances in km", spread),
+        Table(f"Distances in {long_unit().symbol}", spread),
     ]
     return [table for table in tables if table.text_rows()]

@@ -18,7 +18,7 @@ MOST_OFFENCES = 3
 class ZoneMarks:
     """What a report may say of one of the fewest zones."""
 
-    cells: np.ndarray  # of its leading places, as positions in the study
+    cells: np.ndarray  # of its leading places, as positions in the study; none if it is most of the ground
     shapes: np.ndarray  # of those places
     offences: dict[str, float]  # its commonest, each with its share of the zone's incidents
 
@@ -37,11 +37,12 @@ def zone_marks(found: WeekZones, zone: int, sensitive: np.ndarray | None = None)
     near_then = study.incidents_near(in_zone[in_telling_hours[in_zone]], weights)
     excess = near_then - city_share * study.incidents_near(in_zone, weights)
     excess = np.where((labels == zone) & (excess > 0), excess, np.nan)
+    most_places = 0 if found.is_most_of_the_ground(zone) else MOST_PLACES
     names = study.offence_names
     allowed = np.ones(len(names), bool)
 
     if isinstance(study, GridStudy):
-        cells = study.highest_apart(excess, MOST_PLACES)
+        cells = study.highest_apart(excess, most_places)
         middles = study.grid.centres(study.cells[cells])
         shapes = study.discs(middles)
         if sensitive is None:
@@ -51,7 +52,7 @@ def zone_marks(found: WeekZones, zone: int, sensitive: np.ndarray | None = None)
             for rows in (in_zone, *at_places):
                 allowed &= nameable(study.offence[rows], sensitive, study.xy[rows])
     else:
-        cells = highest(excess, MOST_PLACES)
+        cells = highest(excess, most_places)
         shapes = study.tilings[0].shapes[study.cells[cells]]
 
     if len(names) < 2:

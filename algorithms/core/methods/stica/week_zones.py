@@ -116,9 +116,15 @@ class WeekZones:
 
     @property
     def confirmed(self) -> list[int]:
-        """Among the fewest zones, those with hours of their own. The most distinct comes first."""
+        """Among the fewest zones, those with hours of their own: the most distinct first, and a vast one last."""
         zones = self.hours[0]
-        return sorted((at for at, zone in enumerate(zones) if zone.confirmed), key=lambda at: -zones[at].contrast)
+        own = [zone for zone, hours in enumerate(zones) if hours.confirmed]
+        return sorted(own, key=lambda zone: (self.is_most_of_the_ground(zone), -zones[zone].contrast))
+
+    def is_most_of_the_ground(self, zone: int, index: int = 0) -> bool:
+        """Such a zone is the backdrop to the others, and no place stands for it. `index` picks the zoning."""
+        km2 = self.zonings[index].km2(self.study)
+        return bool(km2[zone] > km2.sum() / 2)
 
     @property
     def heaped(self) -> float:

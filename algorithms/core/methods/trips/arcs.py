@@ -4,13 +4,13 @@ import numpy as np
 import shapely
 
 _STEPS = np.linspace(0, 1, 17)
-_BEND = 0.16  # how far the curve's control point lies to the side, as a share of the length
-MOST_ARROWS = 120
+_BEND = 0.16  # how far the curve's control point lies to the side, as a share of the length; by eye
+MOST_ARROWS = 120  # by eye on The Hague: more cannot be told apart
 
 
 def arcs(centres: np.ndarray, origin: np.ndarray, destination: np.ndarray) -> np.ndarray:
     """A curve from centre to centre that keeps to the right, so that opposite flows part. Within a zone, a loop."""
-    places = centres @ [1, 1j]
+    places = centres @ [1, 1j]  # as complex numbers, where times 1j is a quarter turn
     start, end = places[origin, None], places[destination, None]
     curves = start + (end - start) * (_STEPS - 2j * _BEND * _STEPS * (1 - _STEPS))
     radius = (np.ptp(centres, axis=0).max() or 1000) / np.sqrt(len(centres)) / 8

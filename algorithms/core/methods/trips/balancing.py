@@ -9,12 +9,15 @@ from ...progress import Progress, check_cancel, silent
 from .design import NEVER, NotEstimable, PairDesign
 
 _TINY = 1e-250
+# The next three were set by trial on simulated trips that are very short or few.
 _MOST_ROUNDS = 2000
 _MOST_FAILURES = 3  # a Newton step that overshoots may fail, and is then halved
 _MEMORY = 12  # rounds that Anderson acceleration mixes
+_LONGEST_LEAP = 5  # in logarithms
 
 
 def unbalanced() -> NotEstimable:
+    """The refusal of totals that cannot both be met."""
     return NotEstimable(
         "The model does not converge: the departures and arrivals cannot both be met, as some zones exchange too few "
         "trips with the rest. Set CONSTRAINT to origin or destination, or use more trips."
@@ -39,9 +42,11 @@ class BalancedDesign:
 
     @property
     def terms(self) -> int:
+        """How many there are, not counting the zone effects."""
         return self.design.terms
 
     def times(self, coefficients: np.ndarray) -> np.ndarray:
+        """X b, plus the zone effects that meet the totals."""
         linear = self.design.times(coefficients)
         left_out = self.design.left_out
         if left_out is not None:
@@ -61,33 +66,44 @@ class BalancedDesign:
         return np.maximum(linear, NEVER, out=linear)
 
     def transposed_times(self, values: np.ndarray) -> np.ndarray:
+        """X' v"""
         return self.design.transposed_times(values)
 
     def information(self, weights: np.ndarray) -> np.ndarray:
-        return self.projected(weights).information(weights)
+        """X' diag(w) X, with the zone effects projected out."""
+        return self.projected(weights, strict=False).information(weights)
 
-    def projected(self, weights: np.ndarray) -> PairDesign:
-        """The terms less their weighted least-squares fit on the zone effects."""
-        design, none = self.design, np.zeros_like(self.design.rows)
-        row_total, column_total = (np.maximum(weights.sum(axis=axis), _TINY)[:, None] for axis in (1, 0))
-        row_sums, column_sums = design.sums_by_origin(weights), design.reversed().sums_by_origin(weights.T)
+    def projected(self, weights: np.ndarray, *, strict: bool = True) -> PairDesign:
+        """The terms less their weighted least-squares fit on the zone effects. A Newton step need not be `strict`."""
+        design = self.design
+        none = np.zeros_like(design.rows)
+        origin_weight = np.maximum(weights.sum(axis=1), _TINY)[:, None]
+        destination_weight = np.maximum(weights.sum(axis=0), _TINY)[:, None]
+        origin_sums = design.sums_by_origin(weights)
+        destination_sums = design.reversed().sums_by_origin(weights.T)
         if self.arrivals is None:
-            return design.less(row_sums / row_total, none)
+            return design.less(origin_sums / origin_weight, none)
         if self.departures is None:
-            return design.less(none, column_sums / column_total)
-        size = np.sqrt(np.maximum(np.diag(design.information(weights)), 0) / row_total.sum()) + _TINY
-        seen = (self.arrivals > 0)[:, None]
+            return design.less(none, destination_sums / destination_weight)
 
-        def rows_given(columns: np.ndarray) -> np.ndarray:
-            return (row_sums - weights @ columns) / row_total
+        # With both sets of effects, each is fitted given the other, in turn. Terms are scaled to share one tolerance.
+        scale = np.sqrt(np.maximum(np.diag(design.information(weights)), 0) / origin_weight.sum()) + _TINY
+        visited = (self.arrivals > 0)[:, None]
+
+        def origin_effects(destination_effects: np.ndarray) -> np.ndarray:
+            return (origin_sums - weights @ destination_effects) / origin_weight
 
         def step(scaled: np.ndarray) -> np.ndarray:
-            return seen * (column_sums - weights.T @ rows_given(scaled * size)) / column_total / size
+            unexplained = destination_sums - weights.T @ origin_effects(scaled * scale)
+            return visited * unexplained / destination_weight / scale
 
-        columns = size * _fixed_point(step, none, 1e-8, self.progress)[0]
-        return design.less(rows_given(columns), columns)
+        scaled, converged = _fixed_point(step, none, 1e-8, self.progress)
+        if strict and not converged:
+            raise unbalanced()
+        return design.less(origin_effects(scale * scaled), scale * scaled)
 
     def _destination_effects(self, kernel: np.ndarray, departures: np.ndarray, arrivals: np.ndarray) -> np.ndarray:
+        """Furness's method: scale the rows to the departures and the columns to the arrivals, in turn."""
         seen = arrivals > 0
 
         def factors(logs: np.ndarray) -> np.ndarray:
@@ -120,7 +136,8 @@ def _fixed_point(
     """
     images: list[np.ndarray] = []
     changes: list[np.ndarray] = []
-    point, best, best_image = start, np.inf, start
+    point = start
+    least_change, best_image = np.inf, start
     for _ in range(_MOST_ROUNDS):
         check_cancel(progress)
         image = step(point)
@@ -128,15 +145,17 @@ def _fixed_point(
         size = np.abs(change).max(initial=0)
         if size < tolerance:
             return image, True
-        if len(images) > 1 and not size < 3 * best:
-            point, images, changes, best = best_image, [], [], np.inf
+        if len(images) > 1 and not size < 3 * least_change:  # the last leap went wrong, so start again from the best
+            point = best_image
+            images, changes, least_change = [], [], np.inf
             continue
-        if size < best:
-            best, best_image = size, image
-        images, changes = [*images[-_MEMORY:], image], [*changes[-_MEMORY:], change]
+        if size < least_change:
+            least_change, best_image = size, image
+        images = [*images[-_MEMORY:], image]
+        changes = [*changes[-_MEMORY:], change]
         point = image
         if len(images) > 1:
             mix = np.linalg.lstsq(np.diff(changes, axis=0).T, change, rcond=1e-10)[0]
             leap = np.tensordot(mix, np.diff(images, axis=0), 1)
-            point = image - leap * min(1, 5 / (np.abs(leap).max() + _TINY))
+            point = image - leap * min(1, _LONGEST_LEAP / (np.abs(leap).max() + _TINY))
     return best_image, False

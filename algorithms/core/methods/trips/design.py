@@ -26,6 +26,8 @@ class NotEstimable(UserError):
 
 @dataclass(frozen=True, eq=False)
 class Term:
+    """One variable of a model."""
+
     name: str  # as the table of estimates gives it
     label: str  # as the report does
     role: Role
@@ -60,10 +62,12 @@ class PairDesign:
 
     @property
     def terms(self) -> int:
+        """How many there are."""
         return self.rows.shape[1]
 
     @property
     def zones(self) -> int:
+        """How many there are."""
         return len(self.rows)
 
     def reversed(self) -> "PairDesign":
@@ -71,6 +75,7 @@ class PairDesign:
         return PairDesign(self.columns, self.rows, self.diagonal, {k: part.T for k, part in self.dense.items()})
 
     def less(self, rows: np.ndarray, columns: np.ndarray) -> "PairDesign":
+        """The terms, less an amount for each origin and for each destination."""
         return replace(self, rows=self.rows - rows, columns=self.columns - columns)
 
     def at(self, origin: np.ndarray, destination: np.ndarray) -> np.ndarray:
@@ -81,6 +86,7 @@ class PairDesign:
         return found
 
     def times(self, coefficients: np.ndarray) -> np.ndarray:
+        """X b, as origins x destinations."""
         linear = (self.rows @ coefficients)[:, None] + self.columns @ coefficients
         for index, part in self.dense.items():
             linear += coefficients[index] * part
@@ -90,9 +96,11 @@ class PairDesign:
         return linear
 
     def transposed_times(self, values: np.ndarray) -> np.ndarray:
+        """X' v, for a value for each pair."""
         return self.sums_by_origin(values).sum(axis=0)
 
     def information(self, weights: np.ndarray) -> np.ndarray:
+        """X' diag(w) X, for a weight for each pair."""
         return self.information_by_origin(weights).sum(axis=0)
 
     def sums_by_origin(self, values: np.ndarray) -> np.ndarray:
@@ -104,12 +112,16 @@ class PairDesign:
 
     def information_by_origin(self, weights: np.ndarray) -> np.ndarray:
         """Zones x terms x terms: each origin's part of X' diag(w) X."""
-        rows, columns, ends = self.rows, self.columns, self.rows + self.columns
+        rows, columns = self.rows, self.columns
+        # Between zones a pair's terms are r + c, whose square is c c' + r r' + r c' + c r'.
         total = (weights @ _outer(columns, columns).reshape(self.zones, -1)).reshape(-1, self.terms, self.terms)
-        across = weights @ columns
-        total += _outer(rows, rows * weights.sum(axis=1)[:, None] + across) + _outer(across, rows)
-        within = ends + self.diagonal
-        total += np.diagonal(weights)[:, None, None] * (_outer(within, within) - _outer(ends, ends))
+        weighted_columns = weights @ columns
+        total += _outer(rows, rows * weights.sum(axis=1)[:, None] + weighted_columns) + _outer(weighted_columns, rows)
+        # A pair within a zone has the diagonal part besides.
+        as_if_between = rows + columns
+        within = as_if_between + self.diagonal
+        total += np.diagonal(weights)[:, None, None] * (_outer(within, within) - _outer(as_if_between, as_if_between))
+        # Last come the products of the dense terms, with the zones' terms and with each other.
         for index, part in self.dense.items():
             weighted = weights * part
             sums = self._zone_sums(weighted)
@@ -120,6 +132,7 @@ class PairDesign:
         return total
 
     def _zone_sums(self, values: np.ndarray) -> np.ndarray:
+        """`sums_by_origin`, without the dense terms."""
         sums = values @ np.column_stack([np.ones(self.zones), self.columns])
         return sums[:, :1] * self.rows + sums[:, 1:] + np.diagonal(values)[:, None] * self.diagonal
 

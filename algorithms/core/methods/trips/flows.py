@@ -4,6 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from ...errors import UserError
+from ...records.incidents import require_metres
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,21 +20,71 @@ class Trips:
     count: np.ndarray  # integers, or floats where trips are weighted or shared
     offender: np.ndarray  # -1 where unknown
 
+    @classmethod
+    def of(
+        cls,
+        origin: ArrayLike,
+        destination: ArrayLike,
+        zones: ArrayLike,
+        *,
+        counts: ArrayLike | None = None,
+        offenders: ArrayLike | None = None,
+    ) -> "Trips":
+        """Trips from columns of keys.
+
+        Parameters
+        ----------
+        origin, destination : array_like
+            The key of each trip's home zone, and of its offence's zone.
+        zones : array_like
+            The keys of all the zones, in the order of their centres and factors.
+        counts : array_like, optional
+            How many trips each row stands for. Without it, one.
+        offenders : array_like, optional
+            Who made each trip, with None or NaN where that is not known.
+        """
+        import pandas as pd
+
+        keys = pd.Index(zones)
+        if not keys.is_unique:
+            raise UserError("The zones' keys must all differ.")
+        home, offence = keys.get_indexer(origin), keys.get_indexer(destination)
+        count = np.ones(len(home), np.int64) if counts is None else np.asarray(counts)
+        offender = np.full(len(home), -1) if offenders is None else pd.factorize(pd.Series(offenders), sort=True)[0]
+        if not len(home) == len(offence) == len(count) == len(offender):
+            raise UserError("The origins, destinations, counts and offenders must be equally many.")
+        if unmatched := int(((home < 0) | (offence < 0)).sum()):
+            raise UserError(f"Rows that begin or end in none of the zones: {unmatched:,}. Leave them out.")
+        if not (count >= 0).all() or not count.any():
+            raise UserError("The counts must be numbers from 0 up, and some above 0.")
+        count = count if (count % 1).any() else count.astype(np.int64)
+        return cls(len(keys), home, offence, count, offender).merged()
+
     @property
     def total(self) -> float:
+        """The number of trips."""
         return self.count.sum().item()
 
     @property
     def whole(self) -> bool:
+        """Whether every count is a whole number."""
         return self.count.dtype.kind != "f"
 
     @property
     def pair(self) -> np.ndarray:
+        """Each row's position in the flattened `matrix`."""
         return self.origin * self.zones + self.destination
 
     @property
     def has_offenders(self) -> bool:
+        """Whether any trip's offender is known."""
         return bool((self.offender >= 0).any())
+
+    @property
+    def offenders_by_home(self) -> np.ndarray:
+        """How many known offenders set out from each zone."""
+        offender_and_home = np.unique((self.offender * self.zones + self.origin)[self.offender >= 0])
+        return np.bincount(offender_and_home % self.zones, minlength=self.zones)
 
     @cached_property
     def matrix(self) -> np.ndarray:
@@ -40,10 +94,15 @@ class Trips:
     @cached_property
     def by_zone(self) -> dict[str, np.ndarray]:
         """Each zone's departures and arrivals, and the trips within it, which both include."""
-        within = self.count * (self.origin == self.destination)
-        parts = (self.origin, self.count), (self.destination, self.count), (self.origin, within)
-        totals = (np.bincount(zone, count, self.zones).astype(self.count.dtype) for zone, count in parts)
-        return dict(zip(("departures", "arrivals", "within"), totals))
+
+        def totals(zone: np.ndarray, count: np.ndarray) -> np.ndarray:
+            return np.bincount(zone, count, self.zones).astype(self.count.dtype)
+
+        return {
+            "departures": totals(self.origin, self.count),
+            "arrivals": totals(self.destination, self.count),
+            "within": totals(self.origin, self.count * (self.origin == self.destination)),
+        }
 
     def with_counts(self, count: np.ndarray) -> "Trips":
         """The same rows with other counts, less those that have none."""
@@ -62,6 +121,15 @@ class Trips:
         known = self.offender >= 0
         totals = np.bincount(self.offender[known], self.count[known])
         return totals[totals > 0]
+
+
+def zone_geometry(centres: ArrayLike, km2: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The zones' centres in metres and their sizes, checked."""
+    centres, km2 = np.asarray(centres, float), np.asarray(km2, float)
+    if km2.ndim != 1 or centres.shape != (len(km2), 2) or not np.isfinite(centres).all():
+        raise UserError("Each zone needs a centre, as a row of x and y, and a size in square kilometres.")
+    require_metres(centres)
+    return centres, km2
 
 
 def distances_km(centres: np.ndarray, within_km: np.ndarray | float) -> np.ndarray:
@@ -93,9 +161,10 @@ def quantiles(values: np.ndarray, counts: np.ndarray, shares: list[float]) -> np
     running = np.cumsum(counts[order])
     if (counts % 1).any():
         return values[order][np.searchsorted(running, np.array(shares) * running[-1])]
-    place = np.array(shares) * (running[-1] - 1)
-    below, above = (values[order][np.searchsorted(running, end(place), side="right")] for end in (np.floor, np.ceil))
-    return below + (above - below) * (place % 1)
+    position = np.array(shares) * (running[-1] - 1)
+    below = values[order][np.searchsorted(running, np.floor(position), side="right")]
+    above = values[order][np.searchsorted(running, np.ceil(position), side="right")]
+    return below + (above - below) * (position % 1)
 
 
 def rank_correlation(first: np.ndarray, second: np.ndarray, counts: np.ndarray) -> float:

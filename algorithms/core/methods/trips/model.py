@@ -27,6 +27,8 @@ _SAMPLE_PAIRS = 8000  # enough to start within a few Newton steps of the answer
 
 @dataclass(frozen=True)
 class Coefficient:
+    """One term's estimate, with its variance inflation factor."""
+
     term: Term
     estimate: Estimate
     se: float
@@ -34,8 +36,10 @@ class Coefficient:
     vif: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Measures:
+    """How well a model fits."""
+
     deviance: float
     pseudo_r2: float  # 1 - (deviance + k) / null deviance, with k parameters besides the intercept
     aic: float
@@ -44,8 +48,10 @@ class Measures:
     parameters: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class GravityModel:
+    """A fitted model."""
+
     trips: Trips
     terms: list[Term]
     dropped: list[Term]  # constant, or fixed by earlier terms and the constraint
@@ -57,43 +63,61 @@ class GravityModel:
 
     @property
     def by_name(self) -> dict[str, float]:
+        """Each term's coefficient."""
         return {term.name: value for term, value in zip(self.terms, self.coefficients.tolist())}
 
     @property
     def pairs(self) -> int:
+        """How many pairs of zones are in the model."""
         return self.mean.size - (0 if self.design.left_out is None else int(self.design.left_out.sum()))
 
     def estimates(self, errors: Errors) -> list[Coefficient]:
         """The coefficients with t intervals, and variance inflation factors from their correlations."""
         design = _projected(_constrained(self.design, self.trips, self.constraint), self.mean)
-        se, dof = standard_errors(design, self.trips, self.mean, self.covariance, errors)
-        dof = np.minimum(dof, 1e9)
-        half, p = t_quantile(dof) * se, t_test(ratio(self.coefficients, se), dof)
+        found = standard_errors(design, self.trips, self.mean, self.covariance, errors)
+        se = found.se
+        dof = np.minimum(found.dof, 1e9)
+        margin = t_quantile(dof) * se
+        p = t_test(ratio(self.coefficients, se), dof)
+        vif = self._variance_inflation()
+        return [
+            Coefficient(
+                term, Estimate(b, b - margin.item(at), b + margin.item(at)), se.item(at), p.item(at), vif.item(at)
+            )
+            for at, (term, b) in enumerate(zip(self.terms, self.coefficients.tolist()))
+        ]
+
+    def _variance_inflation(self) -> np.ndarray:
         slopes = np.array([term.role != "intercept" for term in self.terms])
         covariance = self.covariance[np.ix_(slopes, slopes)]
         sd = np.sqrt(np.diag(covariance))
         vif = np.full(len(slopes), np.nan)
         vif[slopes] = np.diag(np.linalg.pinv(covariance / np.outer(sd, sd)))
-        rows = zip(self.terms, *(column.tolist() for column in (self.coefficients, half, se, p, vif)))
-        return [Coefficient(term, Estimate(b, b - h, b + h), *rest) for term, b, h, *rest in rows]
+        return vif
 
     @cached_property
     def measures(self) -> Measures:
-        flows, total, pairs = self.trips.matrix, self.trips.total, self.pairs
-        seen = flows > 0
-        y, mean = flows[seen], self.mean[seen]
-        sides = [totals for totals in _totals(self.trips, self.constraint) if totals is not None]
-        parameters = len(self.terms) + sum(int((totals > 0).sum()) for totals in sides) - (len(sides) == 2)
+        """The paper's indices of fit, in its section 2.5."""
+        total, pairs = self.trips.total, self.pairs
+        fixed_totals = [totals for totals in _totals(self.trips, self.constraint) if totals is not None]
+        zone_effects = sum(int((totals > 0).sum()) for totals in fixed_totals)
+        parameters = len(self.terms) + zone_effects - (len(fixed_totals) == 2)  # two sets of effects share one level
+
         # The fitted trips sum to the observed, so only pairs with trips add to these sums.
-        deviance, null = 2 * float(y @ np.log(y / mean)), 2 * float(y @ np.log(y * pairs / total))
-        twice_loss = -2 * float(y @ np.log(mean) - total - special.gammaln(y + 1).sum())
+        travelled = self.trips.matrix > 0
+        observed = self.trips.matrix[travelled]
+        fitted = self.mean[travelled]
+        deviance = 2 * float(observed @ np.log(observed / fitted))
+        null_deviance = 2 * float(observed @ np.log(observed * pairs / total))
+        log_likelihood = float(observed @ np.log(fitted) - total - special.gammaln(observed + 1).sum())
+        chi_square = observed @ (observed / fitted) - total
         return Measures(
-            deviance,
-            1 - (deviance + parameters - 1) / null if null > 1e-9 else np.nan,
-            twice_loss + 2 * parameters,
-            twice_loss + parameters * math.log(pairs),
-            float((y @ (y / mean) - total) / (pairs - parameters)) if pairs > parameters else np.nan,
-            parameters,
+            deviance=deviance,
+            pseudo_r2=1 - (deviance + parameters - 1) / null_deviance if null_deviance > 1e-9 else np.nan,
+            aic=-2 * log_likelihood + 2 * parameters,
+            bic=-2 * log_likelihood + parameters * math.log(pairs),
+            dispersion=float(chi_square / (pairs - parameters)) if pairs > parameters else np.nan,
+            parameters=parameters,
         )
 
     def arrival_residuals(self) -> np.ndarray:
@@ -106,21 +130,30 @@ class GravityModel:
         if self.constraint == "none":
             return self.mean
         usable = np.ones((1, 1), bool) if self.design.left_out is None else ~self.design.left_out
-        departures, arrivals = (
-            None if totals is None else totals.sum() * smoothed(totals, usable.any(axis=axis) * np.ones(len(totals)))
-            for totals, axis in zip(_totals(self.trips, self.constraint), (1, 0))
+
+        def smooth(totals: np.ndarray | None, possible: np.ndarray) -> np.ndarray | None:
+            return None if totals is None else totals.sum() * smoothed(totals, possible * np.ones(len(totals)))
+
+        departures, arrivals = _totals(self.trips, self.constraint)
+        design = BalancedDesign(
+            self.design, smooth(departures, usable.any(axis=1)), smooth(arrivals, usable.any(axis=0)), progress
         )
-        return np.exp(BalancedDesign(self.design, departures, arrivals, progress).times(self.coefficients))
+        mean = np.exp(design.times(self.coefficients))
+        if not design.balanced:
+            raise unbalanced()
+        return mean
 
 
 def smoothed(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """Shares (counts + a x expected share) / (total + a), with the a that is likeliest for a Dirichlet-multinomial."""
-    share, seen = expected / expected.sum(), counts > 0
-    sizes = np.geomspace(1, 1e6, 61)
-    prior = sizes[:, None] * share[seen]
-    likelihood = (special.gammaln(counts[seen] + prior) - special.gammaln(prior)).sum(axis=1)
-    size = sizes[np.argmax(likelihood + special.gammaln(sizes) - special.gammaln(sizes + counts.sum()))]
-    return (counts + size * share) / (counts.sum() + size)
+    share = expected / expected.sum()
+    seen = counts > 0
+    strengths = np.geomspace(1, 1e6, 61)  # the values of a that are tried
+    prior_counts = strengths[:, None] * share[seen]
+    log_likelihood = (special.gammaln(counts[seen] + prior_counts) - special.gammaln(prior_counts)).sum(axis=1)
+    log_likelihood = log_likelihood + special.gammaln(strengths) - special.gammaln(strengths + counts.sum())
+    strength = strengths[np.argmax(log_likelihood)]
+    return (counts + strength * share) / (counts.sum() + strength)
 
 
 def fit_model(
@@ -153,8 +186,16 @@ def fit_model(
         raise NotEstimable(_no_convergence(kept[int(np.argmax(moved))], constraint))
     if isinstance(fitted, BalancedDesign) and not fitted.balanced:
         raise unbalanced()
-    dropped = [term for term in offered if term not in kept]
-    return GravityModel(trips, kept, dropped, constraint, design, fit.coefficients, fit.covariance, fit.mean)
+    return GravityModel(
+        trips=trips,
+        terms=kept,
+        dropped=[term for term in offered if term not in kept],
+        constraint=constraint,
+        design=design,
+        coefficients=fit.coefficients,
+        covariance=fit.covariance,
+        mean=fit.mean,
+    )
 
 
 def _near_the_answer(design: PairDesign, trips: Trips, start: np.ndarray) -> np.ndarray:
@@ -172,6 +213,7 @@ def _near_the_answer(design: PairDesign, trips: Trips, start: np.ndarray) -> np.
         )
         if rough.converged and design.times(rough.coefficients).max() < math.log(10 * flows.max()):
             return rough.coefficients
+    # Otherwise only the intercept moves, so that the fitted trips sum to the observed.
     linear = design.times(start)
     level = math.log(trips.total / np.exp(linear - linear.max()).sum()) - linear.max()
     return start + level * (np.arange(len(start)) == 0)
@@ -206,7 +248,9 @@ def _independent(
     design = PairDesign.of(terms, trips.zones)
     whole = design.information(weights)
     even = whole if constraint == "none" else _constrained(design, trips, constraint, progress).information(weights)
-    rest, kept = even.copy(), []
+    # Gaussian elimination: a term is kept if the earlier ones leave any of its information.
+    rest = even.copy()
+    kept = []
     for index in range(len(terms)):
         if rest[index, index] > 1e-10 * whole[index, index]:
             kept.append(index)

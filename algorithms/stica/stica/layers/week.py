@@ -1,6 +1,7 @@
 """The layers of zones by the hours of the week, and the names of those zones and hours."""
 
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from . import VERDICTS, lineage_table, zone_polygons, zone_raster
 
 TITLE = "Zones by the hours of the week"
 MEASURE = "Times the zone's average hour"
+PALE = "#f3e6c4"
 NO_HOURS = "No hours of its own"
 _NAMES: dict[Character, str] = {
     "home": "Home-street hours",
@@ -68,21 +70,20 @@ def slot_labels() -> list[str]:
     return labels
 
 
-def colours(zones: list[ZoneHours]) -> list[str]:
-    """Grey, in shades, for zones with no hours of their own."""
-    greys = ("#dcdcdc", MISSING, "#999999", "#7a7a7a")
-    plain = np.cumsum([not zone.confirmed for zone in zones]) - 1
-    return [ZONE_COLOURS[at] if zone.confirmed else greys[plain[at] % len(greys)] for at, zone in enumerate(zones)]
+def legend(found: WeekZones, index: int) -> list[tuple[str, str]]:
+    """Each zone's label and colour. One with no hours of its own is grey, and one that is most of the ground pale."""
+    zones, greys = found.hours[index], cycle(("#dcdcdc", MISSING, "#999999", "#7a7a7a"))
+    entries = []
+    for zone, name in enumerate(names(zones)):
+        colour = PALE if found.is_most_of_the_ground(zone, index) else ZONE_COLOURS[zone]
+        entries.append((f"{LETTERS[zone]}: {name}", colour if zones[zone].confirmed else next(greys)))
+    return entries
 
 
-def legend(zones: list[ZoneHours]) -> list[tuple[str, str]]:
-    """Each zone's label and colour."""
-    return [(f"{letter}: {name}", colour) for letter, name, colour in zip(LETTERS, names(zones), colours(zones))]
-
-
-def style(zones: list[ZoneHours]) -> Style:
+def style(found: WeekZones, index: int) -> Style:
     """For the field `zone`."""
-    return replace(categories("zone", f"{len(zones)} zones", dict(zip(LETTERS, legend(zones)))), opacity=0.75)
+    title = f"{found.zonings[index].k} zones"
+    return replace(categories("zone", title, dict(zip(LETTERS, legend(found, index)))), opacity=0.75)
 
 
 def polygons(found: WeekZones, setting: Setting) -> Layer:
@@ -91,7 +92,7 @@ def polygons(found: WeekZones, setting: Setting) -> Layer:
         "name": ("What hours it keeps", [names(zones) for zones in found.hours]),
         "shift": ("The shift that it needs", [[shift_words(zone.shift) for zone in zones] for zones in found.hours]),
     }
-    styles = [style(zones) for zones in found.hours]
+    styles = [style(found, index) for index in range(len(found.zonings))]
     return zone_polygons(found, setting, TITLE, styles, described)
 
 

@@ -125,7 +125,9 @@ def _describe(found: WeekZones, setting: Setting, zone: int, sensitive: np.ndarr
 
 def _finding(found: WeekZones, described: _Described) -> Finding:
     hours, later, span = described.hours, known(described.hours.later), known(found.later).span
-    where = f"{at_place(described.places[0])} and places like it" if described.places else "in some places"
+    where = "in most of the city" if found.is_most_of_the_ground(described.zone) else "in some places"
+    if described.places:
+        where = f"{at_place(described.places[0])} and places like it"
     sentence = (
         f"{where[0].upper()}{where[1:]} ({zone_name(described.zone)}), more of the incidents come "
         f"{_BUSY[known(hours.character)]}: {percent(later.share)} from {layers.telling_hours(hours)}, against "
@@ -170,12 +172,12 @@ def _nothing(found: WeekZones) -> str:
 
 
 def _map(found: WeekZones, setting: Setting, index: int) -> Map:
-    study, zoning, zones = found.study, found.zonings[index], found.hours[index]
+    study, zoning = found.study, found.zonings[index]
     caption = "Places of one colour have their incidents at like hours, however many they have."
     if isinstance(study, GridStudy):
-        style = categories("zone", "", dict(enumerate(layers.legend(zones), 1)))
+        style = categories("zone", "", dict(enumerate(layers.legend(found, index), 1)))
         return grid_map(layers.TITLE, zone_grid(study, zoning.labels), style, study, setting, caption)
-    areas = Shapes(study.tilings[0].shapes[study.cells], {"zone": LETTERS[zoning.labels]}, layers.style(zones))
+    areas = Shapes(study.tilings[0].shapes[study.cells], {"zone": LETTERS[zoning.labels]}, layers.style(found, index))
     return Map(layers.TITLE, [areas], in_metres=has_sizes(setting), caption=caption)
 
 
@@ -188,13 +190,18 @@ def _curves(found: WeekZones, index: int) -> Multiples:
     panels = []
     for title, slots in (("Weekdays", slice(SLOTS_A_DAY)), ("Weekends", slice(SLOTS_A_DAY, None))):
         series = [
-            Series(label, curve[slots], colour=colour if zone.confirmed else "#8c8c8c", look=_look(zone))
-            for zone, curve, (label, colour) in zip(zones, curves, layers.legend(zones))
+            Series(label, curve[slots], colour=_line_colour(zone, colour), look=_look(zone))
+            for zone, curve, (label, colour) in zip(zones, curves, layers.legend(found, index))
         ]
         panels.append(Lines(title, hours, series, 1, x_label="The three hours from", y_label=layers.MEASURE))
     source = f"The curves are of {found.later.span}, for the zones as drawn before then. " if found.later else ""
     caption = f"{source}The weekend runs from {clock(int(FIRST_HOURS[EVENING]))} on Friday to that hour on Sunday."
     return Multiples("When each zone's incidents come", panels, 2, same_scale=True, caption=caption)
+
+
+def _line_colour(zone: ZoneHours, on_the_map: str) -> str:
+    """A pale colour is too faint for a line."""
+    return "#8c8c8c" if not zone.confirmed else "#c2a44e" if on_the_map == layers.PALE else on_the_map
 
 
 def _look(zone: ZoneHours) -> Literal["line", "dashed"]:
@@ -205,7 +212,7 @@ def _summary(found: WeekZones, described: list[_Described]) -> list[Table]:
     names = layers.names(found.hours[0])
     columns: dict[str, list] = {
         "Zone": [f"{LETTERS[each.zone]}: {names[each.zone]}" for each in described],
-        "Leading place": [next(iter(each.places), "") for each in described],
+        "Leading place": [next(iter(each.places), "most of the city") for each in described],
     }
     if any(each.marks.offences for each in described):
         columns["Main offences"] = [
@@ -240,7 +247,7 @@ def _places(described: list[_Described], pins: list[Pins], setting: Setting) -> 
 def _evidence(found: WeekZones, setting: Setting, index: int) -> Table:
     zoning, zones = found.zonings[index], found.hours[index]
     totals = zoning.incidents.sum(axis=1)
-    columns: dict[str, object] = {"Zone": [label for label, _ in layers.legend(zones)]}
+    columns: dict[str, object] = {"Zone": [label for label, _ in layers.legend(found, index)]}
     if has_sizes(setting):
         columns[ground_unit().symbol] = ground_unit().of(zoning.km2(found.study))
     columns["Incidents"] = totals.round()

@@ -42,9 +42,16 @@ def read_specification(run: Run, rows: TripRows, *, needs_within: bool = False) 
     distance = builder.cost(pairs) if pairs and run.field("COST_FIELD") else builder.distance(km)
     pair_terms = builder.pair_terms(pairs) if pairs else []
     rows.leave_out(builder.left_out, "a factor or cost of its zones is blank")
-    left_out = builder.left_out if builder.left_out.any() else None
-    constraint, weights = run.choice("CONSTRAINT", Constraint), run.choice("SPILLOVER_WEIGHTS", Weights)
-    return Specification(km, distance, zone_terms, pair_terms, constraint, run.flag("SPILLOVERS"), left_out, weights)
+    return Specification(
+        km=km,
+        distance=distance,
+        zone_terms=zone_terms,
+        pair_terms=pair_terms,
+        constraint=run.choice("CONSTRAINT", Constraint),
+        spillovers=run.flag("SPILLOVERS"),
+        left_out=builder.left_out if builder.left_out.any() else None,
+        spillover_weights=run.choice("SPILLOVER_WEIGHTS", Weights),
+    )
 
 
 def note_dropped(run: Run, models: Mapping[str, GravityModel]) -> None:

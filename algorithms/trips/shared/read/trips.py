@@ -24,10 +24,11 @@ from .zones import column_pair, columns_crs, read_zones, zone_holding
 _ENDS = {"ORIGIN": "home", "DESTINATION": "offence"}
 # What an address, a reference, a name and an id number look like.
 _PERSONAL = (r"\d.*[\s,]|[\s,].*\d", r"\d.*[^\W\d]|[^\W\d].*\d", r"[^\W\d][\s,.]+[^\W\d]", r"\d{6}")
+_LARGEST_PLOT_KM2 = 0.0025  # 50 m square, which is less than a town block
 _REPEATS_DUE = 7  # single trips leave so many due repeats of a pair undone once in 1,000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class TripRows:
     """Every row of the input. Those that `account` has not rejected are the trips."""
 
@@ -89,7 +90,26 @@ def read_trips(run: Run) -> TripRows:
     if sum(ends.crs.isValid() and np.isfinite(ends.xy[account.used]).any() for ends in points.values()) == 2:
         with _discreet(points["ORIGIN"], zones):
             km = np.hypot(*(points["ORIGIN"].in_metres(run) - points["DESTINATION"].in_metres(run)).T) / 1000
-    return TripRows(rows.title, zones, account, origin, destination, counts, offender, km)
+    _require_more_than_plots(run, zones, origin[account.used])
+    return TripRows(
+        title=rows.title,
+        zones=zones,
+        account=account,
+        origin=origin,
+        destination=destination,
+        counts=counts,
+        offender=offender,
+        km=km,
+    )
+
+
+def _require_more_than_plots(run: Run, zones: Zones, homes: np.ndarray) -> None:
+    """Every result names or maps the home zones, so they must not be the homes themselves."""
+    if len(homes) and np.mean(zones.km2[np.unique(homes)] < _LARGEST_PLOT_KM2) > 0.5:
+        raise UserError(
+            f"Most home zones in {run.label('ZONES')} are no larger than a house plot, so the results would point to "
+            "offenders' homes. Use blocks, beats or neighbourhoods."
+        )
 
 
 def zone_by_key(run: Run, rows: Rows, field: str, zones: Zones, account: Account, what: str) -> np.ndarray:

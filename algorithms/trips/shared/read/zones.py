@@ -25,6 +25,7 @@ ZONE_FACTORS: dict[str, Role] = {
     "BETWEEN_ORIGIN_FACTORS": "origin_between",
     "BETWEEN_DESTINATION_FACTORS": "destination_between",
 }
+_OTHER_FIELDS = ("ZONE_AREA", "TARGETS_FIELD", "HOMES_FIELD")
 
 
 def zone_holding(run: Run, zones: Zones, points: Points, asked: np.ndarray) -> np.ndarray:
@@ -80,9 +81,7 @@ def read_zones(run: Run) -> Zones:
                 f"as {run.label('ZONE_X')} and {run.label('ZONE_Y')}."
             )
         table = (xy_fields[0], xy_fields[1], columns_crs(run, source, xy_fields))
-    fields = [
-        field for name in (*ZONE_FACTORS, "ZONE_AREA", "TARGETS_FIELD") if run.has(name) for field in run.fields(name)
-    ]
+    fields = [field for name in (*ZONE_FACTORS, *_OTHER_FIELDS) if run.has(name) for field in run.fields(name)]
     key, name = run.field("ZONE_ID"), run.field("AREA_NAME")
     areas = read_areas(
         run, source, key, name, fields + xy_fields, points=True, noun="zone", coordinates=table, most=limits.TRIP_ZONES

@@ -3,13 +3,15 @@
 import numpy as np
 
 from .....ui.charts import Chart, Lines, Map, Multiples, Series
-from .....ui.findings import Findings
+from .....ui.findings import Excerpt, Finding, Findings
 from .....ui.styles import SERIES
 from .....ui.words import number, p_is, percent
+from ....core.house_style import long_unit
+from ....core.methods.trips.ladder import folds_fitted
 from ....core.methods.trips.spatial_interaction import Interaction
 from ...shared.layers import Zones, over_zones, side_by_side
 from .. import layers
-from .effects import effects_table, forest, name_of, sentence
+from .effects import effects_table, forest, name_of, plain_sentence, sentence
 from .tables import ladder, residuals, variables
 
 _ERRORS = {
@@ -50,7 +52,22 @@ def findings(zones: Zones, found: Interaction) -> Findings:
         "effects": {name_of(e): {"ratio": e.ratio, "lower": e.lower, "upper": e.upper} for e in effects},
     }
     tables = [effects_table(effects), ladder(found), residuals(zones, found), variables(found)]
-    return Findings(_sentences(found), [*maps[:1], *plots, *maps[1:]], tables, _notes(found), numbers)
+    items = [
+        Finding(kind="trips", sentence=f"{plain_sentence(effect)}.", count=found.model.trips.total, p=p)
+        for effect, p in zip(effects, found.adjusted_p.tolist())
+        if effect.clear
+    ]
+    caveat = "This covers only offenders who were identified, and a link with trips need not be their cause."
+    notes = _notes(found)
+    excerpt = Excerpt(
+        sentences=[*(item.sentence for item in items[:2]), caveat]
+        if items
+        else ["Nothing has a clear link with trips."],
+        charts=plots[:1],
+        evidence=" ".join(notes[:2]),
+    )
+    charts = [*maps[:1], *plots, *maps[1:]]
+    return Findings(_sentences(found), charts, tables, notes, numbers, items=items, excerpt=excerpt)
 
 
 def _sentences(found: Interaction) -> list[str]:
@@ -114,20 +131,23 @@ def _maps(zones: Zones, found: Interaction) -> list[Map | Multiples]:
 def _decay_curve(found: Interaction) -> Lines:
     term = found.specification.distance
     names = list(dict.fromkeys(["0", found.fullest]))
-    middles, observed, *fitted = found.decay_curve(names)
+    curve = found.decay_curve(names)
+    observed = curve.observed
     series = [Series("Observed", np.where(observed > 0, observed, np.nan), colour="#222222", look="points")]
-    for name, values, colour in zip(names[::-1], fitted[::-1], SERIES):
+    for name, colour in zip(names[::-1], SERIES):
         label = "Model 0: distance alone" if name == "0" else f"Model {name}"
-        series.append(Series(label, values, colour=colour, look="line" if name == found.fullest else "dashed"))
+        series.append(
+            Series(label, curve.fitted[name], colour=colour, look="line" if name == found.fullest else "dashed")
+        )
     return Lines(
         f"How trips fall with {'distance' if term.label == 'Distance' else term.label}",
-        middles,
+        long_unit().of(curve.distance) if term.label == "Distance" else curve.distance,
         series,
         log_x=term.logged,
         log_y=True,
-        x_label="Distance (km)" if term.label == "Distance" else term.label,
+        x_label=f"Distance ({long_unit().symbol})" if term.label == "Distance" else term.label,
         y_label="Trips for each pair of zones",
-        caption="Means over the pairs in each band; a band with no trips has no point. If the points bend away "
+        caption="Each point is the mean over the pairs in a band of distance. If the points bend away "
         "from the line, try the other kind of decay.",
     )
 
@@ -152,6 +172,8 @@ def _notes(found: Interaction) -> list[str]:
             f"{number(held_out.trips)} trips were held out a fifth at a time, {how}. Each model was fitted "
             "again on the rest."
         )
+        if folds_fitted(trips.zones) > 1 and not np.isclose(held_out.trips, trips.total):
+            notes.append("The other trips were not held out, as the models did not converge without them.")
     else:
         notes.append("There are too few trips to hold some out and fit the models again.")
     if found.specification.spillovers:

@@ -7,6 +7,7 @@ import numpy as np
 from .....ui.charts import Forest, Series
 from .....ui.findings import Table
 from .....ui.words import interval, number, p_value, percent, with_interval
+from ....core.house_style import long_distance
 from ....core.methods.trips.spatial_interaction import Effect
 
 _TIMES_FROM = 3  # easier to read than 200% more
@@ -17,19 +18,28 @@ def name_of(effect: Effect) -> str:
 
 
 def sentence(effect: Effect) -> str:
-    """With no full stop."""
+    """With its interval, and no full stop."""
+    return f"{_subject(effect)} {_trips(effect)}"
+
+
+def plain_sentence(effect: Effect) -> str:
+    """With no interval and no full stop."""
+    return f"{_subject(effect)} {_change(effect.ratio)} trips"
+
+
+def _subject(effect: Effect) -> str:
     term = effect.coefficient.term
     if term.label == "Distance":
-        return f"A zone {_step(effect)} from home gets {_trips(effect)}"
+        return f"A zone {_step(effect)} from home gets"
     if term.name == "within":
-        return f"Beyond what distance explains, the home zone itself gets {_trips(effect)}"
-    return f"With {term.label} {_step(effect)}, there are {_trips(effect)}"
+        return "Beyond what distance explains, the home zone itself gets"
+    return f"With {term.label} {_step(effect)}, there are"
 
 
 def _step(effect: Effect) -> str:
     term = effect.coefficient.term
     if term.label == "Distance":
-        return "twice as far" if term.logged else f"{effect.step:,g} km further"
+        return "twice as far" if term.logged else f"{long_distance(effect.step)} further"
     return "doubled" if term.logged else "against others" if term.name == "within" else f"{effect.step:,g} higher"
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from .....ui.findings import Table
 from .....ui.words import NO_VALUE, number, p_value
+from ....core.house_style import long_unit
 from ....core.methods.trips.spatial_interaction import Interaction
 from ....core.stats.ranking import highest
 from ...shared.layers import Zones, flow_table
@@ -59,6 +60,9 @@ def residuals(zones: Zones, found: Interaction) -> Table:
 
 def variables(found: Interaction) -> Table:
     names, rows = zip(*found.descriptives())
+    unit, distance = long_unit(), found.specification.distance
+    if distance.label == "Distance":
+        rows = tuple([row[0], *map(unit.of, row[1:])] if name == "Distance" else row for name, row in zip(names, rows))
     headings = "Zones or pairs", "Least", "Lower quartile", "Median", "Upper quartile", "Greatest", "Mean", "SD"
-    caption = "Over the zones or pairs in the model, before any logarithm. Distance is in km."
+    caption = f"Over the zones or pairs in the model, before any logarithm. Distance is in {unit.symbol}."
     return Table("The variables", {"Variable": names, **dict(zip(headings, zip(*rows)))}, caption)
