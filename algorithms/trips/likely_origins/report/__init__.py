@@ -106,17 +106,16 @@ def ranking_table(zones: Zones, origins: Ranking) -> Table:
     return Table("The likeliest zones", columns, formats=formats, places=zones.areas.shapes[top])
 
 
-def offence_marks(zones: Zones, origins: Ranking) -> Shapes:
-    """At the zones' centres, never at the offences themselves, which may be homes."""
-    struck, size = origins.offences > 0, 2.2 if zones.polygons else 1.6
-    legend = {1: (f"{zones.areas.noun.capitalize()} with linked offences", SERIES[5])}
-    style = categories("offences", layers.TITLE, legend).sized(size, size)
-    return Shapes(shapely.points(zones.centres[struck]), {"offences": struck[struck]}, style)
+def offence_marks(centres: np.ndarray, noun: str, size: float = 2.2) -> Shapes:
+    """At the centres of their zones, never at the offences themselves, which may be homes."""
+    style = categories("offences", layers.TITLE, {1: (f"{noun} with linked offences", SERIES[5])}).sized(size, size)
+    return Shapes(shapely.points(centres), {"offences": np.ones(len(centres), int)}, style)
 
 
 def zone_maps(zones: Zones, origins: Ranking) -> list[Map | Multiples]:
     caption = "The linked offences are marked at the centres of their zones. A large zone is likelier for its size."
-    drawn = [layers.chances(zones, origins).drawn(), offence_marks(zones, origins)]
+    marks = offence_marks(zones.centres[origins.offences > 0], "Zone", 2.2 if zones.polygons else 1.6)
+    drawn = [layers.chances(zones, origins).drawn(), marks]
     pins = Pins(zones.areas.shapes[origins.order[:TOP]], zones.areas.names_of(origins.order[:TOP]))
     chart = Map("Where the series is likely to come from", drawn, pins=[pins], caption=caption)
     return [chart, *close_ups(chart, "The likeliest zones, close up", 3 if len(zones) > _SMALL_ZONES_FROM else 0)]

@@ -29,7 +29,7 @@ def findings(zones: Zones, origins: RoughOrigins) -> Findings:
     if on_squares:  # with no streets, a bearing is from the middle of the offences, which stand for the town
         place = place.replace("the centre", "the middle of the series")
     first = _likeliest_ground(origins, place) if on_squares else likeliest_zones(zones, origins)
-    charts = [_square_map(zones, origins, place)] if on_squares else zone_maps(zones, origins)
+    charts = [home_map(origins, place)] if on_squares else zone_maps(zones, origins)
     tables = [] if on_squares else [ranking_table(zones, origins)]
     last = len(origins.likeliest()) - 1
     numbers = {
@@ -72,17 +72,19 @@ def _likeliest_ground(origins: RoughOrigins, place: str) -> str:
     )
 
 
-def _square_map(zones: Zones, origins: RoughOrigins, place: str) -> Map:
-    pins = Pins(zones.areas.shapes[origins.order[:1]], [place])
+def home_map(origins: RoughOrigins, place: str) -> Map:
+    """Of squares. `place` names the likeliest."""
+    squares, struck = origins.squares, origins.offences > 0
+    pins = Pins(squares[origins.order[:1]], [place])
     regions = [origins.region(share) for share in _SHARES]
     rings = np.array([regions[0], *map(shapely.difference, regions[1:], regions)], object)
     legend = {at: (f"Out to {chance(share)} of the chance", HEAT[3 - at]) for at, share in enumerate(_SHARES)}
     style = replace(categories("ring", layers.TITLE, legend), opacity=0.5)
     return Map(
         "Where the series is likely to come from",
-        [Shapes(rings, {"ring": np.arange(len(rings))}, style), offence_marks(zones, origins)],
+        [Shapes(rings, {"ring": np.arange(len(rings))}, style), offence_marks(origins.centres[struck], "Square")],
         pins=[pins],
-        frame=shapely.union_all([regions[-1], *zones.areas.shapes[origins.offences > 0]]),
+        frame=shapely.union_all([regions[-1], *squares[struck]]),
         caption=(
             f"The chances are for squares of {distance(known(origins.square_metres))}. Each offence is marked at the "
             "middle of its square. Water, parks and industry are not ruled out."
