@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import UserError, quoted
-from ..time.hours import DAY, HOUR
 from .dates import Dates, read_dates
 from .values import Coded, as_text, distinct
 
+HOUR, DAY = 3600, 86_400  # not from time.hours, which would make every reader of dates wait for scipy
 _PLAIN = r"\d*\.?\d+"
 
 
