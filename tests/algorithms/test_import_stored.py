@@ -43,8 +43,22 @@ def test_the_geopackage_holds_what_a_temporary_layer_does_and_its_indexes_work(t
     execute(path, 'DELETE FROM "it\'s" WHERE fid > 600')
     assert open_layer(path).featureCount() == 600
     with closing(sqlite3.connect(path)) as package:
+        assert package.execute("SELECT rtreecheck('rtree_it''s_geom')").fetchall() == [("ok",)]
         assert package.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         assert package.execute('SELECT count(*) FROM "rtree_it\'s_geom"').fetchone() == (590,)
+
+
+@pytest.mark.parametrize("rows", [1, 51, 52, 3000])
+def test_the_spatial_index_finds_what_brute_force_does(tmp_path, rows):
+    table = incidents(rows)
+    path = into_package(save(tmp_path, {"a.csv": table}))["OUTPUT"]
+    with closing(sqlite3.connect(path)) as package:
+        assert package.execute("SELECT rtreecheck('rtree_crimes_geom')").fetchall() == [("ok",)]
+    layer = open_layer(path)
+    for x, y in table[["longitude", "latitude"]].values[:5].tolist():
+        found = layer.getFeatures(QgsFeatureRequest(QgsRectangle(x, y, x + 0.004, y + 0.006)))
+        inside = table.longitude.between(x, x + 0.004) & table.latitude.between(y, y + 0.006)
+        assert sorted(feature["id"] for feature in found) == table.id[inside].tolist()
 
 
 def test_a_rerun_with_nothing_new_opens_no_export_and_says_the_same(tmp_path, monkeypatch):
