@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 
 from crimedynamics.algorithms.core.methods.stica.stica import stica
+from crimedynamics.algorithms.core.methods.stica.week_places import zone_marks
 from crimedynamics.algorithms.core.methods.stica.week_zones import week_zones
 from crimedynamics.algorithms.core.records.incidents import Incidents
 from crimedynamics.algorithms.core.time.periods import MONTHS, period_numbers
@@ -53,13 +54,15 @@ def by_the_hour(rng):
     found = 0
     for each in samples(36, rng):
         times, middle = with_shuffled_hours(each.times, rng), each.xy[rng.integers(len(each))]
-        moved = np.argsort(np.hypot(*(each.xy - middle).T))[: len(each) // 25 : 3]
+        metres = np.hypot(*(each.xy - middle).T)
+        moved = np.argsort(metres)[: len(each) // 25 : 3]
         times[moved] = times[moved].astype("datetime64[D]") + rng.integers(22 * 60, 28 * 60, len(moved)).astype("m8[m]")
         zones = week_zones(replace(each, times=times))
-        zone = zones.study.zone_of_row(zones.zonings[0].labels)[np.hypot(*(zones.study.xy - middle).T).argmin()]
-        found += zone >= 0 and zones.hours[0][zone].character in ("late night", "nightlife")
+        night = [zone for zone in zones.confirmed if zones.hours[0][zone].character in ("late night", "nightlife")]
+        leading = [place for zone in night for place in zone_marks(zones, zone).shapes[:1]]
+        found += any(place.distance(shapely.Point(middle)) <= metres[moved].max() for place in leading)
     trial = "Shuffled hours, but a third of the 4% of incidents nearest to one spot moved into the night, 36 runs"
-    yield Row("Power", trial, f"that spot's zone is named for the night in {found}", [at_least(27, found)])
+    yield Row("Power", trial, f"a night zone is led by a place there in {found}", [at_least(19, found)])
 
     nights, gains = [], []
     for name, day in HELD_OUT_FROM.items():

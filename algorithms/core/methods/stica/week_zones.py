@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
 from ...errors import UserError
 from ...progress import Progress, cancel_only, part, silent, stages
 from ...records.incidents import Incidents
-from ...stats.significance import LEVEL, ratio
-from ...stats.tails import binomial_at_least
+from ...stats.significance import ratio
 from ...time.periods import Periods, period_numbers
 from .ground import grid_study
 from .lineage import Lineage, trace
@@ -20,75 +18,21 @@ from .study import GridStudy, Study, rows_by_group
 from .week_hours import (
     HOURS_A_WEEK,
     NIGHT,
-    SHIFT_HOURS,
     SLOTS,
     SLOTS_A_DAY,
     WeekTimes,
-    excess_p,
-    running_sums,
-    slots_of,
-    telling_window,
     window_sums,
 )
-from .zones import DEFAULT_SEARCH, ZoneSearch, Zoning, checked_counts, jaccard, letter_order, shared_cells
+from .week_shifts import ZoneHours, busiest_shift, hours_of_zones, tally_by
+from .zones import DEFAULT_SEARCH, ZoneSearch, Zoning, checked_counts, letter_order
 
-Character = Literal["home", "working", "shopping", "evening", "nightlife", "late night"]
-# By the slot at which a zone's telling hours begin: 04:00, 07:00 and so on.
-_CHARACTERS: tuple[Character, ...] = (
-    "home", "working", "shopping", "shopping", "evening", "evening", "late night", "home",
-)  # fmt: skip
 # The city's curve counts as so many incidents in each cell's. Of 10, 40 and 150, this foretold later years best on
 # Chicago and Atlanta, and nearly as well as any on Minneapolis.
 PRIOR_INCIDENTS = 150
-CLAIM_LEVEL = 0.01  # stricter than usual, as shifts are moved on the strength of it
-LEAST_RATIO = 1.2  # to the share elsewhere. By judgement: less is not worth a change of shifts.
 FEWEST_WEEKS = 8  # in each half. With fewer, the scatter between weeks is itself too uncertain.
+_LEAST_KEPT = 0.1  # of a departure that chance could give, so that such cells can still be told apart
 _FEWEST_NEAR = 3  # incidents; a cell with fewer has next to nothing but the city's curve, and gets no zone
-_SAME_ZONE = 0.25  # Jaccard's overlap, by incidents. Half the data draw a rougher outline, so this is lenient.
-_WEEKEND_SHARE = 0.42  # a weekend day then has 1.8 times a weekday's incidents; chosen by eye on three cities
-_LEAST_GAIN = 0.03  # of a zone's incidents, for a shift of its own in place of the city's; by judgement
 _SEARCH_CURVES = 3000  # the sample of cells that the centres are fitted on
-
-
-@dataclass(frozen=True, kw_only=True)
-class LaterHours:
-    """A zone as drawn from the earlier half of the data, in the later half."""
-
-    by_slot: np.ndarray  # its incidents
-    incidents: float  # in its telling hours
-    share: float  # of its incidents, in those hours
-    share_elsewhere: float  # the same in the rest of the city
-    p: float  # allowing for all the zones
-
-    @property
-    def expected(self) -> float:
-        """The incidents that its telling hours would hold at the share elsewhere."""
-        return float(self.by_slot.sum() * self.share_elsewhere)
-
-
-@dataclass(frozen=True, kw_only=True)
-class ZoneHours:
-    """The hours that one zone keeps."""
-
-    window: int  # the slot of a day at which its six telling hours begin
-    later: LaterHours | None  # None where the data are too short for a test
-    confirmed: bool  # its telling hours stood out again in the later half
-    at_weekends: bool  # and they are far busier at weekends
-    shift: int  # the first of the eight hours that hold most of its incidents; the city's, if that does nearly as well
-    in_shift: float  # the share of its incidents in that shift
-    in_city_shift: float
-
-    @property
-    def contrast(self) -> float:
-        """How many times the share elsewhere its telling hours held in the later half."""
-        return self.later.share / max(self.later.share_elsewhere, 1e-9) if self.later else np.nan
-
-    @property
-    def character(self) -> Character | None:
-        """The kind of street that keeps such hours. None unless they are confirmed."""
-        if not self.confirmed:
-            return None
-        return "nightlife" if self.at_weekends and self.window >= NIGHT else _CHARACTERS[self.window]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,10 +87,11 @@ def week_zones(
     The week has sixteen slots: three hours each, on weekdays and at the weekend. With n[s] the incidents near a cell
     in slot s, and c[s] the city's share in that slot, the cell's curve is
 
-        sqrt((n[s] + 150 c[s]) / (sum of n + 150))
+        max(1 - 13 / X2, 0.1) * (sqrt((n[s] + 150 c[s]) / (sum of n + 150)) - sqrt(c[s]))
 
-    so a cell with few incidents stays near the city's curve. The zones are the k-median-centres clusters of these
-    curves (Jiang and others 2021), with each cell weighted by its incidents.
+    The 150 keeps a cell with few incidents near the city's curve. The first factor is that of James and Stein, with X2
+    Pearson's chi-square of n against c: it shrinks a departure that chance could give. The zones are the
+    k-median-centres clusters of these curves (Jiang and others 2021), with each cell weighted by its incidents.
 
     They are drawn from the earlier half of the data first, where each zone gets its six most telling hours. A zone is
     confirmed if those hours stand out again in the later half. The outlines are then refined on all the data.
@@ -196,20 +141,20 @@ def week_zones(
         # Starting from the earlier centres keeps each zone the one that is tested.
         fit = descend(_sample(curves), earlier_centres, ROUGH, cancel_only(progress))
         clusters = curves.nearest(fit.centres)
-        by_slot = _tally(study.zone_of_row(clusters), times.slot, times.weights, (k, SLOTS))
+        by_slot = tally_by(study.zone_of_row(clusters), times.slot, times.weights, (k, SLOTS))
         night_share = np.nan_to_num(ratio(window_sums(by_slot)[:, NIGHT], by_slot.sum(axis=1)))
         order = letter_order(clusters, night_share, zonings[-1] if zonings else None)
         letter = np.argsort(order)
         zonings.append(_zoning(study, letter[clusters], by_slot[order], fit))
         earlier_labels = letter[earlier_curves.nearest(earlier_centres)]
-        hours.append(_hours_of_zones(study, times, is_later, zonings[-1], earlier_labels))
+        hours.append(hours_of_zones(study, times, is_later, zonings[-1], earlier_labels))
 
     return WeekZones(
         study=study,
         times=times,
         zonings=zonings,
         hours=hours,
-        city_shift=_busiest_shift(np.bincount(times.hour, times.weights, 24)),
+        city_shift=busiest_shift(np.bincount(times.hour, times.weights, 24)),
         earlier=None if split is None else _span(study.times[~is_later], split),
         later=None if split is None else _span(study.times[is_later], split),
         unzoned=unzoned,
@@ -245,11 +190,17 @@ def _incidents_near(study: Study, times: WeekTimes, is_later: np.ndarray, progre
 
 
 def _curves(study: Study, near: np.ndarray, slot: np.ndarray, weights: np.ndarray) -> Curves:
-    """Each cell's shares, drawn towards the city's. The root makes a quiet slot's scatter like a busy one's."""
-    city_share = np.bincount(slot, weights, SLOTS) / weights.sum()
-    shares = (near + PRIOR_INCIDENTS * city_share[:, None]) / (near.sum(axis=0) + PRIOR_INCIDENTS)
+    """Each cell's departure from the city's curve. The root makes a quiet slot's scatter like a busy one's."""
+    city_share = (np.bincount(slot, weights, SLOTS) / weights.sum())[:, None]
+    total = near.sum(axis=0)
+    shares = (near + PRIOR_INCIDENTS * city_share) / (total + PRIOR_INCIDENTS)
+    departure = np.sqrt(shares) - np.sqrt(city_share)
+    # Without this step the centres chase the chance departures of the many cells, and miss the real ones of the few.
+    expected = np.maximum(total * city_share, 1e-9)
+    chi_square = ((near - expected) ** 2 / expected).sum(axis=0)
+    james_stein = np.maximum(1 - (SLOTS - 3) / np.maximum(chi_square, 1e-9), _LEAST_KEPT)
     incidents_in_cell = np.bincount(study.cell_of_row + 1, weights, len(study.cells) + 1)[1:]
-    return Curves(np.sqrt(shares), incidents_in_cell)
+    return Curves(james_stein * departure, incidents_in_cell)
 
 
 def _sample(curves: Curves) -> Curves:
@@ -259,12 +210,6 @@ def _sample(curves: Curves) -> Curves:
 
 def _distinct_curves(curves: Curves) -> int:
     return np.unique(_sample(curves).values.round(6), axis=1).shape[1]
-
-
-def _tally(group: np.ndarray, column: np.ndarray, weights: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """The weights by group and column. A group of -1 is left out."""
-    groups, columns = shape
-    return np.bincount((group + 1) * columns + column, weights, (groups + 1) * columns).reshape(-1, columns)[1:]
 
 
 def _zoning(study: Study, labels: np.ndarray, by_slot: np.ndarray, fit: Resting) -> Zoning:
@@ -284,77 +229,3 @@ def times_the_average(by_slot: np.ndarray) -> np.ndarray:
     """Along the last axis: the incidents an hour in each slot, over those in the week's average hour."""
     shares = np.nan_to_num(ratio(by_slot, by_slot.sum(axis=-1, keepdims=True)))
     return shares * HOURS_A_WEEK.sum() / HOURS_A_WEEK
-
-
-def _busiest_shift(by_hour: np.ndarray) -> int:
-    return int(running_sums(by_hour, SHIFT_HOURS).round(6).argmax())
-
-
-def _hours_of_zones(
-    study: Study, times: WeekTimes, is_later: np.ndarray, zoning: Zoning, earlier_labels: np.ndarray
-) -> list[ZoneHours]:
-    """Choose each zone's telling hours on the earlier half, test them on the later, and find its shift."""
-    k, weeks = zoning.k, int(times.week.max()) + 1
-    mapped_zone = study.zone_of_row(zoning.labels)
-    tested_zone = study.zone_of_row(earlier_labels)
-    earlier_weights = times.weights * ~is_later
-    later_weights = times.weights * is_later
-    week_and_slot = times.week * SLOTS + times.slot
-
-    earlier = _tally(tested_zone, times.slot, earlier_weights, (k, SLOTS))
-    later = _tally(tested_zone, week_and_slot, later_weights, (k, weeks * SLOTS)).reshape(k, weeks, SLOTS)
-    city_later = np.bincount(week_and_slot, later_weights, weeks * SLOTS).reshape(weeks, SLOTS)
-    placed = mapped_zone >= 0
-    overlap = jaccard(shared_cells(mapped_zone[placed], tested_zone[placed], k, k)).diagonal()
-    by_hour = _tally(mapped_zone, times.hour, times.weights, (k, 24))
-    city_shift = _busiest_shift(np.bincount(times.hour, times.weights, 24))
-
-    found = []
-    for zone in range(k):
-        window = telling_window(earlier[zone], earlier.sum(axis=0))
-        test = _later_hours(later[zone], city_later, window, k) if is_later.any() else None
-        mapped = zoning.incidents[zone]
-        confirmed = bool(
-            test is not None
-            and test.p <= CLAIM_LEVEL
-            and test.share >= LEAST_RATIO * test.share_elsewhere
-            # The zone on the map must be the one that was tested, and must itself be busy in those hours.
-            and overlap[zone] >= _SAME_ZONE
-            and _share(mapped, window) > _share(zoning.incidents.sum(axis=0) - mapped, window)
-        )
-        in_shifts = ratio(running_sums(by_hour[zone], SHIFT_HOURS), by_hour[zone].sum())
-        own_shift = _busiest_shift(by_hour[zone])
-        shift = own_shift if confirmed and in_shifts[own_shift] >= in_shifts[city_shift] + _LEAST_GAIN else city_shift
-        hours = ZoneHours(
-            window=window,
-            later=test,
-            confirmed=confirmed,
-            at_weekends=confirmed and test is not None and _leans_to_weekends(test.by_slot, window),
-            shift=shift,
-            in_shift=float(in_shifts[shift]),
-            in_city_shift=float(in_shifts[city_shift]),
-        )
-        found.append(hours)
-    return found
-
-
-def _later_hours(own: np.ndarray, everywhere: np.ndarray, window: int, zones: int) -> LaterHours:
-    """Both arrays are counts as weeks x slots."""
-    by_slot = own.sum(axis=0)
-    return LaterHours(
-        by_slot=by_slot,
-        incidents=float(by_slot[slots_of(window)].sum()),
-        share=_share(by_slot, window),
-        share_elsewhere=_share(everywhere.sum(axis=0) - by_slot, window),
-        p=min(zones * excess_p(own, everywhere, window), 1.0),
-    )
-
-
-def _share(by_slot: np.ndarray, window: int) -> float:
-    return float(ratio(by_slot[slots_of(window)].sum(), by_slot.sum()))
-
-
-def _leans_to_weekends(by_slot: np.ndarray, window: int) -> bool:
-    on_weekdays, at_weekends = (by_slot * slots_of(window)).reshape(2, -1).sum(axis=1)
-    total = on_weekdays + at_weekends
-    return bool(at_weekends >= _WEEKEND_SHARE * total and binomial_at_least(at_weekends, total, 2 / 7) <= LEVEL)

@@ -19,7 +19,8 @@ from ....core.methods.stica.week_hours import (
     WeekTimes,
     slots_of,
 )
-from ....core.methods.stica.week_zones import Character, WeekZones, ZoneHours
+from ....core.methods.stica.week_shifts import Character, ZoneHours
+from ....core.methods.stica.week_zones import WeekZones
 from ....core.methods.stica.zones import LETTERS
 from ....core.stats.significance import share_interval
 from ....core.time.hours import hours_from

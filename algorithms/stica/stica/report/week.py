@@ -15,16 +15,8 @@ from ....core.methods.stica.factors import FactorLayer
 from ....core.methods.stica.study import GridStudy
 from ....core.methods.stica.week_hours import EVENING, FIRST_HOURS, NIGHT, SLOTS_A_DAY, WINDOW_HOURS, window_sums
 from ....core.methods.stica.week_places import ZoneMarks, zone_marks
-from ....core.methods.stica.week_zones import (
-    CLAIM_LEVEL,
-    FEWEST_WEEKS,
-    LEAST_RATIO,
-    PRIOR_INCIDENTS,
-    Character,
-    WeekZones,
-    ZoneHours,
-    times_the_average,
-)
+from ....core.methods.stica.week_shifts import CLAIM_LEVEL, LEAST_RATIO, Character, ZoneHours
+from ....core.methods.stica.week_zones import FEWEST_WEEKS, PRIOR_INCIDENTS, WeekZones, times_the_average
 from ....core.methods.stica.zones import LETTERS
 from ....core.space.naming import at_place
 from ....core.stats.significance import ratio
@@ -87,13 +79,14 @@ def findings(found: WeekZones, setting: Setting, sensitive: np.ndarray, overlays
     }
     if isinstance(found.study, GridStudy):
         numbers |= {"bandwidth": found.study.bandwidth, "cell_size": found.study.grid.cell_size}
+    placed = [item for item in items if item.place]  # that most of the city is unlike its few odd spots is no news
     excerpt = Excerpt(
         sentences=[*sentences[: min(len(items), 2)], _CAVEAT] if items else sentences,
         charts=[main_map, curves] if items else [],
         tables=summary,
         evidence=_test_words(found),
     )
-    return Findings(sentences, charts, tables, _notes(found), numbers, items=items, excerpt=excerpt)
+    return Findings(sentences, charts, tables, _notes(found), numbers, items=placed, excerpt=excerpt)
 
 
 def parts(found: WeekZones, setting: Setting) -> dict[str, Findings]:
@@ -127,7 +120,7 @@ def _finding(found: WeekZones, described: _Described) -> Finding:
     hours, later, span = described.hours, known(described.hours.later), known(found.later).span
     where = "in most of the city" if found.is_most_of_the_ground(described.zone) else "in some places"
     if described.places:
-        where = f"{at_place(described.places[0])} and places like it"
+        where = f"{at_place(described.places[0])}, and in places like it"
     sentence = (
         f"{where[0].upper()}{where[1:]} ({zone_name(described.zone)}), more of the incidents come "
         f"{_BUSY[known(hours.character)]}: {percent(later.share)} from {layers.telling_hours(hours)}, against "
@@ -288,8 +281,9 @@ def _notes(found: WeekZones) -> list[str]:
     notes = [
         _test_words(found),
         f"A curve is the share of the incidents {whose} that fall in each of 16 slots: three hours each, on weekdays "
-        f"and at the weekend. It is blended with the city's curve, which counts as {PRIOR_INCIDENTS} incidents. The "
-        "zones are k-median-centres clusters of the curves' square roots, weighted by incidents.",
+        f"and at the weekend. It is blended with the city's curve, which counts as {PRIOR_INCIDENTS} incidents, and "
+        "drawn further towards it where chance could explain the difference. The zones are k-median-centres clusters "
+        "of the curves' square roots, weighted by incidents.",
         "A zone's name describes its hours, not its buildings. Zones of several offences together differ partly "
         f"because their offences do. {_CAVEAT}",
     ]
