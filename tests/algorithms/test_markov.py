@@ -46,7 +46,10 @@ def test_chicago_conditional_chains_equal_giddys(chicago, reference):
     assert chains["All areas"][-6:-4] == pytest.approx(reference["steady_state"], abs=1e-6)
     for heading, times in zip(["Quiet neighbours", "Active neighbours"], reference["passage_times"].values()):
         assert chains[heading][-4:] == pytest.approx(np.ravel(times), abs=1e-4)
-    assert outcome["P_STABLE_RISK"] > 0.5
+    # The two states show nothing, since nearly every cell has an active neighbour. The counts show a slight spread.
+    tests = pd.DataFrame(outcome.statistics["findings"]["tables"][0]["columns"]).set_index("Test")
+    assert tests["p"]["Active after active neighbours, within areas (odds ratio)"] > 0.05 > outcome["P_STABLE_RISK"]
+    assert outcome.finding.startswith("There are signs of spread, though it is slight")
     assert outcome.statistics["findings"]["numbers"]["brier"]["blend"] <= 0.175
 
 

@@ -80,7 +80,7 @@ def test_the_statistic_equals_statsmodels_mantel_haenszel():
 
     panel = grid_panel(simulate_counts(random(0), 8), 8)
     tables = [table for table in states_of(panel).moves().sum(axis=4).reshape(-1, 2, 2) if table.any()]
-    assert spatial_markov(panel, 0, random(0)).stable_risk.odds.observed == pytest.approx(
+    assert spatial_markov(panel, 0, random(0)).odds_within.observed == pytest.approx(
         StratifiedTable(tables).oddsratio_pooled
     )
 
@@ -109,7 +109,7 @@ def test_the_shuffles_equal_a_plain_permutation_of_dates(monkeypatch, cards_shuf
             area, period = np.divmod(np.repeat(np.arange(25 * len(block)), counts[:, block].ravel()), len(block))
             np.add.at(dealt, (area, block[rng.permutation(period)]), 1)
         states = states_of(replace(panel, counts=dealt))
-        plain.append(np.append(states.moves().sum(axis=0), observed_fading(states, True)))
+        plain.append(np.append(states.moves().sum(axis=0), observed_fading(states)))
     assert (np.abs(ours.mean(axis=1) - np.mean(plain, axis=0)) <= 0.2 * np.std(plain, axis=0)).all()
     np.testing.assert_allclose(ours.std(axis=1), np.std(plain, axis=0), rtol=0.15)
 
@@ -127,7 +127,7 @@ def test_fading_equals_plain_covariances_and_skips_gaps(seed, period):
     later = link(around, own, lag), link(own, around, lag)
     soon = link(around, own, 1), link(own, around, 1), link(own, around, 0)
     expected = 0.75 * np.array(soon) - [*later, np.mean(later)]
-    np.testing.assert_allclose(observed_fading(states, True)[:, 0], expected, atol=1e-9)
+    np.testing.assert_allclose(observed_fading(states)[:, 0], expected, atol=1e-9)
 
 
 def test_the_exact_tail_equals_scipys_hypergeometric():
@@ -143,7 +143,7 @@ def p_values(runs, **city):
         panel = replace(neighbours, counts=simulate_counts(rng, **city))
         chains = spatial_markov(panel, 99, rng)
         yield (
-            chains.stable_risk.p,
+            chains.spread.p,
             joint_markov(panel, 99, rng).stable_risk.p,
             chains.homogeneity.p,
             np.nanmin(chains.spillover.q),
@@ -165,7 +165,7 @@ def test_flares_smeared_over_months_are_drift_and_sharp_ones_are_spread():
         counts = rng.poisson(0.05, (400, 48))
         np.add.at(counts, (20 * row + column, month), 1)
         panel = grid_panel(counts, 20)
-        return [tool(panel, 99, rng).stable_risk for tool in (spatial_markov, joint_markov)]
+        return [spatial_markov(panel, 99, rng).spread, joint_markov(panel, 99, rng).stable_risk]
 
     drift = [test for seed in range(10) for test in verdicts(seed, 3)]
     assert sum(test.lingers for test in drift) >= 15

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ....ui.charts import Lines, Series
-from ....ui.findings import Findings, Table
+from ....ui.charts import Lines, Pins, Series
+from ....ui.findings import Excerpt, Finding, Findings, Table
 from ....ui.words import count, number, p_value, percent
 from ...core.methods.markov.join_counts import JoinCounts
+from ...core.space.naming import at_place
 from ...core.stats.significance import LEVEL
 from ...layers.areas import Areas
 from ..shared import report as wording
@@ -61,4 +62,36 @@ def findings(joins: JoinCounts, areas: Areas) -> Findings:
             "pairs": joins.links,
             "p_overall": joins.p_overall,
         },
+        items=_items(joins, pins),
+        excerpt=_excerpt(joins, pins),
     )
+
+
+def _plain_verdict(joins: JoinCounts, pins: Pins) -> str:
+    if not joins.tested:
+        return "These data cannot show whether places with incidents lie together."
+    if not joins.clusters:
+        return "Places with incidents do not clearly lie closer together than chance would put them."
+    return f"Places with incidents lie together, and incidents come most regularly {at_place(pins.names[0])}."
+
+
+def _items(joins: JoinCounts, pins: Pins) -> list[Finding]:
+    if not joins.clusters:
+        return []
+    finding = Finding(
+        kind="standing risk",
+        sentence=_plain_verdict(joins, pins),
+        advice="Plan for whole districts, and not for single blocks.",
+        place=pins.names[0],
+        shape=pins.shapes[0],
+        when=joins.states.panel.periods.span,
+        p=joins.p_overall,
+    )
+    return [finding]
+
+
+def _excerpt(joins: JoinCounts, pins: Pins) -> Excerpt:
+    caveat = ["That shows that risk is uneven, not that crime spreads."] if joins.clusters else []
+    tested = count(joins.tested, joins.states.panel.periods.unit)
+    evidence = f"Join counts were beyond chance in {joins.clustered.sum():,} of {tested} tested."
+    return Excerpt(sentences=[_plain_verdict(joins, pins), *caveat], evidence=evidence)

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from ....ui.charts import Bars, Matrix, Multiples, Series
-from ....ui.findings import Findings, Table
+from ....ui.charts import Bars, Histogram, Matrix, Multiples, Series
+from ....ui.findings import Excerpt, Finding, Findings, Table
 from ....ui.styles import BLUES
 from ....ui.words import p_is, percent
 from ...core.errors import listed
+from ...core.methods.markov.fading import LEAST_FADE
 from ...core.methods.markov.joint_markov import JointChain
+from ...core.methods.markov.stable_risk import StableRisk
 from ...core.stats.significance import share_interval
 from ...layers.areas import Areas
 from ..shared import report as wording
@@ -17,11 +19,57 @@ _STATES = ("Both quiet", "Only neighbours", "Only the area", "Both active")
 _PARTS = ("areas follow their neighbours", "neighbours follow the area", "both change at the same time")
 
 
+def _why_untested(chain: JointChain) -> str:
+    odds = chain.stable_risk.odds
+    if not len(odds.simulated):
+        return "no simulations were asked for"
+    if np.isnan(odds.p):
+        return "no area changed state both after quiet neighbours and after active ones"
+    return f"the data are too short to see whether a link has faded {wording.later(chain.states)}"
+
+
+def _null_charts(test: StableRisk) -> list[Histogram]:
+    if np.isnan(test.p):
+        return []
+    return [
+        *wording.null_chart(test.odds, "Is there a link?", "Odds ratio within areas", "stable risk and seasons"),
+        *wording.null_chart(test.fading, "Does it fade with time?", "How far the link fades", "slow drift"),
+    ]
+
+
+def _plain_verdict(chain: JointChain, areas: Areas) -> str:
+    unit = chain.states.panel.periods.unit
+    if np.isnan(chain.stable_risk.p):
+        return "These data cannot show whether neighbouring places flare up together."
+    if not chain.stable_risk.passes():
+        return "There is no clear sign that neighbouring places flare up together."
+    return f"Neighbouring {areas.noun}s tend to flare up and go quiet together, for a {unit} or two at a time."
+
+
+def _items(chain: JointChain, areas: Areas) -> list[Finding]:
+    if not chain.stable_risk.passes():
+        return []
+    finding = Finding(
+        kind="spread",
+        sentence=_plain_verdict(chain, areas),
+        advice="When one place flares up, plan for its surroundings too.",
+        when=chain.states.panel.periods.span,
+        p=chain.stable_risk.p,
+    )
+    return [finding]
+
+
+def _excerpt(chain: JointChain, areas: Areas) -> Excerpt:
+    test = chain.stable_risk
+    caveat = ["The pattern does not show that the same offenders are at work."] if test.passes() else []
+    evidence = "" if np.isnan(test.p) else f"A joint Markov chain, set against shuffled dates, gave {p_is(test.p)}."
+    return Excerpt(sentences=[_plain_verdict(chain, areas), *caveat], evidence=evidence)
+
+
 def _verdict(chain: JointChain, areas: Areas) -> list[str]:
     test, nouns = chain.stable_risk, f"{areas.noun}s"
     if np.isnan(test.p):
-        reason = wording.why_untested(test, chain.states)
-        return [f"Whether {nouns} move with their neighbours could not be tested: {reason}."]
+        return [f"Whether {nouns} move with their neighbours could not be tested: {_why_untested(chain)}."]
     verb = "turn" if test.passes() else "do not clearly turn"
     sentences = [
         f"{nouns.capitalize()} and their neighbours {verb} active and quiet together more than each {areas.noun}'s "
@@ -92,7 +140,7 @@ def findings(chain: JointChain, areas: Areas) -> Findings:
         ],
         [
             layer.map("The state in which each area spends most time", pins=[pins]),
-            *wording.null_charts(chain.stable_risk),
+            *_null_charts(chain.stable_risk),
             Multiples("Chances of each move", matrices, 2, caption="Grey: the state was never visited."),
             Bars(
                 "Long-run share of each state",
@@ -110,10 +158,13 @@ def findings(chain: JointChain, areas: Areas) -> Findings:
         [
             wording.definition(chain.states, areas),
             wording.null_note(chain.states),
+            wording.fading_note(chain.states, LEAST_FADE),
             "The statistic pools the three parts. A part is named only if it stands alone, at a third of the 5% level. "
             "Rey, Mack and Koschinsky give the chi-square 9 degrees of freedom; counting parameters gives 8. "
             "Neighbourhoods overlap, so either is rough.",
             wording.SOURCE,
         ],
         {"same_state": alike[0], "same_state_if_independent": alike[1], "active_share": chain.states.own.mean()},
+        items=_items(chain, areas),
+        excerpt=_excerpt(chain, areas),
     )

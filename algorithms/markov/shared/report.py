@@ -6,13 +6,14 @@ import numpy as np
 
 from ....ui.charts import Histogram, Pins
 from ....ui.findings import Table
-from ....ui.words import count, interval, number, p_is, p_value, percent
+from ....ui.words import count, interval, number, p_value, percent
 from ...core.methods.markov.chains import ChiSquare
-from ...core.methods.markov.fading import LEAST_FADE, later_lag
+from ...core.methods.markov.fading import later_lag
 from ...core.methods.markov.shuffling import BLOCK_PERIODS
+from ...core.methods.markov.spread import ScoreTest, Spread
 from ...core.methods.markov.stable_risk import NullTest, StableRisk
 from ...core.methods.markov.states import States
-from ...core.space.places import adjoining, merged
+from ...core.space.ranked_places import ranked_places
 from ...core.stats.ranking import highest
 from ...layers.areas import Areas
 
@@ -30,11 +31,17 @@ def definition(states: States, areas: Areas) -> str:
 def null_note(states: States) -> str:
     unit = states.panel.periods.unit
     return (
-        f"The stable-risk test deals the dates again among the incidents, within blocks of about {BLOCK_PERIODS} "
-        f"{unit}s. That keeps each {unit}'s total and each area's total in each block. Its statistic is the "
-        "Mantel-Haenszel odds ratio, taken within areas, and it is one-sided. The link must also fade, by over "
-        f"{percent(LEAST_FADE)} from the next {unit} to {later(states)}, which slow drift does not. The verdict's p "
-        "is the larger of the two tests'. The chi-square tests pool all areas, so uneven risk alone makes them reject."
+        f"The simulations of stable risk shuffle the dates among the incidents, within blocks of about {BLOCK_PERIODS} "
+        f"{unit}s. That keeps each {unit}'s total, and each area's total in each block. The odds ratio within areas is "
+        "Mantel and Haenszel's. The chi-square tests pool all areas, so uneven risk alone makes them reject."
+    )
+
+
+def fading_note(states: States, least_fade: float) -> str:
+    return (
+        f"A link counts only if it loses over {percent(least_fade)} of its strength between the next "
+        f"{states.panel.periods.unit} and {later(states)}, which slow drift does not. The verdict's p is the larger of "
+        "two: that there is a link, and that it fades."
     )
 
 
@@ -56,68 +63,50 @@ def later(states: States) -> str:
     return f"{count(later_lag(periods), periods.unit)} on"
 
 
-def why_untested(test: StableRisk, states: States) -> str:
-    if not len(test.odds.simulated):
-        return "no simulations were asked for"
-    if not states.linked.any():
-        return "no area has a neighbour"
-    if np.isnan(test.odds.p):
-        return "no area changed state both after quiet neighbours and after active ones"
-    return f"the data are too short to see whether a link has faded {later(states)}"
-
-
-def lingering(test: StableRisk, states: States) -> list[str]:
+def lingering(test: StableRisk | Spread, states: States) -> list[str]:
     if not test.lingers:
         return []
     return [
-        f"There is a link ({p_is(test.odds.p)}), but it is not clearly weaker {later(states)}. Slow change in where "
-        "the risk lies can explain it."
+        f"Neighbours do rise and fall together, but the link is not clearly weaker {later(states)}. A slow change in "
+        "where the risk lies can explain that."
     ]
 
 
-def null_charts(test: StableRisk) -> list[Histogram]:
-    caption = "The further the line stands to the right of the bars, the less {} can explain."
-    parts = (
-        (test.odds, "Is there a link?", "Odds ratio within areas", "stable risk and seasons"),
-        (test.fading, "Does it fade with time?", "How far the link fades", "slow drift"),
+def null_chart(test: NullTest, title: str, statistic: str, null: str) -> list[Histogram]:
+    if np.isnan(test.p) or not np.isfinite(test.simulated).any():
+        return []
+    histogram = Histogram(
+        title,
+        test.simulated,
+        {f"Observed: {number(test.observed)}": test.observed},
+        f"{count(len(test.simulated), 'simulation')} of stable risk and seasons alone",
+        x_label=statistic,
+        y_label="Simulations",
+        caption=f"The further the line stands to the right of the bars, the less {null} can explain.",
     )
-    return [
-        Histogram(
-            title,
-            part.simulated,
-            {f"Observed: {number(part.observed)}": part.observed},
-            f"{count(len(part.simulated), 'simulation')} of stable risk and seasons alone",
-            x_label=statistic,
-            y_label="Simulations",
-            caption=caption.format(null),
-        )
-        for part, title, statistic, null in parts
-        if not np.isnan(test.p) and np.isfinite(part.simulated).any()
-    ]
+    return [histogram]
 
 
 def leading_places(
     areas: Areas, values: np.ndarray, title: str, heading: str, show: Callable[[float], str] = number
 ) -> tuple[Table, Pins]:
     """The areas with the highest values. Adjoining cells of a grid are one place."""
-    top, caption = highest(values), ""
-    if areas.gazetteer is None:
-        pins = Pins(areas.shapes[top], areas.names_of(top))
-        columns = {areas.noun.capitalize(): pins.names, heading: values[top]}
+    places = ranked_places(highest(values), areas.cells)
+    pins = Pins(places.shapes(areas.shapes), areas.place_names(places))
+    columns: dict[str, object] = {"No.": pins.numbers}
+    if areas.cells is None:
+        columns[areas.noun.capitalize()] = pins.names
     else:
-        place = adjoining(areas.shapes[top])
-        shapes, best = merged(areas.shapes[top], place), top[np.unique(place, return_index=True)[1]]
-        pins = Pins(shapes, areas.gazetteer.names(shapes))
-        caption = "Adjoining cells are one place, with the value of the highest."
-        columns = {"Place": pins.names, "Cells": np.bincount(place), heading: values[best]}
-    places = pins.shapes if areas.has_shapes else None
-    return Table(title, {"No.": pins.numbers} | columns, caption, {heading: show}, places), pins
+        columns |= {"Place": pins.names, "Cells": places.sizes}
+    columns[heading] = values[places.leaders]
+    caption = "" if areas.cells is None else "Adjoining cells are one place, with the value of the highest."
+    return Table(title, columns, caption, {heading: show}, pins.shapes if areas.has_shapes else None), pins
 
 
 def tests_table(tests: Mapping[str, object]) -> Table:
     rows: list[tuple[object, ...]] = []
     for question, test in tests.items():
-        if isinstance(test, ChiSquare):
+        if isinstance(test, ChiSquare | ScoreTest):
             rows.append((question, test.statistic, test.dof, np.nan, np.nan, np.nan, test.p))
         elif isinstance(test, NullTest):
             rows.append((question, test.observed, np.nan, *test.expected(), test.p))

@@ -8,9 +8,9 @@ class SpatialMarkov(Algorithm):
     keywords = "contagion, spillover, diffusion, transition, probability, prediction"
     summary = """Does crime spread from an area to its neighbours, and where is it likely next?
 
-    Compares the chance of an incident after a period in which the neighbours had one with the chance after a
-    quiet one. It then tests whether the difference is more than each area's own risk, the seasons and slow drift
-    explain.
+    Counts the incidents around an area in the period after it had one, against the number that is usual there. It
+    then tests whether the difference is more than each area's own risk, the seasons and slow drift explain. Where
+    nothing spreads, it says how far incidents keep to the same places.
 
     The map gives each area's chance of an incident next period. Works best where many areas have no incident in a
     period: use a grid, or a single type of offence."""

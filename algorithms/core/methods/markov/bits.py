@@ -7,13 +7,13 @@ import numpy as np
 
 def packed(states: np.ndarray) -> np.ndarray:
     """Each row of states as the bits of 16-bit words."""
-    return np.ascontiguousarray(np.packbits(np.pad(states, ((0, 0), (0, -states.shape[1] % 16))), axis=1)).view(
-        np.uint16
-    )
+    whole_words = np.pad(states, ((0, 0), (0, -states.shape[1] % 16)))
+    return np.ascontiguousarray(np.packbits(whole_words, axis=1)).view(np.uint16)
 
 
 def bit_counts(words: np.ndarray) -> np.ndarray:
     """The number of ones in each 16-bit word. numpy has this built in only from version 2."""
+    # The bits are summed in twos, then fours, then eights; the product adds the two bytes.
     ones = words - ((words >> 1) & 0x5555)
     ones = (ones & 0x3333) + ((ones >> 2) & 0x3333)
     ones += ones >> 4

@@ -10,11 +10,14 @@ from ...stats.significance import Z95, Estimate, ratio
 
 @dataclass(frozen=True)
 class ChiSquare:
+    """A test statistic, which is NaN where it has no degree of freedom."""
+
     statistic: float
     dof: int
 
     @property
     def p(self) -> float:
+        """The upper tail."""
         return float(special.chdtrc(self.dof, self.statistic)) if self.dof else np.nan
 
 
@@ -26,10 +29,12 @@ class Chain:
 
     @property
     def probabilities(self) -> np.ndarray:
+        """The chance of each move: the paper's equation 3."""
         return ratio(self.counts, self.counts.sum(axis=1, keepdims=True))
 
     @property
     def steady_state(self) -> np.ndarray:
+        """The long-run share of each state."""
         return steady_state(self.probabilities)
 
     @property
@@ -45,12 +50,18 @@ def steady_state(probabilities: np.ndarray) -> np.ndarray:
     """The long-run share of each state. NaN where that depends on the start, or on a state with no data."""
     known = ~np.isnan(probabilities).any(axis=1)
     among = probabilities[known][:, known]
-    shares = np.zeros(len(probabilities))
+    unknown = np.full(len(probabilities), np.nan)
     if not known.any() or not np.allclose(among.sum(axis=1), 1):
-        return shares + np.nan
+        return unknown
+    # The shares solve shares @ P = shares, and sum to 1.
     equations = np.vstack([among.T - np.eye(len(among)), np.ones(len(among))])
-    shares[known], _, rank, _ = np.linalg.lstsq(equations, np.eye(len(equations))[-1], rcond=1e-12)
-    return np.round(shares, 14).clip(0) if rank == len(among) else shares + np.nan
+    targets = np.append(np.zeros(len(among)), 1)
+    solution, _, rank, _ = np.linalg.lstsq(equations, targets, rcond=1e-12)
+    if rank < len(among):
+        return unknown
+    shares = np.zeros(len(probabilities))
+    shares[known] = np.round(solution, 14).clip(0)
+    return shares
 
 
 def homogeneity_statistic(counts: np.ndarray) -> np.ndarray:
@@ -65,12 +76,14 @@ def homogeneity_statistic(counts: np.ndarray) -> np.ndarray:
 
 def homogeneity(counts: np.ndarray) -> ChiSquare:
     """Whether the strata of [stratum, from, to] share one chain. Empty rows and columns add no degree of freedom."""
-    strata, ends = (counts.sum(axis=2) > 0).sum(axis=0), (counts.sum(axis=0) > 0).sum(axis=1)
+    strata = (counts.sum(axis=2) > 0).sum(axis=0)  # that are seen, from each state
+    ends = (counts.sum(axis=0) > 0).sum(axis=1)
     dof = int(np.maximum(strata - 1, 0) @ np.maximum(ends - 1, 0))
     return ChiSquare(float(homogeneity_statistic(counts)) if dof else np.nan, dof)
 
 
 def pearson(counts: np.ndarray, expected: np.ndarray, dof: int) -> ChiSquare:
+    """The sum of (count - expected)^2 / expected, over the moves that can happen."""
     possible = expected > 0
     statistic = ((counts - expected)[possible] ** 2 / expected[possible]).sum()
     return ChiSquare(float(statistic) if dof else np.nan, dof)
@@ -78,8 +91,10 @@ def pearson(counts: np.ndarray, expected: np.ndarray, dof: int) -> ChiSquare:
 
 def independence(counts: np.ndarray) -> ChiSquare:
     """Whether the next state is independent of the present one."""
-    starts, ends = counts.sum(axis=1, dtype=float), counts.sum(axis=0)
-    return pearson(counts, np.outer(starts, ends) / max(counts.sum(), 1), int(starts.all() and ends.all()))
+    starts = counts.sum(axis=1, dtype=float)
+    ends = counts.sum(axis=0)
+    expected = np.outer(starts, ends) / max(counts.sum(), 1)
+    return pearson(counts, expected, dof=int(starts.all() and ends.all()))
 
 
 def odds_ratio(counts: np.ndarray, start: int, end: int) -> Estimate:

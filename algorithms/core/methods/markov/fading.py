@@ -4,6 +4,8 @@ Risk that drifts slowly over a district links neighbours two periods apart nearl
 Spread does not. So the later link must be clearly weaker than the one that comes soon.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...time.periods import Periods
@@ -28,40 +30,67 @@ def origins(periods: Periods) -> np.ndarray:
     return np.flatnonzero(periods.numbers[lag:] - periods.numbers[:-lag] == lag)
 
 
+class Moment(NamedTuple):
+    """An area's state and its neighbours', as words with a bit for each origin."""
+
+    own: np.ndarray
+    around: np.ndarray
+
+
 class Links:
-    """Tallies the states of each area at the origins, one period on and later, for each of `lanes` simulations."""
+    """The links of the joint chain, tallied for each area in each of `lanes` simulations.
 
-    def __init__(self, joint: bool, areas: int, lanes: int) -> None:
-        # The states are numbered: own and neighbours' at the origin, own soon and later, neighbours' soon and later.
-        self.pairs = [(1, 2), (1, 3), (0, 4), (0, 5), (0, 1)] if joint else [(1, 2), (1, 3)]
-        self.active = {state: np.zeros((areas, lanes), np.uint16) for pair in self.pairs for state in pair}
-        self.both = np.zeros((len(self.pairs), areas, lanes), np.uint16)
+    A link between two states is the number of origins at which both were active, less the number due from how often
+    each was, summed over the areas.
+    """
 
-    def add(self, states: list[np.ndarray]) -> None:
-        """Each state is a word of bits, one for each origin."""
-        for state, total in self.active.items():
-            total += bit_counts(states[state])
-        for total, (first, second) in zip(self.both, self.pairs):
-            total += bit_counts(states[first] & states[second])
+    _PAIRS = (
+        ("around", "own soon"),
+        ("around", "own later"),
+        ("own", "around soon"),
+        ("own", "around later"),
+        ("own", "around"),
+    )
+
+    def __init__(self, areas: int, lanes: int) -> None:
+        self._active = {state: np.zeros((areas, lanes), np.uint16) for pair in self._PAIRS for state in pair}
+        self._both = {pair: np.zeros((areas, lanes), np.uint16) for pair in self._PAIRS}
+
+    def add(self, now: Moment, soon: Moment, later: Moment) -> None:
+        """The states at some origins, one period on, and later."""
+        words = {"own": now.own, "own soon": soon.own, "own later": later.own}
+        words |= {"around": now.around, "around soon": soon.around, "around later": later.around}
+        for state, total in self._active.items():
+            total += bit_counts(words[state])
+        for (first, second), total in self._both.items():
+            total += bit_counts(words[first] & words[second])
 
     def fading(self, origins: int) -> np.ndarray:
-        """Parts x lanes: by how much the link fades beyond LEAST_FADE, in periods.
+        """Parts x lanes: by how much each link fades beyond LEAST_FADE, in periods.
 
-        A link is the number of times that both were active, less the number due from how often each was, summed over
-        the areas. The parts: the area follows; and in the joint test, its neighbours follow, and both move at once.
+        The parts are that the area follows, that its neighbours follow, and that both move at once.
         """
-        due = [np.einsum("al,al->l", self.active[a], self.active[b], dtype=np.int64) for a, b in self.pairs]
-        links = self.both.sum(axis=1, dtype=np.int64) - np.array(due) / (origins or np.nan)
-        later = links[1::2] if len(links) == 2 else np.array([links[1], links[3], (links[1] + links[3]) / 2])
-        return (1 - LEAST_FADE) * links[::2] - later
+
+        def link(first: str, second: str) -> np.ndarray:
+            due = np.einsum("al,al->l", self._active[first], self._active[second], dtype=np.int64)
+            return self._both[first, second].sum(axis=0, dtype=np.int64) - due / (origins or np.nan)
+
+        soon = [link("around", "own soon"), link("own", "around soon"), link("own", "around")]
+        area_later = link("around", "own later")
+        neighbours_later = link("own", "around later")
+        later = [area_later, neighbours_later, (area_later + neighbours_later) / 2]
+        return (1 - LEAST_FADE) * np.array(soon) - later
 
 
-def observed_fading(states: States, joint: bool) -> np.ndarray:
-    periods, own, around = states.panel.periods, states.own, states.around
-    start, lag = origins(periods), later_lag(periods)
-    shifted = [(own, 0), (around, 0), (own, 1), (own, lag), (around, 1), (around, lag)]
-    words = [packed(active[:, start + by]) for active, by in shifted]
-    links = Links(joint, len(own), 1)
-    for word in range(words[0].shape[1]):
-        links.add([state[:, word, None] for state in words])
-    return links.fading(len(start))
+def observed_fading(states: States) -> np.ndarray:
+    """`Links.fading` of the data themselves, as parts x 1."""
+    periods = states.panel.periods
+    starts = origins(periods)
+    moments = [
+        Moment(packed(states.own[:, starts + lag]), packed(states.around[:, starts + lag]))
+        for lag in (0, 1, later_lag(periods))
+    ]
+    links = Links(len(states.own), 1)
+    for word in range(moments[0].own.shape[1]):
+        links.add(*(Moment(moment.own[:, [word]], moment.around[:, [word]]) for moment in moments))
+    return links.fading(len(starts))

@@ -8,17 +8,25 @@ how far the area, its neighbours and its wider surroundings have lately run abov
 import numpy as np
 from scipy import sparse
 
+from ...errors import UserError
 from ...progress import Progress, silent
 from ...stats.glm import fit_glm, mean_of
 from ...time.faded import faded_counts, fading, log_ratio, smoother
 from ...time.periods import CYCLE, Periods
 
-# These, and the priors of 0.3 incidents below, were chosen by Brier score on Chicago, London and Nottingham.
+# All these were chosen by Brier score on Chicago, London and Nottingham.
 _HALF_LIVES = np.array([96, 0.7, 3, 12])  # in periods: the long run, then three meanings of "lately"
 _SHRINKAGE = np.array([1.0, 2.0, 5.0])  # incidents added to both sides of each recent ratio
-_TRAINING_PERIODS, _TRAINING_ROWS = 24, (20_000, 300_000)
+_SHRINKAGE_AROUND = _SHRINKAGE / 8  # the same for a mean over the neighbours
+_LONG_RUN_PRIOR = 0.3  # incidents added to each area's long run
+_TRAINING_PERIODS = 24
+_TRAINING_ROWS = (20_000, 300_000)  # the fewest and the most
 _PRIOR_WEIGHTS = np.array([0.3, 0, 0.7, *[0] * 10])  # before any data, the area's own long run alone
 _PRIOR_STRENGTH = 40.0
+_SEASON_PRIOR = 10  # incidents added to both sides of each season's ratio
+_BUSY_CITY = 100  # incidents a period, above which the city's level follows each new total more closely
+_SMOOTHING_IF_BUSY = 0.4
+_SMOOTHING_IF_QUIET = 0.15
 
 
 def chance_next(counts: np.ndarray, periods: Periods, neighbours: sparse.csr_matrix) -> np.ndarray:
@@ -40,59 +48,85 @@ def chances_from(
     terms = _terms(counts, periods, neighbours, {*training, *ahead}, progress)
     weights = _PRIOR_WEIGHTS
     if training:
-        design, outcome = np.concatenate([terms[t] for t in training]), (counts[:, training].T > 0).ravel()
-        weights = fit_glm(design, outcome.astype(float), "logistic", ridge=_PRIOR_STRENGTH, start=weights).coefficients
-    return np.column_stack([mean_of(terms[t] @ weights, "logistic") for t in ahead])
+        design = np.concatenate([terms[position] for position in training])
+        active = (counts[:, training].T > 0).ravel().astype(float)
+        fit = fit_glm(design, active, "logistic", ridge=_PRIOR_STRENGTH, start=_PRIOR_WEIGHTS)
+        if not fit.converged:
+            raise UserError("The model of the next period's chances did not converge. Try other areas or periods.")
+        weights = fit.coefficients
+    return np.column_stack([mean_of(terms[position] @ weights, "logistic") for position in ahead])
 
 
 def _terms(
     counts: np.ndarray, periods: Periods, neighbours: sparse.csr_matrix, wanted: set[int], progress: Progress
 ) -> dict[int, np.ndarray]:
     """For each wanted position, areas x terms, from earlier periods alone."""
-    areas, around = len(counts), smoother(neighbours, with_self=False)
+    around = smoother(neighbours, with_self=False)
     timeline = Periods(periods.unit, np.append(periods.numbers, periods.numbers[-1] + 1))
-    city = _city_forecasts(counts.sum(axis=0), timeline)
+    city_totals = _city_forecasts(counts.sum(axis=0), timeline)
+    gaps = np.diff(timeline.numbers) - 1
+
     # A burst says less about the chance of any incident than its size suggests.
     damped = (np.minimum(column, 1.2 + 0.4 * column) for column in counts.T)
-    states = (np.append(column > 0, column == 0) for column in counts.T)
     memories = faded_counts(damped, periods.numbers, _HALF_LIVES)
-    tallies = faded_counts(states, np.arange(len(periods)), _HALF_LIVES[:1])
+    active_then_quiet = (np.append(column > 0, column == 0) for column in counts.T)
+    tallies = faded_counts(active_then_quiet, np.arange(len(periods)), _HALF_LIVES[:1])
+
     found = {}
-    for t, (memory, tally, gap) in enumerate(zip(memories, tallies, np.diff(timeline.numbers) - 1), 1):
-        progress(t / len(timeline))
-        if t not in wanted:
-            continue
-        memory = memory * fading(gap, _HALF_LIVES)
-        share = (memory[:, :1] + 0.3) / (memory[:, 0].sum() + 0.3 * areas)
-        own = np.hstack([memory[:, 1:], share * memory[:, 1:].sum(axis=0)])  # recent incidents, and those due
-        near = around @ own
-        scales = (own, _SHRINKAGE), (near, _SHRINKAGE / 8), (around @ (around @ (around @ near)), _SHRINKAGE / 8)
-        found[t] = np.hstack(
-            [
-                np.log(np.expm1(np.clip(city[t] * share, 1e-6, 8))),
-                np.log(np.clip(city[t] * (around @ share), 1e-6, 8)),
-                log_ratio(tally[:areas], tally[areas:], 0.3),
-                *(log_ratio(recent[:, :3], recent[:, 3:], prior) for recent, prior in scales),
-                np.ones((areas, 1)),
-            ]
-        )
+    for position, (memory, tally, gap) in enumerate(zip(memories, tallies, gaps), 1):
+        progress(position / len(timeline))
+        if position in wanted:
+            found[position] = _terms_from(memory * fading(gap, _HALF_LIVES), tally, city_totals[position], around)
     return found
+
+
+def _terms_from(memory: np.ndarray, tally: np.ndarray, city_total: float, around: sparse.csr_matrix) -> np.ndarray:
+    """`memory` is areas x half-lives of faded counts; `tally` the faded numbers of active, then of quiet, periods."""
+    long_run, lately = memory[:, :1], memory[:, 1:]
+    share = (long_run + _LONG_RUN_PRIOR) / (long_run.sum() + _LONG_RUN_PRIOR * len(memory))
+    own_mean = np.clip(city_total * share, 1e-6, 8)
+    neighbours_mean = np.clip(city_total * (around @ share), 1e-6, 8)
+    active_periods, quiet_periods = np.split(tally, 2)
+
+    own = np.hstack([lately, share * lately.sum(axis=0)])  # recent incidents, and those due
+    near = around @ own
+    wider = around @ (around @ (around @ near))
+
+    def above_long_run(recent_and_due: np.ndarray, prior: np.ndarray) -> np.ndarray:
+        recent, due = np.hsplit(recent_and_due, 2)
+        return log_ratio(recent, due, prior)
+
+    return np.hstack(
+        [
+            np.log(np.expm1(own_mean)),  # the log odds that a Poisson count is above zero
+            np.log(neighbours_mean),
+            log_ratio(active_periods, quiet_periods, _LONG_RUN_PRIOR),
+            above_long_run(own, _SHRINKAGE),
+            above_long_run(near, _SHRINKAGE_AROUND),
+            above_long_run(wider, _SHRINKAGE_AROUND),
+            np.ones((len(memory), 1)),
+        ]
+    )
 
 
 def _city_forecasts(totals: np.ndarray, timeline: Periods) -> np.ndarray:
     """The city's total in each period as forecast from earlier ones: a smoothed level times a season and length."""
     cycle, seasons, days = CYCLE[timeline.unit], timeline.seasons, timeline.days
-    pace = totals / days[:-1]
-    seen, due = np.zeros(cycle), np.zeros(cycle)
-    forecasts, level = np.zeros(len(timeline)), pace[0]
+    per_day = totals / days[:-1]
+    seen, due = np.zeros((2, cycle))
+    forecasts = np.zeros(len(timeline))
+    level = per_day[0]
     for t in range(1, len(timeline)):
         if t >= cycle > 1:
             # The season of the period half a cycle back can now be set against a cycle centred on it.
             middle = t - 1 - cycle // 2
             seen[seasons[middle]] += totals[middle]
-            due[seasons[middle]] += pace[t - cycle : t].mean() * days[middle]
-        prior = 10 + 0.5 * due.mean() / max(1, t // cycle)
+            due[seasons[middle]] += per_day[t - cycle : t].mean() * days[middle]
+        prior = _SEASON_PRIOR + 0.5 * due.mean() / max(1, t // cycle)
         season = (seen + prior) / (due + prior)
-        level += max(1 / t, 0.4 if level * days[t] > 100 else 0.15) * (pace[t - 1] / season[seasons[t - 1]] - level)
+
+        smoothing = _SMOOTHING_IF_BUSY if level * days[t] > _BUSY_CITY else _SMOOTHING_IF_QUIET
+        latest_level = per_day[t - 1] / season[seasons[t - 1]]
+        level += max(1 / t, smoothing) * (latest_level - level)
         forecasts[t] = level * season[seasons[t]] * days[t]
     return forecasts

@@ -17,17 +17,21 @@ def simulate_homogeneity(
     states: States, population: np.ndarray, simulations: int, rng: np.random.Generator, progress: Progress
 ) -> np.ndarray:
     """The homogeneity statistic of each simulation. `population` is areas x periods."""
-    panel, steps = states.panel, set(states.panel.periods.steps.tolist())
+    panel = states.panel
+    steps = set(panel.periods.steps.tolist())
     pool = min(simulations, max(_SMALLEST_POOL, _MAP_CELLS_DRAWN // population.size))
-    touching, linked = panel.neighbours.astype(bool), packed(states.linked[None])
-    counts = np.zeros((8, simulations), np.int64)
-    earlier: list[np.ndarray] = []
-    for t, total in enumerate(panel.counts.sum(axis=0)):
-        progress(t / len(panel.periods))
-        own = rng.multinomial(total, population[:, t] / population[:, t].sum(), pool) > 0
+    touching = panel.neighbours.astype(bool)
+    linked = packed(states.linked[None])
+
+    moves = np.zeros((8, simulations), np.int64)  # [neighbours, from, to], flattened
+    before: list[np.ndarray] = []
+    for period, total in enumerate(panel.counts.sum(axis=0)):
+        progress(period / len(panel.periods))
+        maps = rng.multinomial(total, population[:, period] / population[:, period].sum(), pool) > 0
         picks = rng.permutation(simulations) % pool
-        now = [packed((touching @ own.T).T)[picks], packed(own)[picks]]
-        if t - 1 in steps:
-            counts += [found.sum(axis=1, dtype=np.int64) for found in combinations(linked, [*earlier, now[1]])]
-        earlier = now
-    return homogeneity_statistic(counts.T.reshape(-1, 2, 2, 2))
+        own = packed(maps)[picks]
+        around = packed((touching @ maps.T).T)[picks]
+        if period - 1 in steps:
+            moves += [found.sum(axis=1, dtype=np.int64) for found in combinations(linked, [*before, own])]
+        before = [around, own]
+    return homogeneity_statistic(moves.T.reshape(-1, 2, 2, 2))

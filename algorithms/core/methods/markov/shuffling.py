@@ -8,9 +8,10 @@ and an area's word is the OR of its run. Each deal is a uniformly random permuta
 deals cut one deck at different random places, which saves most of the shuffling.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -21,23 +22,33 @@ from ...records.panel import Panel
 from ...space.neighbours import degrees
 from ...time.periods import Periods
 from .bits import combinations
-from .fading import Links, later_lag, origins
+from .fading import Links, Moment, later_lag, origins
 
 BLOCK_PERIODS = 12  # in simulated cities this keeps false alarms near 5% under drift, as one long block does not
 _LONGEST_BLOCK = 15  # periods, each a bit of one word
 _WORDS_AT_ONCE = 160_000  # areas x simulations, so that the work stays in the processor's cache
 _CARDS_SHUFFLED = 16_000_000  # up to this many incidents x simulations, each deal has a deck of its own
-_CARDS_HELD = 8_000_000
+_CARDS_HELD = 8_000_000  # incidents x simulations in memory at once
 
 
 def blocks_of(periods: Periods) -> list[np.ndarray]:
     """The positions of each block's periods. No block crosses a gap."""
     runs = np.split(np.arange(len(periods)), np.flatnonzero(np.diff(periods.numbers) > 1) + 1)
-    sizes = [max(round(len(run) / BLOCK_PERIODS), -(-len(run) // _LONGEST_BLOCK)) for run in runs]
-    return [block for run, size in zip(runs, sizes) for block in np.array_split(run, size)]
+    blocks = []
+    for run in runs:
+        number = max(round(len(run) / BLOCK_PERIODS), math.ceil(len(run) / _LONGEST_BLOCK))
+        blocks += np.array_split(run, number)
+    return blocks
 
 
-@dataclass(frozen=True)
+class Batch(NamedTuple):
+    """Some simulations."""
+
+    moves: np.ndarray  # counts of [own, neighbours, own next, (neighbours next, if joint), area, simulation]
+    fading: np.ndarray  # of the joint chain's links, as parts x simulations; empty unless joint
+
+
+@dataclass(frozen=True, kw_only=True)
 class _Deck:
     """Shuffled decks, one for each lane, with the OR of every run whose length is a power of two."""
 
@@ -54,31 +65,43 @@ class _Deck:
         words = np.repeat(self.fixed[:, None], self.runs.shape[1], axis=1)
         if self.cards:
             cut = rng.integers(self.cards)
-            ends = (
-                self.runs.take(self.row + (start + cut) % self.cards, axis=0) for start in (self.first, self.second)
-            )
-            words[self.areas] = next(ends) | next(ends)
+            # Two runs whose length is a power of two cover any run, and OR does not mind their overlap.
+            head = self.runs.take(self.row + (self.first + cut) % self.cards, axis=0)
+            tail = self.runs.take(self.row + (self.second + cut) % self.cards, axis=0)
+            words[self.areas] = head | tail
         return words
 
 
 def _shuffle(counts: np.ndarray, lanes: int, rng: np.random.Generator) -> _Deck:
-    by_area, by_period = counts.sum(axis=1), counts.sum(axis=0)
+    """A card is one incident's period, as a bit. Areas that would be active in every period are dealt none."""
+    by_area = counts.sum(axis=1)
+    by_period = counts.sum(axis=0)
     bits = (1 << np.arange(len(by_period))).astype(np.uint16)
     full = by_area >= _surely_full(by_period)
     areas = rng.permutation(np.flatnonzero((by_area > 0) & ~full))
     lengths = by_area[areas]
     cards = int(lengths.sum())
+
     decks = np.empty((lanes, cards), np.uint16)
     for deck in decks:
-        deck[:] = np.repeat(bits, rng.multivariate_hypergeometric(by_period, cards) if full.any() else by_period)
+        cards_by_period = rng.multivariate_hypergeometric(by_period, cards) if full.any() else by_period
+        deck[:] = np.repeat(bits, cards_by_period)
         rng.shuffle(deck)
+
     powers = np.log2(lengths).astype(int)
     runs = [np.ascontiguousarray(decks.T)]
     for power in range(powers.max(initial=0)):
         runs.append(runs[-1] | np.roll(runs[-1], -(2**power), axis=0))
     first = np.cumsum(lengths) - lengths
-    fixed = np.where(full, bits[by_period > 0].sum(), 0).astype(np.uint16)
-    return _Deck(np.concatenate(runs), cards, areas, first, first + lengths - 2**powers, powers * cards, fixed)
+    return _Deck(
+        runs=np.concatenate(runs),
+        cards=cards,
+        areas=areas,
+        first=first,
+        second=first + lengths - 2**powers,
+        row=powers * cards,
+        fixed=np.where(full, bits[by_period > 0].sum(), 0).astype(np.uint16),
+    )
 
 
 def _surely_full(by_period: np.ndarray) -> float:
@@ -105,46 +128,57 @@ class _AnyNeighbour:
 
 def shuffled_moves(
     panel: Panel, joint: bool, simulations: int, rng: np.random.Generator, progress: Progress
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Batches of counts of [own, neighbours, own next, (neighbours next if `joint`), area, simulation].
-
-    Each comes with how far its links fade, as parts x simulations.
-    """
+) -> Iterator[Batch]:
+    """The moves of each simulation, in batches. A batch's simulations are its lanes."""
     if panel.counts.sum() >= 10**9:
         raise UserError("The counts add up to over a billion, which is the limit. Check the count field.")
-    blocks, steps, areas = blocks_of(panel.periods), panel.periods.steps, len(panel.counts)
+    periods, areas = panel.periods, len(panel.counts)
+    blocks = blocks_of(periods)
     tables = [panel.counts[:, block] for block in blocks]
-    cards = 1 + sum(int(n[n < _surely_full(table.sum(axis=0))].sum()) for table in tables for n in [table.sum(axis=1)])
+    cards = 1 + sum(map(_cards_dealt, tables))
     lanes = int(np.clip(min(_WORDS_AT_ONCE // areas, _CARDS_HELD // cards), 1, max(simulations, 1)))
-    deals_per_deck = -(-cards * simulations // _CARDS_SHUFFLED)
-    lag, starts = later_lag(panel.periods), origins(panel.periods)
-    movable, lasting = (
-        [np.uint16(np.isin(block, positions) @ (1 << np.arange(len(block)))) for block in blocks]
-        for positions in (steps, starts)
-    )
+    deals_per_deck = math.ceil(cards * simulations / _CARDS_SHUFFLED)
+
+    starts = origins(periods)
+    step_bits = [_bits_of(periods.steps, block) for block in blocks]
+    origin_bits = [_bits_of(starts, block) for block in blocks]
     any_neighbour = _AnyNeighbour(panel.neighbours)
+    axes = 4 if joint else 3
     decks: dict[int, _Deck] = {}
     for batch, done in enumerate(range(0, simulations, lanes)):
-        moves = np.zeros((2 ** (3 + joint), areas, lanes), np.uint16)
-        links = Links(joint, areas, lanes)
-        next_block = [np.zeros((areas, lanes), np.uint16)] * 2
+        moves = np.zeros((2**axes, areas, lanes), np.uint16)
+        links = Links(areas, lanes)
+        next_block = Moment(*np.zeros((2, areas, lanes), np.uint16))
+        # Backwards, since a block's last move ends in the block after it.
         for index in reversed(range(len(blocks))):
             progress(done / simulations)
             if batch % deals_per_deck == 0:
                 decks[index] = _shuffle(tables[index], lanes, rng)
             own = decks[index].deal(rng)
-            now = [own, any_neighbour(own)]
-            following, later = (
-                [_ahead(now[k], next_block[k], len(blocks[index]), by) for k in range(1 + joint)] for by in (1, lag)
-            )
-            for total, found in zip(moves, combinations(movable[index], [*now, *following])):
+            now = Moment(own, any_neighbour(own))
+            soon = _ahead(now, next_block, len(blocks[index]), 1)
+            for total, found in zip(moves, combinations(step_bits[index], [*now, *soon][:axes])):
                 total += found
-            links.add([words & lasting[index] for words in (*now, *chain(*zip(following, later)))])
+            if joint:
+                later = _ahead(now, next_block, len(blocks[index]), later_lag(periods))
+                mask = origin_bits[index]
+                links.add(*(Moment(each.own & mask, each.around & mask) for each in (now, soon, later)))
             next_block = now
         wanted = simulations - done
-        yield moves[..., :wanted].reshape(*[2] * (3 + joint), areas, -1), links.fading(len(starts))[:, :wanted]
+        fading = links.fading(len(starts))[:, :wanted] if joint else np.empty(0)
+        yield Batch(moves[..., :wanted].reshape(*[2] * axes, areas, -1), fading)
 
 
-def _ahead(words: np.ndarray, next_block: np.ndarray, length: int, by: int) -> np.ndarray:
+def _cards_dealt(counts: np.ndarray) -> int:
+    by_area = counts.sum(axis=1)
+    return int(by_area[by_area < _surely_full(counts.sum(axis=0))].sum())
+
+
+def _bits_of(positions: np.ndarray, block: np.ndarray) -> np.uint16:
+    """A word that marks which of a block's periods are among these."""
+    return np.uint16(np.isin(block, positions) @ (1 << np.arange(len(block))))
+
+
+def _ahead(now: Moment, next_block: Moment, length: int, by: int) -> Moment:
     """The states `by` periods on. A block with a next one in its run is at least eight periods long."""
-    return (words >> by) | (next_block << max(length - by, 0))
+    return Moment(*((words >> by) | (following << max(length - by, 0)) for words, following in zip(now, next_block)))

@@ -15,7 +15,7 @@ from scipy import special
 
 from ...stats.significance import LEVEL, q_values, ratio
 
-_FEWEST_SIMULATIONS = 19
+_FEWEST_SIMULATIONS = 19  # with fewer, no simulated p-value reaches 0.05
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,12 @@ class Spillover:
 
     @property
     def flagged(self) -> np.ndarray:
+        """The areas that pass false discovery control at 5%."""
         return self.q <= LEVEL
 
     @property
     def tested(self) -> int:
+        """How many areas have a p-value."""
         return int((~np.isnan(self.q)).sum())
 
 
@@ -45,6 +47,7 @@ class LocalNull:
         self.as_large = np.zeros(len(observed))
 
     def add(self, simulated: np.ndarray) -> None:
+        """Take in the statistic as areas x simulations."""
         self.simulations += simulated.shape[1]
         self.as_large += (simulated >= self.observed[:, None] - 1e-4).sum(axis=1)
         squares = simulated * simulated
@@ -56,22 +59,33 @@ class LocalNull:
 
     def spillover(self, tables: np.ndarray, linked: np.ndarray) -> Spillover:
         """`tables` holds the observed counts of [own, neighbours, own next, area]."""
-        testable = (tables.sum(axis=1).all(axis=1) & tables.sum(axis=2).all(axis=1)).any(axis=0)
-        testable &= linked & (self.simulations >= _FEWEST_SIMULATIONS)
-        mean, second, third = self.powers / max(self.simulations, 1)
-        variance = np.where(second - mean**2 > 1e-6, second - mean**2, 0)
-        z = ratio(self.observed - mean, np.sqrt(variance))
-        skew = np.fmax(ratio(third - 3 * mean * variance - mean**3, variance**1.5), 0.01)
-        shape = 4 / skew**2
-        gamma = special.gammaincc(shape, np.maximum(shape + z * np.sqrt(shape), 0))
-        p = np.fmax(gamma, np.maximum(_exact_tail(tables), self.as_large / max(self.simulations, 1)))
+        both_exposures = tables.sum(axis=2).all(axis=1)
+        both_outcomes = tables.sum(axis=1).all(axis=1)
+        testable = (both_exposures & both_outcomes).any(axis=0) & linked & (self.simulations >= _FEWEST_SIMULATIONS)
+
+        simulated_tail = self.as_large / max(self.simulations, 1)
+        p = np.fmax(self._gamma_tail(), np.maximum(_exact_tail(tables), simulated_tail))
         p = np.where(testable, p, np.nan)
+        mean = self.powers[0] / max(self.simulations, 1)
         return Spillover(np.where(testable, self.observed - mean, np.nan), p, q_values(p))
+
+    def _gamma_tail(self) -> np.ndarray:
+        """Of the shifted gamma distribution that has the simulations' mean, variance and skewness."""
+        mean, mean_square, mean_cube = self.powers / max(self.simulations, 1)
+        variance = mean_square - mean**2
+        variance[variance <= 1e-6] = 0  # rounding
+        third_moment = mean_cube - 3 * mean * variance - mean**3
+        skewness = np.fmax(ratio(third_moment, variance**1.5), 0.01)
+        shape = 4 / skewness**2
+        z = ratio(self.observed - mean, np.sqrt(variance))
+        return special.gammaincc(shape, np.maximum(shape + z * np.sqrt(shape), 0))
 
 
 def _exact_tail(tables: np.ndarray) -> np.ndarray:
     """The chance of as many active periods after active neighbours, given the margins of an area's two tables."""
-    size, exposed, active = tables.sum(axis=(1, 2)), tables[:, 1].sum(axis=1), tables[:, :, 1].sum(axis=1)
+    size = tables.sum(axis=(1, 2))
+    exposed = tables[:, 1].sum(axis=1)
+    active = tables[:, :, 1].sum(axis=1)
     log_factorial = special.gammaln(np.arange(size.max() + 1) + 1)
     hits = np.arange(np.minimum(exposed, active).max() + 1)
 
@@ -86,8 +100,10 @@ def _exact_tail(tables: np.ndarray) -> np.ndarray:
     tails = []
     for areas in np.array_split(np.arange(tables.shape[-1]), 1 + tables.shape[-1] * len(hits) // 500_000):
         n, m, k = (margin[:, areas, None] for margin in (size, exposed, active))
-        first, second = np.exp(log_ways(k, hits) + log_ways(n - k, m - hits) - log_ways(n, m))
-        at_least = np.pad(np.cumsum(second[:, ::-1], axis=1)[:, ::-1], ((0, 0), (0, 1)))
-        needed = np.clip(tables[:, 1, 1, areas].sum(axis=0)[:, None] - hits, 0, len(hits))
-        tails.append((first * np.take_along_axis(at_least, needed, axis=1)).sum(axis=1))
+        # Hypergeometric chances of each number of hits, in the tables for a quiet and for an active start.
+        from_quiet, from_active = np.exp(log_ways(k, hits) + log_ways(n - k, m - hits) - log_ways(n, m))
+        at_least = np.pad(np.cumsum(from_active[:, ::-1], axis=1)[:, ::-1], ((0, 0), (0, 1)))
+        observed = tables[:, 1, 1, areas].sum(axis=0)
+        still_needed = np.clip(observed[:, None] - hits, 0, len(hits))
+        tails.append((from_quiet * np.take_along_axis(at_least, still_needed, axis=1)).sum(axis=1))
     return np.minimum(np.concatenate(tails), 1)

@@ -2,10 +2,13 @@
 
 The paper's chi-square tests pool areas, so they take a stable, uneven risk surface for contagion. These tests
 compare each area with itself, by Mantel and Haenszel's odds ratio, and set that against the stable-risk null.
-An excess counts only if it also fades with time, which slow drift does not.
+With each stratum's 2 x 2 table written as a, b, c and d, which add up to n:
+
+    odds ratio = sum (a d / n) / sum (b c / n)
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +20,14 @@ from .spillover import LocalNull, Spillover
 from .states import States
 
 
+class NullRange(NamedTuple):
+    """The simulations' median, and the range that holds 95% of them."""
+
+    median: float
+    lower: float
+    upper: float
+
+
 @dataclass(frozen=True)
 class NullTest:
     """One-sided: is the observed value higher than the simulated ones?"""
@@ -26,32 +37,36 @@ class NullTest:
 
     @property
     def p(self) -> float:
+        """NaN without simulations."""
         return float(simulated_p(self.observed, self.simulated)) if len(self.simulated) else np.nan
 
     @property
     def excess(self) -> float:
         """How far the observed value stands above the simulations' median, as a share of it."""
-        return float(ratio(self.observed, self.expected()[0])) - 1
+        return float(ratio(self.observed, self.expected().median)) - 1
 
-    def expected(self) -> tuple[float, float, float]:
-        """The simulations' median, and the range that holds 95% of them."""
+    def expected(self) -> NullRange:
+        """What the null gives."""
         known = self.simulated[~np.isnan(self.simulated)]
-        median, lower, upper = np.quantile(known, [0.5, 0.025, 0.975], method="nearest") if len(known) else [np.nan] * 3
-        return median, lower, upper
+        if not len(known):
+            return NullRange(np.nan, np.nan, np.nan)
+        return NullRange(*np.quantile(known, [0.5, 0.025, 0.975], method="nearest"))
 
 
 @dataclass(frozen=True)
 class StableRisk:
-    """Both tests must pass, so the p-value is the larger."""
+    """A link counts only if it also fades with time, which slow drift does not."""
 
     odds: NullTest  # of the link, within areas
     fading: NullTest  # how far the link weakens with time, beyond what drift allows
 
     @property
     def p(self) -> float:
+        """Both tests must pass, so this is the larger of theirs."""
         return float(np.maximum(self.odds.p, self.fading.p))
 
     def passes(self, level: float = LEVEL) -> bool:
+        """Whether there is more than stable risk, seasons and drift explain."""
         return self.p <= level
 
     @property
@@ -60,65 +75,94 @@ class StableRisk:
         return self.odds.p <= LEVEL < self.fading.p
 
 
-def _agreement(tables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """ad / n and bc / n of 2 x 2 tables given as [stratum, exposed, outcome, ...], summed over the strata."""
+class WithinAreas(NamedTuple):
+    """Activity after active neighbours, stratified by area and by its own state."""
+
+    city: NullTest  # of the odds ratio
+    by_area: Spillover
+
+
+class JointTest(NamedTuple):
+    """The three ways in which two chains can depend on each other."""
+
+    pooled: StableRisk
+    parts: list[StableRisk]  # the area follows; its neighbours follow; they move together, given where both stood
+
+
+class _Agreement(NamedTuple):
+    """The two sums of the odds ratio."""
+
+    agreeing: np.ndarray  # of a d / n
+    disagreeing: np.ndarray  # of b c / n
+
+    def over_areas(self) -> np.ndarray:
+        """From areas x simulations to 2 x simulations."""
+        return np.array([term.sum(axis=0, dtype=float) for term in self])
+
+
+def odds_within_areas(
+    states: States, moves: np.ndarray, simulations: int, rng: np.random.Generator, progress: Progress
+) -> WithinAreas:
+    """`moves` are those of `States.moves`."""
+    tables = np.moveaxis(moves.sum(axis=4), 0, -1)  # [own, neighbours, own next, area]
+    observed = _agreement(tables[..., None])
+    sums = [observed.over_areas()]
+    local = LocalNull((observed.agreeing - observed.disagreeing)[:, 0])
+    for batch in shuffled_moves(states.panel, False, simulations, rng, progress):
+        simulated = _agreement(batch.moves)
+        sums.append(simulated.over_areas())
+        local.add(simulated.agreeing - simulated.disagreeing)
+    return WithinAreas(_null_test(_odds_ratio(np.hstack(sums))), local.spillover(tables, states.linked))
+
+
+def joint_test(
+    states: States, moves: np.ndarray, simulations: int, rng: np.random.Generator, progress: Progress
+) -> JointTest:
+    """`moves` are those of `States.moves`."""
+    sums_by_batch = [_sums_by_part(np.moveaxis(moves, 0, -1)[..., None])]
+    fading_by_batch = [observed_fading(states)]
+    for batch in shuffled_moves(states.panel, True, simulations, rng, progress):
+        sums_by_batch.append(_sums_by_part(batch.moves))
+        fading_by_batch.append(batch.fading)
+    sums = np.concatenate(sums_by_batch, axis=2)
+    fading = np.hstack(fading_by_batch)
+
+    def test(its_sums: np.ndarray, its_fading: np.ndarray) -> StableRisk:
+        return StableRisk(odds=_null_test(_odds_ratio(its_sums)), fading=_null_test(its_fading))
+
+    return JointTest(test(sums.sum(axis=0), _clearest(fading)), list(map(test, sums, fading)))
+
+
+def _sums_by_part(moves: np.ndarray) -> np.ndarray:
+    """Parts x 2 x simulations, from counts of [own, neighbours, own next, neighbours next, area, simulation]."""
+    moves = moves.astype(np.float32)
+    area_follows = moves.sum(axis=3)
+    neighbours_follow = moves.sum(axis=2).swapaxes(0, 1)
+    together = moves.reshape(4, 2, 2, *moves.shape[4:])
+    return np.array([_agreement(tables).over_areas() for tables in (area_follows, neighbours_follow, together)])
+
+
+def _agreement(tables: np.ndarray) -> _Agreement:
+    """Of 2 x 2 tables given as [stratum, exposed, outcome, ...], summed over the strata."""
     tables = tables.astype(np.float32)
     size = np.maximum(tables.sum(axis=(1, 2)), 1)
-    agreeing, disagreeing = tables[:, 1, 1] * tables[:, 0, 0], tables[:, 1, 0] * tables[:, 0, 1]
-    return (agreeing / size).sum(axis=0), (disagreeing / size).sum(axis=0)
+    agreeing = tables[:, 1, 1] * tables[:, 0, 0] / size
+    disagreeing = tables[:, 1, 0] * tables[:, 0, 1] / size
+    return _Agreement(agreeing.sum(axis=0), disagreeing.sum(axis=0))
 
 
-def _odds_ratio(agreeing: np.ndarray, disagreeing: np.ndarray) -> np.ndarray:
+def _odds_ratio(sums: np.ndarray) -> np.ndarray:
+    agreeing, disagreeing = sums
     return np.where((disagreeing == 0) & (agreeing > 0), np.inf, ratio(agreeing, disagreeing))
 
 
-def _stable_risk(sums: np.ndarray, fading: np.ndarray) -> StableRisk:
-    """From the sums of `_agreement` and the fading. The first entry of each is the observed one."""
-    return StableRisk(*(NullTest(float(values[0]), values[1:]) for values in (_odds_ratio(*sums), fading)))
+def _null_test(values: np.ndarray) -> NullTest:
+    """The first value is the observed one."""
+    return NullTest(float(values[0]), values[1:])
 
 
 def _clearest(fading: np.ndarray) -> np.ndarray:
     """The clearest of the parts' fadings, in standard deviations. Spread may show in one alone, which a sum dilutes."""
     sd = fading.std(axis=1, keepdims=True)
-    return ((fading - fading.mean(axis=1, keepdims=True)) / np.where(sd > 1e-9, sd, 1)).max(axis=0)
-
-
-def _over_areas(terms: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-    return np.array([term.sum(axis=0, dtype=float) for term in terms])
-
-
-def spread_test(
-    states: States, moves: np.ndarray, simulations: int, rng: np.random.Generator, progress: Progress
-) -> tuple[StableRisk, Spillover]:
-    """Activity after active neighbours, stratified by area and by its own state: city-wide, and in each area."""
-    observed = np.moveaxis(moves.sum(axis=4), 0, -1)
-    terms = _agreement(observed[..., None])
-    sums, local = [_over_areas(terms)], LocalNull((terms[0] - terms[1])[:, 0])
-    fading = [observed_fading(states, False)]
-    for batch, batch_fading in shuffled_moves(states.panel, False, simulations, rng, progress):
-        fading.append(batch_fading)
-        terms = _agreement(batch)
-        sums.append(_over_areas(terms))
-        local.add(terms[0] - terms[1])
-    return _stable_risk(np.hstack(sums), np.hstack(fading)[0]), local.spillover(observed, states.linked)
-
-
-def joint_test(
-    states: States, moves: np.ndarray, simulations: int, rng: np.random.Generator, progress: Progress
-) -> tuple[StableRisk, list[StableRisk]]:
-    """The three ways in which two chains can depend on each other, pooled and then one by one.
-
-    The area follows its neighbours; the neighbours follow the area; they move together, given where both stood.
-    """
-
-    def sums_of(batch: np.ndarray) -> np.ndarray:
-        batch = batch.astype(np.float32)
-        tables = batch.sum(axis=3), batch.sum(axis=2).swapaxes(0, 1), batch.reshape(4, 2, 2, *batch.shape[4:])
-        return np.array([_over_areas(_agreement(table)) for table in tables])
-
-    summed, faded = [sums_of(np.moveaxis(moves, 0, -1)[..., None])], [observed_fading(states, True)]
-    for batch, batch_fading in shuffled_moves(states.panel, True, simulations, rng, progress):
-        summed.append(sums_of(batch))
-        faded.append(batch_fading)
-    sums, fading = np.concatenate(summed, axis=2), np.hstack(faded)
-    return _stable_risk(sums.sum(axis=0), _clearest(fading)), list(map(_stable_risk, sums, fading))
+    standardised = (fading - fading.mean(axis=1, keepdims=True)) / np.where(sd > 1e-9, sd, 1)
+    return standardised.max(axis=0)

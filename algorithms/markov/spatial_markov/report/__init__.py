@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from ....ui.charts import Bars, Chart, Forest, Lines, Pins, Series, close_ups
-from ....ui.findings import Findings, Table
-from ....ui.words import chance, count, number, p_is, percent, with_interval
-from ...core.methods.markov.chains import Chain
-from ...core.methods.markov.spatial_markov import ConditionalChains, Scores
-from ...core.records.panel import spread
-from ...core.stats.significance import share_interval
-from ...layers.areas import Areas
-from ...layers.results import Layer
-from ..shared import report as wording
-from . import layers
+from .....ui.charts import Bars, Chart, Forest, Lines, Map, Series, close_ups
+from .....ui.findings import Excerpt, Findings, Table
+from .....ui.words import chance, count, number, percent, with_interval
+from ....core.methods.markov.chains import Chain
+from ....core.methods.markov.spatial_markov import ConditionalChains, Scores
+from ....core.methods.markov.spread import SPREAD_FADE
+from ....core.records.panel import spread
+from ....core.stats.significance import share_interval
+from ....layers.areas import Areas
+from ....layers.results import Layer
+from ...shared import report as wording
+from .. import layers
+from . import verdict
 
 _STATES = ("Quiet", "Active")
 _MOVES = {(0, 1): "Turns active", (1, 1): "Stays active", (1, 0): "Turns quiet", (0, 0): "Stays quiet"}
@@ -23,7 +25,7 @@ def headline(chains: ConditionalChains) -> dict[str, float]:
         "HOMOGENEITY_CHI2": chains.homogeneity.statistic,
         "ODDS_RATIO": chains.odds_ratio().value,
         "P_POPULATION": chains.population.p if chains.population else np.nan,
-        "P_STABLE_RISK": chains.stable_risk.p,
+        "P_STABLE_RISK": chains.spread.p,
     }
 
 
@@ -34,22 +36,24 @@ def findings(chains: ConditionalChains, areas: Areas) -> Findings:
         areas, spread(chains.p_next, states.kept), "The likeliest places", "Chance", chance
     )
     tests = {
-        "Spread beyond stable risk and seasons (odds ratio)": chains.stable_risk.odds,
-        "The link fades with time (periods)": chains.stable_risk.fading,
+        "Spread beyond stable risk and seasons (t)": chains.spread.link,
+        "The link fades with time (t)": chains.spread.fading,
+        "Active after active neighbours, within areas (odds ratio)": chains.odds_within,
         "Neighbours' state matters (chi-square)": chains.homogeneity,
         "The same, beyond population at risk": chains.population,
         "An area's own state matters (chi-square)": chains.independence,
         "The two halves of the span differ (chi-square)": chains.over_time,
     }
     sentences = [
-        _verdict(chains, areas),
-        *wording.lingering(chains.stable_risk, states),
+        *verdict.sentences(chains, areas, pins),
+        *wording.lingering(chains.spread, states),
         *wording.poor_fit(states, areas),
-        f"The likeliest place for an incident next {states.panel.periods.unit}: {pins.names[0]}.",
         *_comparison(chains, areas),
     ]
     notes = [
         wording.definition(states, areas),
+        verdict.method_note(chains),
+        wording.fading_note(states, SPREAD_FADE),
         wording.null_note(states),
         "The chance on the map is a logistic blend of the area's own history, the season and its neighbours. The "
         "intervals of the chains treat all moves as independent, which neighbouring areas' are not, so they are "
@@ -57,7 +61,12 @@ def findings(chains: ConditionalChains, areas: Areas) -> Findings:
     ]
     numbers: dict[str, object] = {
         "active_share": states.own.mean(),
-        "excess_odds": chains.stable_risk.odds.excess,
+        "excess_odds": chains.odds_within.excess,
+        "occasions": chains.spread.aftermath.occasions,
+        "incidents_around_in_100": chains.spread.aftermath.observed_in_100,
+        "usual_around_in_100": chains.spread.aftermath.usual_in_100,
+        "later_incidents": chains.standing_risk.total,
+        "later_incidents_in_busiest_areas": chains.standing_risk.caught,
         "areas_tested": tested,
         "areas_with_spillover": flagged.sum(),
     }
@@ -69,38 +78,25 @@ def findings(chains: ConditionalChains, areas: Areas) -> Findings:
         numbers["brier"] = {name: values.mean() for name, values in errors.items()}
     if not states.panel.population:
         notes.append("No population was given, so the test against the population at risk was not run.")
-    charts, brief = _charts(chains, layer, pins), _brief(chains, pins.names[0])
-    tables = [wording.tests_table(tests), _chain_table(chains), _odds_table(chains), likeliest]
-    return Findings(sentences, charts, tables, [*notes, wording.SOURCE], numbers, brief=brief)
-
-
-def _brief(chains: ConditionalChains, likeliest: str) -> list[str]:
-    test, unit = chains.stable_risk, chains.states.panel.periods.unit
-    if np.isnan(test.p):
-        return ["These data cannot show whether crime spreads from one place to the next."]
-    if not test.passes():
-        return [f"There is no clear sign that crime spreads to neighbouring places from one {unit} to the next."]
-    return [
-        f"Crime shows signs of spreading: a place is more likely than usual to have an incident in the {unit} after "
-        "one next door.",
-        f"The likeliest place for an incident in {chains.states.panel.periods.following(1).span}: {likeliest}.",
-        "That also reflects its usual risk, and the pattern does not show that the same offenders are at work.",
-    ]
-
-
-def _verdict(chains: ConditionalChains, areas: Areas) -> str:
-    test, unit = chains.stable_risk, chains.states.panel.periods.unit
-    if np.isnan(test.p):
-        return f"Whether crime spreads could not be tested: {wording.why_untested(test, chains.states)}."
-    size = f"odds {percent(test.odds.excess)} higher, " if test.passes() and np.isfinite(test.odds.excess) else ""
-    opening = (
-        "There are signs of spread: incidents follow"
-        if test.passes()
-        else "There is no clear sign of spread: incidents do not clearly follow"
+    chance_map = layer.map(
+        layer.title,
+        f"The chance of at least one incident in the {states.panel.periods.unit} after the data end.",
+        pins=[pins],
     )
-    return (
-        f"{opening} those of the {unit} before in neighbouring {areas.noun}s more often than each {areas.noun}'s own "
-        f"risk, the seasons and slow drift explain ({size}{p_is(test.p)})."
+    excerpt = Excerpt(
+        sentences=verdict.excerpt(chains, areas, pins),
+        charts=[chance_map] if chains.spread.passes() or chains.standing_risk.marked else [],
+        evidence=verdict.evidence(chains),
+    )
+    return Findings(
+        sentences,
+        _charts(chains, layer, chance_map),
+        [wording.tests_table(tests), _chain_table(chains), _odds_table(chains), likeliest],
+        [*notes, wording.SOURCE],
+        numbers,
+        brief=excerpt.sentences,
+        items=verdict.items(chains, areas, pins),
+        excerpt=excerpt,
     )
 
 
@@ -111,13 +107,12 @@ def _comparison(chains: ConditionalChains, areas: Areas) -> list[str]:
         return []
     within = (
         f" That compares safe places with risky ones. Within each {areas.noun}, the odds ratio is "
-        f"{wording.beside_null(chains.stable_risk.odds)}."
+        f"{wording.beside_null(chains.odds_within)}."
     )
     return [
-        f"A quiet {areas.noun} had an incident the next {unit} {percent(after_active)} of the time if a neighbour was "
-        f"active, and {percent(after_quiet)} if none was: an odds ratio of "
-        f"{with_interval(odds.value, odds.lower, odds.upper)}."
-        + ("" if np.isnan(chains.stable_risk.odds.p) else within)
+        f"In the Markov chain, a quiet {areas.noun} had an incident the next {unit} {percent(after_active)} of the "
+        f"time if a neighbour was active, and {percent(after_quiet)} if none was: an odds ratio of "
+        f"{with_interval(odds.value, odds.lower, odds.upper)}." + ("" if np.isnan(chains.odds_within.p) else within)
     ]
 
 
@@ -135,16 +130,16 @@ def _skill(scores: Scores, unit: str) -> str:
     )
 
 
-def _charts(chains: ConditionalChains, layer: Layer, pins: Pins) -> list[Chart]:
+def _charts(chains: ConditionalChains, layer: Layer, chances: Map) -> list[Chart]:
     periods, scores = chains.states.panel.periods, chains.scores
     unit = periods.unit
     bars = [Series(f"{name} neighbours", *_to_active(chains.given(state))) for state, name in enumerate(_STATES)]
-    caption = f"The chance of at least one incident in the {unit} after the data end."
-    chances = layer.map(layer.title, caption, pins=[pins])
     charts: list[Chart] = [
         chances,
         *close_ups(chances, "The likeliest places, close up", 3),
-        *wording.null_charts(chains.stable_risk),
+        *wording.null_chart(
+            chains.odds_within, "The odds ratio within areas", "Odds ratio within areas", "stable risk and seasons"
+        ),
         Bars(
             f"Chance of an incident next {unit}",
             [f"{name} this {unit}" for name in _STATES],
