@@ -8,7 +8,7 @@ import numpy as np
 
 from .basemap import NO_BASEMAP, Basemap
 from .charts import Chart
-from .words import NO_VALUE, number, percent
+from .words import NO_VALUE, number, relative_change
 
 CAUTION = (
     "Recorded crime also reflects what people report and where police look. These results describe places, "
@@ -32,16 +32,12 @@ class Table:
     short_headings: Mapping[str, str] = field(default_factory=dict)  # what a page prints, where the order says the rest
 
     def text_rows(self) -> list[list[str]]:
-        formats = dict.fromkeys(self.changes, _change) | dict(self.formats)
+        formats = dict.fromkeys(self.changes, relative_change) | dict(self.formats)
         shown = [list(map(formats.get(heading, _cell), values)) for heading, values in self.columns.items()]
         return [list(row) for row in zip(*shown, strict=True)]
 
     def is_numeric(self, heading: str) -> bool:
         return not any(isinstance(value, str) for value in self.columns[heading])
-
-
-def _change(share: float) -> str:
-    return percent(share, signed=bool(abs(share) >= 0.005))
 
 
 def _cell(value: object) -> str:

@@ -1,7 +1,7 @@
 """Pieces of HTML that a browser and Qt can both set."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 
 import numpy as np
@@ -11,6 +11,7 @@ from .outline import by_topic
 
 Sparkline = Callable[[np.ndarray], str]
 SPARK_WIDTH, SPARK_HEIGHT = 85, 20
+_TOTAL_SHADE = "#f0f0f0"
 _PIN = re.compile(r"[A-Z]\d+\b")
 
 
@@ -39,6 +40,11 @@ def lists(findings: Findings) -> list[str]:
     return [f"<h4>{escape(topic)}</h4>{''.join(map(line, lines))}" for topic, lines in topics.items()]
 
 
+def lead(findings: Findings) -> str:
+    """A cover's sentences that have no topic."""
+    return "".join(f'<p class="lead"><b>{escape(text)}</b></p>' for text in by_topic(findings).get("", ()))
+
+
 def tile(figure: Figure, sparkline: Sparkline) -> str:
     trend = "" if figure.trend is None else sparkline(figure.trend)
     return (
@@ -52,14 +58,16 @@ def is_dense(table: Table) -> bool:
     return len(table.columns) + len(table.trends) > 8
 
 
-def table_rows(table: Table, sparkline: Sparkline) -> tuple[str, list[str], str]:
-    """The heading row, the rows that a page shows, and the caption."""
+def table_rows(table: Table, sparkline: Sparkline, shares: Sequence[float] = ()) -> tuple[str, list[str], str]:
+    """The heading row, the rows that a page shows, and the caption. `shares` sets the columns' widths."""
     kinds = {heading: ' class="number" align="right"' for heading in table.columns if table.is_numeric(heading)}
 
     def cell(row: int, heading: str, text: str) -> str:
         colour = table.colours[heading][row] if heading in table.colours else ""
-        shade = f' style="background-color:{escape(colour)}"' if colour else ""
-        return f"<td{kinds.get(heading, '')}{shade}>{escape(text)}</td>"
+        looks = [f"background-color:{escape(colour or _TOTAL_SHADE)}"] if colour or row in table.totals else []
+        looks += ["font-weight:bold"] if row in table.totals else []
+        style = f' style="{";".join(looks)}"' if looks else ""
+        return f"<td{kinds.get(heading, '')}{style}>{escape(text)}</td>"
 
     def line(row: int, texts: list[str]) -> str:
         cells = [cell(row, heading, text) for heading, text in zip(table.columns, texts)]
@@ -69,7 +77,12 @@ def table_rows(table: Table, sparkline: Sparkline) -> tuple[str, list[str], str]
     rows, caption, left = table.text_rows(), table.caption, ' align="left"'
     if len(rows) > table.most_rows:
         caption += f" The first {table.most_rows} of {len(rows):,} rows."
-    head = "".join(f"<th{kinds.get(name, left)}>{escape(name)}</th>" for name in (*table.columns, *table.trends))
+    headings = [*table.columns, *table.trends]
+    widths = [f' width="{share:.1%}"' for share in shares] or [""] * len(headings)
+    head = "".join(
+        f"<th{kinds.get(name, left)}{width}>{escape(table.short_headings.get(name, name))}</th>"
+        for name, width in zip(headings, widths)
+    )
     return f"<tr>{head}</tr>", [line(*row) for row in enumerate(rows[: table.most_rows])], escape(caption.strip())
 
 

@@ -10,7 +10,7 @@ from .findings import Findings, Report, Table
 @dataclass(frozen=True)
 class Heading:
     text: str
-    level: int  # 2 for a chapter, which begins a page
+    level: int  # 2 for a chapter
     new_page: bool = False
 
 
@@ -34,15 +34,19 @@ def outline(report: Report) -> Iterator[Block]:
         yield from _section(report.findings)
     else:
         yield Cover(report.findings)
-    chapter = ""
+    # Only a cover has its page to itself. Any other break would leave part of a page blank.
+    chapter, after_cover = "", report.findings.figures is not None
     for heading, findings in report.parts.items():
         if findings.chapter != chapter:
-            yield Heading(chapter := findings.chapter, 2, new_page=True)
-        yield Heading(heading, 3) if chapter else Heading(heading, 2, new_page=True)
+            chapter = findings.chapter
+            yield Heading(chapter, 2, new_page=after_cover)
+        yield Heading(heading, 3) if chapter else Heading(heading, 2, new_page=after_cover)
+        after_cover = False
         yield from _section(findings)
     level = 3 if chapter else 2
     if report.account or report.data_notes:
-        yield from (Heading("The data, and what was left out", level), Bullets(report.data_notes))
+        yield Heading("The data, and what was left out", level, new_page=after_cover)
+        yield Bullets(report.data_notes)
         yield from [report.account] if report.account else []
     if report.settings:
         yield from (Heading("Settings", level), report.settings)

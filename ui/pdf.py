@@ -4,38 +4,59 @@ Qt would break a page anywhere, so each block is set by itself and placed here: 
 a figure with its caption, and a long table repeats its heading row.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from html import escape
-from itertools import takewhile
+from itertools import accumulate, takewhile
 
 import numpy as np
 from qgis.PyQt.QtCore import QBuffer, QIODevice, QLocale, QMarginsF, QPointF, QRectF, Qt, QUrl
 from qgis.PyQt.QtGui import QColor, QImage, QPageLayout, QPageSize, QPainter, QPdfWriter, QPen, QTextDocument
 
 from . import markup
-from .charts import Chart, Map, Multiples
-from .drawing import COVER_WIDTH, WIDTH, picture_in
-from .drawing.maps import aspect
+from .charts import Chart
+from .cover import chart_box
+from .drawing import WIDTH, picture_in
 from .findings import CAUTION, Findings, Report, Table
 from .fonts import page_font
-from .outline import Block, Bullets, Cover, Heading, by_topic, outline
+from .outline import Bullets, Cover, Heading, outline
 from .styles import SERIES
 
 _DOTS_PER_INCH = 96  # so that lengths are a browser's pixels
-_MARGIN_MM, _FOOT, _GAP, _TALLEST_FIGURE = 15, 22, 9, 370
-_TALL_CITY, _WIDE_MAP_INCHES = 1.15, 5.9  # a taller city's map stands beside the lists, and a wider one's above them
+_MARGIN_MM, _FOOT, _GAP = 15, 22, 9
+_TALLEST_FIGURE = 0.7  # of a page
+_LEAST_FILL = 0.35  # of any page. To reach it, the pages are set at the first of these scales that does.
+_SCALES = (1.0, 0.97, 0.94, 0.91, 0.88, 0.85)
+# The size of a cover's type and the space around its lines, from the loosest setting to the tightest.
+_COVER_SETTINGS = (
+    (15, 8),
+    (14, 7),
+    (14, 4),
+    (13, 6),
+    (13, 4),
+    (12, 6),
+    (12, 4),
+    (12, 2),
+    (11, 4),
+    (11, 2),
+    (10, 4),
+    (10, 2),
+    (9, 2),
+)
 _LOGO_HEIGHT = 56
+_LONGEST_WORD, _TREND_LETTERS = 24, 13  # the widths, in letters, beyond which a word is broken and of a sparkline
 _FEWEST_ROWS = 3  # of a table, on a page
 _STYLE = """
-body { font-size: 12px; color: #222 } p { margin: 3px 0 } li { margin-bottom: 2px; font-size: 11px }
-.h1 { font-size: 24px } .h2 { font-size: 20px } .h3 { font-size: 16px; margin-top: 10px } h4 { margin: 8px 0 2px }
-.lead { font-size: 13px } .caption, .subject, .against, .label { color: #555; font-size: 10px }
+body { font-size: 12px; color: #222 } p { margin: 3px 0 } li { font-size: 10px }
+.h1 { font-size: 24px } .h2 { font-size: 20px } .h3 { font-size: 16px; margin-top: 10px }
+.h4 { font-size: 13px; font-weight: bold; margin: 8px 0 2px }
+.lead { font-size: 14px } .caption, .subject, .against, .label { color: #555; font-size: 10px }
 .value { font-size: 22px } .label, .value, .verdict, .against { margin: 0 }
-th, .row td { padding-left: 6px }
+th, .row td { padding-left: 4px; padding-right: 3px }
 th { border-bottom: 1px solid #888; font-size: 11px } .row td { border-bottom: 1px solid #e2e2e2; font-size: 11px }
-.dense th, .dense td { font-size: 8px; padding-left: 2px } .row td.number { white-space: nowrap }
-.dense .number { font-size: 9px }
+.dense th, .dense td { font-size: 9px; padding-left: 2px; padding-right: 1px } .row td.number { white-space: nowrap }
 """
 
 
@@ -50,6 +71,26 @@ class _Piece:
     def height(self) -> float:
         return self.document.size().height()
 
+    @property
+    def advance(self) -> float:
+        """Its height and the space below it."""
+        return self.height + (2 if self.keep else _GAP)
+
+
+@dataclass(frozen=True)
+class _Page:
+    pieces: list[_Piece]
+    tops: list[float]
+    scale: float
+
+    @classmethod
+    def of(cls, pieces: list[_Piece], scale: float = 1.0) -> "_Page":
+        return cls(pieces, [0.0, *accumulate(piece.advance for piece in pieces[:-1])], scale)
+
+    @property
+    def height(self) -> float:
+        return self.tops[-1] + self.pieces[-1].height
+
 
 def to_pdf(report: Report, progress: Callable[[float], None] = lambda done: None) -> bytes:
     file = QBuffer()
@@ -62,35 +103,64 @@ def to_pdf(report: Report, progress: Callable[[float], None] = lambda done: None
     writer.setResolution(_DOTS_PER_INCH)
     writer.setTitle(f"{report.title}: {report.subject}")
     setter, blocks = _Setter(report, writer.width(), writer.height() - _FOOT), list(outline(report))
-    pieces = [setter.heading()]
+    caution = setter.piece(f'<p class="caption">{CAUTION}</p>')
+    pages, pieces = [], [setter.heading()]
     for index, block in enumerate(blocks):
         progress(index / len(blocks))
-        pieces += setter.pieces(block, setter.height - pieces[0].height - _GAP)
-    pieces[-1] = replace(pieces[-1], keep=pieces[-1].height < setter.height / 2)
-    pieces.append(setter.piece(f'<p class="caption">{CAUTION}</p>'))
-    pages, painter = list(_paged(pieces, setter.height)), QPainter(writer)
-    for number, page in enumerate(pages, 1):
-        if number > 1:
-            writer.newPage()
-        name = escape(f"{report.title}: {report.subject}"[:120])
-        mark = f'<b style="color:#a50f15">{escape(report.letterhead.mark)}</b> '
-        foot = f'<p class="caption">{mark}{name}. Page {number} of {len(pages)}</p>'
-        for top, piece in [*page, (setter.height + 6, setter.piece(foot))]:
-            painter.save()
-            painter.translate(0, top)
-            piece.document.drawContents(painter, QRectF())
-            painter.restore()
-    painter.end()
+        if isinstance(block, Cover):
+            room = setter.height - pieces[0].height - caution.height - 2 * _GAP
+            pages, pieces = [_Page.of([*pieces, setter.cover(block.findings, room), caution])], []
+        else:
+            pieces += setter.pieces(block)
+    if pieces and not pages:
+        pieces[-1] = replace(pieces[-1], keep=pieces[-1].height < setter.height / 2)
+        pieces.append(caution)
+    if pieces:
+        pages += _well_filled([*pieces[:-1], replace(pieces[-1], keep=False)], setter.height)
+    _paint(writer, setter, pages)
     return bytes(file.data())
 
 
-def _paged(pieces: list[_Piece], height: float) -> Iterator[list[tuple[float, _Piece]]]:
-    page: list[tuple[float, _Piece]] = []
+def _paint(writer: QPdfWriter, setter: "_Setter", pages: list[_Page]) -> None:
+    report, painter = setter.report, QPainter(writer)
+    name = escape(f"{report.title}: {report.subject}"[:120])
+    mark = f'<b style="color:#a50f15">{escape(report.letterhead.mark)}</b> '
+
+    def draw(piece: _Piece, top: float, scale: float) -> None:
+        painter.save()
+        painter.translate(setter.width * (1 - scale) / 2, top * scale)
+        painter.scale(scale, scale)
+        piece.document.drawContents(painter, QRectF())
+        painter.restore()
+
+    for number, page in enumerate(pages, 1):
+        if number > 1:
+            writer.newPage()
+        for top, piece in zip(page.tops, page.pieces):
+            draw(piece, top, min(page.scale, setter.height / page.height))
+        draw(setter.piece(f'<p class="caption">{mark}{name}. Page {number} of {len(pages)}</p>'), setter.height + 6, 1)
+    painter.end()
+
+
+def _well_filled(pieces: list[_Piece], height: float) -> list[_Page]:
+    """A little smaller, where that saves a page from being nearly blank."""
+    settings = []
+    for scale in _SCALES:
+        pages = [_Page.of(page, scale) for page in _paged(pieces, height / scale)]
+        least_fill = min(page.height * scale for page in pages) / height
+        if least_fill >= _LEAST_FILL or len(pages) == 1:
+            return pages
+        settings.append((least_fill, pages))
+    return max(settings, key=lambda setting: setting[0])[1]
+
+
+def _paged(pieces: list[_Piece], height: float) -> Iterator[list[_Piece]]:
+    page: list[_Piece] = []
     top = 0.0
     waiting = pieces[::-1]
     while waiting:
         together = [*takewhile(lambda piece: piece.keep, reversed(waiting))]
-        above, last = sum(piece.height + 2 for piece in together), waiting[-len(together) - 1]
+        above, last = sum(piece.advance for piece in together), waiting[-len(together) - 1]
         room = height - top - above
         if page and waiting[-1].new_page:
             room = 0
@@ -101,8 +171,8 @@ def _paged(pieces: list[_Piece], height: float) -> Iterator[list[tuple[float, _P
             page, top = [], 0.0
             continue
         for _ in range(len(together) + 1):
-            page.append((top, piece := waiting.pop()))
-            top += piece.height + (2 if piece.keep else _GAP)
+            page.append(waiting.pop())
+            top += page[-1].advance
     yield page
 
 
@@ -130,19 +200,18 @@ class _Setter:
         document.setDocumentMargin(0)
         for name in (name for name in self._images if f'"{name}"' in html):
             document.addResource(QTextDocument.ResourceType.ImageResource, QUrl(name), self._images[name])
+        html = html.replace("<h4>", '<p class="h4">').replace("</h4>", "</p>")  # Qt sizes a heading by its own rule
         document.setHtml(f"<body>{html}</body>")
         document.setTextWidth(self.width)
         return _Piece(document, keep, new_page)
 
-    def pieces(self, block: Block, first_page: float) -> list[_Piece]:
+    def pieces(self, block: Heading | Findings | Bullets | Table | Chart) -> list[_Piece]:
         if isinstance(block, Heading):
             return [
                 self.piece(
                     f'<p class="h{block.level}"><b>{escape(block.text)}</b></p>', keep=True, new_page=block.new_page
                 )
             ]
-        if isinstance(block, Cover):
-            return [self._cover(block.findings, first_page)]
         if isinstance(block, Findings):
             return [self.piece(_boxed(markup.finding(block)), keep=bool(block.charts))]
         if isinstance(block, Bullets):
@@ -150,39 +219,58 @@ class _Setter:
         if isinstance(block, Table):
             return self._table(block)
         caption = f'<p class="caption">{escape(block.caption)}</p>' if block.caption else ""
-        tallest = self.height / 1.7 if isinstance(block, Multiples) else _TALLEST_FIGURE
-        return [self.piece(f"<p>{self._figure(block, WIDTH, self.width, tallest)}</p>{caption}")]
+        figure = self._figure(picture_in(self.report, block, WIDTH), self.width, _TALLEST_FIGURE * self.height)
+        return [self.piece(f"<p>{figure}</p>{caption}")]
 
-    def _cover(self, findings: Findings, room: float) -> _Piece:
-        """Its text shrinks until it fits the page."""
-        lead = "".join(f'<p class="lead"><b>{escape(text)}</b></p>' for text in by_topic(findings).get("", ()))
-        tiles = [f'<td width="33%">{markup.tile(figure, self._sparkline)}</td>' for figure in findings.figures or ()]
-        columns = markup.lists(findings)
-        html = f'{_boxed(lead)}<table width="100%" cellpadding="8"><tr>{"".join(tiles)}</tr></table>'
+    def cover(self, findings: Findings, room: float) -> _Piece:
+        """In the largest type that fits the page."""
+        html = _boxed(markup.lead(findings))
+        if figures := findings.figures:
+            share = 100 // len(figures)
+            tiles = "".join(f'<td width="{share}%">{markup.tile(figure, self._sparkline)}</td>' for figure in figures)
+            html += f'<table width="100%" cellpadding="5"><tr>{tiles}</tr></table>'
+        for table in findings.tables:
+            head, rows, caption = markup.table_rows(table, self._sparkline, _column_shares(table, self.width / 6.5))
+            html += f"<h4>{escape(table.title)}</h4>" if table.title else ""
+            html += f'{_grid("row", head, rows, padding=0)}<p class="caption">{caption}</p>'
+        html += self._lists_and_charts(findings)
+
+        @cache
+        def set_in(setting: tuple[int, int]) -> _Piece:
+            size, space = setting
+            style = f".line {{ font-size: {size}px; margin: {space}px 0 }} .h4 {{ font-size: {size + 1}px }}"
+            padding = f"padding-top: {space // 3}px; padding-bottom: {space // 3}px"
+            style += f"th, .row td {{ font-size: {min(size, 12)}px; {padding} }}"
+            return self.piece(html, style=style)
+
+        first_to_fit = bisect_left(_COVER_SETTINGS[:-1], True, key=lambda setting: set_in(setting).height <= room)
+        return set_in(_COVER_SETTINGS[first_to_fit])
+
+    def _lists_and_charts(self, findings: Findings) -> str:
+        box, lists, charts = chart_box(findings, self.report.basemap), markup.lists(findings), ""
         for chart in findings.charts:
-            if isinstance(chart, Map) and aspect(chart, self.report.basemap) < _TALL_CITY:
-                html += f'<p align="center">{self._figure(chart, _WIDE_MAP_INCHES, self.width, 0.47 * room)}</p>'
-            else:
-                columns = ["".join(columns), self._figure(chart, COVER_WIDTH, 0.55 * self.width, 0.78 * room)]
-        cells = (
-            f'<td width="{share}%" style="padding-right:{gap}px">{text}</td>'
-            for share, gap, text in zip((44, 56), (20, 0), [*columns[:1], "".join(columns[1:])])
-        )
-        html += f'<table width="100%"><tr>{"".join(cells)}</tr></table>'
-        sizes = (self.piece(html, style=f".line {{ font-size: {size}px; margin: 5px 0 }}") for size in range(14, 5, -1))
-        return next((piece for piece in sizes if piece.height <= room), self.piece(html))
+            picture = picture_in(self.report, chart, box.drawn_width, box.drawn_height)
+            charts += f'<p align="center">{self._figure(picture, box.share * self.width - 6, self.height)}</p>'
+            charts += f'<p class="caption">{escape(chart.caption)}</p>' if chart.caption else ""
+        if not charts:
+            return "".join(lists)
+        if box.share < 1:
+            return _side_by_side("".join(lists), charts, box.share)
+        lengths = list(accumulate(map(len, lists), initial=0))
+        half = min(range(len(lengths)), key=lambda at: abs(2 * lengths[at] - lengths[-1] - 1))
+        return charts + _side_by_side("".join(lists[:half]), "".join(lists[half:]), 0.5)
 
     def _table(self, table: Table) -> list[_Piece]:
-        head, rows, caption = markup.table_rows(table, self._sparkline)
+        letters = self.width / (5.2 if markup.is_dense(table) else 6.2)
+        head, rows, caption = markup.table_rows(table, self._sparkline, _column_shares(table, letters))
         kind = "row dense" if markup.is_dense(table) else "row"
-        if markup.is_dense(table):  # or Qt would squeeze the rows' names to make room for the headings
-            head = head.replace('<tr><th align="left">', '<tr><th align="left" width="110">')
 
         def part(first: int, stop: int) -> _Piece:
             title = f"<h4>{escape(table.title)}{', continued' if first else ''}</h4>" if table.title else ""
-            grid = f'<table class="{kind}" width="100%" cellpadding="2" style="border-collapse:collapse">{head}'
             foot = f'<p class="caption">{caption}</p>' if stop >= len(rows) else ""
-            return self.piece(f"{title}{grid}{''.join(rows[first:stop])}</table>{foot}")
+            return self.piece(
+                f"{title}{_grid(kind, head, rows[first:stop], padding=1 if 'dense' in kind else 2)}{foot}"
+            )
 
         def rest(first: int) -> _Piece:
             piece = part(first, len(rows))
@@ -199,8 +287,8 @@ class _Setter:
 
         return [rest(0)]
 
-    def _figure(self, chart: Chart, inches: float, width: float, height: float) -> str:
-        image = QImage.fromData(picture_in(self.report, chart, inches)).convertToFormat(QImage.Format.Format_RGB32)
+    def _figure(self, picture: bytes, width: float, height: float) -> str:
+        image = QImage.fromData(picture).convertToFormat(QImage.Format.Format_RGB32)
         return self._tag(image, min(width / image.width(), height / image.height()))
 
     def _sparkline(self, values: np.ndarray) -> str:
@@ -222,3 +310,34 @@ class _Setter:
 
 def _boxed(html: str) -> str:
     return f'<table width="100%" cellpadding="7" bgcolor="#f3f8fb"><tr><td>{html}</td></tr></table>'
+
+
+def _column_shares(table: Table, letters_across: float) -> list[float]:
+    """As a browser shares the width: each column gets its longest word, and the rest goes by its longest cell.
+
+    Left to itself, Qt squeezes the column of names.
+    """
+    columns = list(zip(*table.text_rows()[: table.most_rows])) or [()] * len(table.columns)
+    headings = [table.short_headings.get(heading, heading) for heading in table.columns]
+    least, most = [], []
+    for heading, cells in zip(headings, columns):
+        longest_word = max((len(word) for text in (heading, *cells) for word in text.split()), default=0)
+        least.append(min(longest_word, _LONGEST_WORD) + 2)
+        most.append(max(least[-1], *(len(text) + 2 for text in cells), min(len(heading), 12) + 2))
+    narrowest = np.array([*least, *[_TREND_LETTERS] * len(table.trends)])
+    wanted = np.array([*most, *[_TREND_LETTERS] * len(table.trends)]) - narrowest
+    granted = np.clip((letters_across - narrowest.sum()) / max(wanted.sum(), 1), 0, 1)
+    widths = narrowest + granted * wanted
+    widths += max(letters_across - widths.sum(), 0) / len(widths)
+    return (widths / widths.sum()).tolist()
+
+
+def _grid(kind: str, head: str, rows: list[str], *, padding: int) -> str:
+    opening = f'<table class="{kind}" width="100%" cellpadding="{padding}" style="border-collapse:collapse">'
+    return f"{opening}{head}{''.join(rows)}</table>"
+
+
+def _side_by_side(left: str, right: str, right_share: float) -> str:
+    cells = f'<td width="{1 - right_share:.0%}" style="padding-right:12px">{left}</td>'
+    cells += f'<td width="{right_share:.0%}">{right}</td>'
+    return f'<table width="100%" cellspacing="0" style="margin-top:6px"><tr>{cells}</tr></table>'

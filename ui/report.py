@@ -9,9 +9,10 @@ import numpy as np
 
 from . import markup
 from .charts import Chart
-from .drawing import COVER_WIDTH, WIDTH, picture_in
+from .cover import chart_box
+from .drawing import WIDTH, picture_in
 from .findings import CAUTION, Findings, Report, Table
-from .outline import Block, Bullets, Cover, Heading, by_topic, outline
+from .outline import Block, Bullets, Cover, Heading, outline
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -22,7 +23,7 @@ def to_html(report: Report, progress: Callable[[float], None] = lambda done: Non
     for index, block in enumerate(blocks):
         progress(index / len(blocks))
         body.append(_set(block, report, f"part{index}"))
-        if isinstance(block, Cover) and report.parts:
+        if isinstance(block, Cover) and len(report.parts) > 2:
             body.append(_contents(blocks))
     style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
     if paper := report.letterhead.paper:
@@ -59,7 +60,7 @@ def _set(block: Block, report: Report, anchor: str) -> str:
         return f'<div class="finding">{markup.finding(block)}</div>'
     if isinstance(block, Bullets):
         return markup.bullets(block.lines)
-    return _table(block) if isinstance(block, Table) else _figure(block, report, WIDTH)
+    return _table(block) if isinstance(block, Table) else _figure(block, picture_in(report, block, WIDTH))
 
 
 def _contents(blocks: list[Block]) -> str:
@@ -72,19 +73,23 @@ def _contents(blocks: list[Block]) -> str:
 
 
 def _cover(findings: Findings, report: Report) -> str:
-    lead = "".join(f'<p class="lead"><b>{escape(text)}</b></p>' for text in by_topic(findings).get("", ()))
+    box = chart_box(findings, report.basemap)
     tiles = "".join(f'<div class="tile">{markup.tile(figure, _sparkline)}</div>' for figure in findings.figures or ())
-    maps = "".join(_figure(chart, report, COVER_WIDTH) for chart in findings.charts)
+    pictures = (picture_in(report, chart, box.drawn_width, box.drawn_height) for chart in findings.charts)
+    charts = "".join(map(_figure, findings.charts, pictures))
+    lists = f'<div class="lists">{"".join(markup.lists(findings))}</div>'
+    below = f"{charts}{lists}"
+    if charts and box.share < 1:
+        below = f'<div class="columns">{lists}<div style="flex:0 0 {box.share:.0%}">{charts}</div></div>'
     return (
-        f'<section class="cover"><div class="finding">{lead}</div><div class="tiles">{tiles}</div>'
-        f'<div class="columns"><div class="lists">{"".join(markup.lists(findings))}</div>{maps}</div></section>'
+        f'<section class="cover"><div class="finding">{markup.lead(findings)}</div><div class="tiles">{tiles}</div>'
+        f"{''.join(map(_table, findings.tables))}{below}</section>"
     )
 
 
-def _figure(chart: Chart, report: Report, inches: float) -> str:
-    source = _as_address(picture_in(report, chart, inches))
+def _figure(chart: Chart, picture: bytes) -> str:
     caption = f"<figcaption>{escape(chart.caption)}</figcaption>" if chart.caption else ""
-    return f'<figure><img alt="{escape(chart.title)}" src="{source}">{caption}</figure>'
+    return f'<figure><img alt="{escape(chart.title)}" src="{_as_address(picture)}">{caption}</figure>'
 
 
 def _table(table: Table) -> str:

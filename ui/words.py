@@ -27,6 +27,11 @@ def percent(share: float | None, decimals: int = 0, *, signed: bool = False) -> 
     return f"{round(100 * share, decimals) + 0.0:{'+' * signed},.{decimals}f}%"
 
 
+def relative_change(share: float) -> str:
+    """`+25%`, `-3%` or `0%`."""
+    return percent(share, signed=bool(abs(share) >= 0.005))
+
+
 def p_value(p: float | None) -> str:
     """For a table's cell: `0.03` or `< 0.001`."""
     if p is None or math.isnan(p):

@@ -7,16 +7,19 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from qgis.core import QgsLayoutExporter, QgsProject
 
 from crimedynamics.algorithms.layers.reading import rows
 from crimedynamics.algorithms.layers.writing.files import tables_of
-from support.layers import count_inputs, points, saved, squares
+from support.change import in_style
+from support.layers import count_inputs, make_layer, points, saved, squares
 from support.running import command_environment, frame, refusal, run
 from support.usual import in_districts
 
 JARGON = r"\b[pq] [=<]|interval|[Bb]ayes|Markov|Poisson|STICA|[Ss]can\b|hot spot|[A-Z]{3,}_"
+EVERY_PART = "compstat,alerts,patrol plan,hot places,spread,rhythms,high rates,forecast,trends,trips"
 
 
 def page_one(outcome):
@@ -42,18 +45,20 @@ def inputs(city):
 @pytest.fixture(scope="module")
 def full(city, inputs, tmp_path_factory):
     project = tmp_path_factory.mktemp("briefing") / "town.qgz"
-    return run("briefing", "STATISTICS", "REPORT", "PDF", **inputs, TRIPS=city["TRIPS"], PROJECT=project)
+    return run(
+        "briefing", "STATISTICS", "REPORT", "PDF", **inputs, TRIPS=city["TRIPS"], PARTS=EVERY_PART, PROJECT=project
+    )
 
 
 def test_the_spree_leads_a_page_that_takes_a_minute(full, city):
     page, name = page_one(full), frame(city["AREAS"]).set_index("planted")["name"]
-    assert list(page) == ["", "What is new since last week", "What to do"]
-    assert re.fullmatch(
-        rf"New alert: 8 robberies in 7 days, where 0.\d are usual: the .*, {name['spree']}\.", page[""][0]
-    )
-    assert page["What to do"][0].startswith("A1 Look for links among its 8 cases. Be there: 19:00")
-    assert [line[:2] for line in page["What to do"][-5:]] == ["P1", "P2", "P3", "P4", "P5"]
-    assert len(full.finding.split()) < 260
+    assert list(page) == ["", "Up and down", "Alerts", "Where to patrol"]
+    assert re.match(rf"New alert\. .*{name['spree']}: 8 robberies in 7 days, where 0\.\d are usual", page[""][0])
+    assert re.match(r"A1 New\. .*8 cases.*19:00", page["Alerts"][0])
+    assert [line[:2] for line in page["Where to patrol"][1:]] == ["P1", "P2", "P3", "P4", "P5"]
+    assert len(full.finding.split()) < 300
+    (cases,) = (table for table in full.statistics["parts"]["Alerts"]["tables"] if table["title"].startswith("A1."))
+    assert len(cases["columns"]["Date"]) == 8
     assert not re.search(JARGON, full.finding)
 
 
@@ -68,7 +73,7 @@ def test_the_longer_view_is_plain_and_finds_what_was_planted(full, city):
     assert name["rising"] in said(full)["Rising areas"]
     assert all(words in said(full)["Rhythms"] for words in (name["peak"], "October"))
     for part in (part for part in parts.values() if part["chapter"] == "The longer view"):
-        assert len(part["charts"]) == (len(part["sentences"]) > 1)
+        assert part["sentences"]
         assert not re.search(JARGON, " ".join(part["sentences"]))
 
 
@@ -86,7 +91,7 @@ def test_the_report_has_contents_that_lead_somewhere_and_the_pdf_is_paged(full):
     links = re.findall(r'href="(.*?)"', page)
     assert len(links) > 12
     assert all(f'id="{link.removeprefix("#")}"' in page for link in links)
-    assert 8 <= pages(full["PDF"]) <= 16
+    assert 6 <= pages(full["PDF"]) <= 16
 
 
 def test_the_project_opens_elsewhere_with_styled_layers_a_layout_and_no_login(full, tmp_path):
@@ -102,7 +107,9 @@ def test_the_project_opens_elsewhere_with_styled_layers_a_layout_and_no_login(fu
     assert layout.itemById("Lead").text() == page_one(full)[""][0]
     assert [layer.name() for layer in layout.itemById("Map").layers()][-2:] == ["Streets", "The city"]
     picture = QgsLayoutExporter(layout).renderPageToImage(0, dpi=30)
-    assert picture.pixelColor(int(148 / 25.4 * 30), int(153 / 25.4 * 30)).name() != "#ffffff"
+    middle = layout.itemById("Map").sceneBoundingRect().center() * 30 / 25.4
+    assert layout.itemById("28 days").text().split()[-1] == full.statistics["findings"]["figures"][1]["value"]
+    assert picture.pixelColor(middle.toPoint()).name() != "#ffffff"
     with zipfile.ZipFile(moved / "town.qgz") as archive:
         text = archive.read(next(name for name in archive.namelist() if name.endswith(".qgs"))).decode()
     assert "saveUser" not in text
@@ -129,7 +136,7 @@ def test_each_area_gets_a_pack_that_agrees_with_the_citys(small_city, tmp_path):
     outcome = run("briefing", "STATISTICS", **inputs, FILTER=some, PACKS=tmp_path)
     packs = {path.stem: path.read_text(encoding="utf-8") for path in tmp_path.iterdir()}
     assert set(packs) == set(areas.name)
-    assert [name for name, page in packs.items() if page_one(outcome)[""][0] in page] == areas.name[
+    assert [name for name, page in packs.items() if "New alert" in page] == areas.name[
         areas.planted == "spree"
     ].tolist()
     totals = [int(re.findall(r'class="value"><b>([\d,]+)', page)[1]) for page in packs.values()]
@@ -143,9 +150,11 @@ def test_a_small_town_is_told_in_a_line_that_nothing_is_new():
     outcome = run(
         "briefing", "STATISTICS", "PDF", INCIDENTS=points(*rng.normal(0, 600, (2, 600)), date=days), DATE_FIELD="date"
     )
-    assert page_one(outcome)["What is new since last week"] == [
-        "Nothing: no alert, and nothing clearly above its usual level."
-    ]
+    page = page_one(outcome)
+    assert (page[""][0][:22], page["Alerts"]) == ("Nothing is clearly up:", ["None."])
+    assert "Up and down" not in page
+    assert list(said(outcome)) == ["The figures", "Alerts", "Patrol plan", "Hot places", "Methods and tests"]
+    assert pages(outcome["PDF"]) <= 4
     assert "%" not in str(outcome.statistics["findings"]["figures"][0]["against"])
     assert not [heading for heading, text in said(outcome).items() if text.startswith("Left out")]
 
@@ -153,11 +162,15 @@ def test_a_small_town_is_told_in_a_line_that_nothing_is_new():
 def test_londons_february_has_one_value_and_is_set_against_last_years(data, tmp_path):
     layer = run("importincidents", SOURCE=data / "city_of_london", OUTPUT=tmp_path / "street.gpkg")["OUTPUT"]
     outcome = run("briefing", "STATISTICS", INCIDENTS=layer, DATE_FIELD="date", CATEGORY_FIELD="Crime type")
-    assert "701 incidents in Feb 2025, against 826 a year earlier" in page_one(outcome)[""][0]
-    assert "What is new since last month" in page_one(outcome)
+    month = outcome.statistics["findings"]["figures"][0]
+    assert (month["label"], month["value"], month["against"][0]) == (
+        "Incidents, Feb 2025",
+        "701",
+        "-15% on last year (826)",
+    )
+    assert outcome.statistics["subject"] == "Feb 2025"
     assert outcome.statistics["parts"]["The figures"]["chapter"] == "This month"
     assert "-15% in the count, and -12% in the daily rate" in said(outcome)["The figures"]
-    assert not re.search("DAYS|GROUND|BANDWIDTH|FULL_EXTENT", str(outcome.statistics["parts"]["Methods and tests"]))
     assert "639" not in " ".join([*said(outcome).values(), *outcome.statistics["parts"]["Methods and tests"]["notes"]])
 
 
@@ -166,8 +179,15 @@ def test_parts_that_two_weeks_cannot_support_are_left_out_with_the_reason(tmp_pa
     days = np.datetime64("2021-03-01") + rng.integers(0, 14, 600).astype("timedelta64[D]")
     saved(squares(1), tmp_path / "work.gpkg", "mine")
     incidents = points(*rng.uniform(0, 2000, (2, 600)), date=days)
-    outcome = run("briefing", "STATISTICS", INCIDENTS=incidents, DATE_FIELD="date", GEOPACKAGE=tmp_path / "work.gpkg")
-    assert page_one(outcome)[""][0].startswith("No clear change")
+    outcome = run(
+        "briefing",
+        "STATISTICS",
+        INCIDENTS=incidents,
+        DATE_FIELD="date",
+        PARTS="compstat,spread",
+        GEOPACKAGE=tmp_path / "work.gpkg",
+    )
+    assert page_one(outcome)[""][0].startswith("Nothing is clearly up")
     assert said(outcome)["Spread"].startswith("Left out")
     notes = outcome.statistics["parts"]["Methods and tests"]["notes"]
     assert "shorter PERIOD" in next(note for note in notes if note.startswith("Spread was left out"))
@@ -179,7 +199,9 @@ def test_counts_joined_by_key_give_the_parts_that_need_no_points(areas):
     inputs = count_inputs(np.random.default_rng(0).poisson(3, (25, 30)), 5) | areas
     left_out = {
         heading
-        for heading, text in said(run("briefing", "STATISTICS", "REPORT", "PROJECT", **inputs)).items()
+        for heading, text in said(
+            run("briefing", "STATISTICS", "REPORT", "PROJECT", **inputs, PARTS=EVERY_PART)
+        ).items()
         if text.startswith("Left out")
     }
     assert {"Alerts", "Patrol plan", "Hot places"} <= left_out
@@ -229,3 +251,87 @@ def test_the_manuals_job_file_runs(small_city, tmp_path):
     assert re.fullmatch(
         r"briefing_\d{4}-\d\d-\d\d\.pdf latest\.gpkg latest\.qgz", " ".join(sorted(p.name for p in tmp_path.iterdir()))
     )
+
+
+def test_the_project_holds_no_other_column_of_the_alerts_incidents(full):
+    cases = frame(f"{full['GEOPACKAGE']}|layername=alert_incidents")
+    assert set(cases) - {"fid", "geometry"} == {"alert", "id", "date", "category", "block"}
+
+
+@pytest.fixture(scope="module")
+def town(qgis):
+    """Two years in three beats with no polygons. This year assaults are up by half; lately so is theft in beat C."""
+    rng = np.random.default_rng(0)
+
+    def rows(kind, size, first=0, x=(0, 3000)):
+        return pd.DataFrame(
+            {"kind": kind, "minute": rng.integers(first * 1440, 730 * 1440, size), "x": rng.uniform(*x, size)}
+        )
+
+    killings = pd.DataFrame({"kind": "MURDER", "minute": [727 * 1440 + 1330] * 2 + [600 * 1440], "x": 500.0})
+    steady = [rows("THEFT", 5000), rows("AGG ASSAULT", 700), rows("BURGLARY", 700)]
+    table = pd.concat([*steady, rows("AGG ASSAULT", 175, 365), rows("THEFT", 90, 702, (2000, 3000)), killings])
+    x, y = table.x.to_numpy(), np.where(table.kind == "MURDER", 500, rng.uniform(0, 3000, len(table)))
+    layer = points(
+        x,
+        y,
+        date=np.datetime64("2022-01-01T00:00") + table.minute.to_numpy().astype("timedelta64[m]"),
+        kind=table.kind.tolist(),
+        beat=[f"Beat {'ABC'[int(east // 1000)]}" for east in x],
+        address=[f"{int(east) + 17} Elm St Apt 3B" for east in x],
+    )
+    return {"INCIDENTS": layer, "DATE_FIELD": "date", "CATEGORY_FIELD": "kind", "AREA_FIELD": "beat"}
+
+
+def test_harm_and_size_choose_the_lead_and_the_weeks_homicides_are_listed(town):
+    outcome = run("briefing", "STATISTICS", **town, PARTS="compstat")
+    page = page_one(outcome)
+    assert re.match(r"Agg assault is up \d+%: 5\d\d so far this year", page[""][0])
+    assert any(line.startswith("Theft is up") and "Beat C" in line for line in page["Up and down"])
+    assert page["Homicides this week"] == ["Fri 29 Dec, 22:10: the 500 block of Elm St, Beat A (2 records)."]
+    assert "Bear in mind" not in page
+    (table,) = outcome.statistics["findings"]["tables"]
+    assert table["columns"]["Offence"][:3] == ["Murder", "Agg assault", "Violent, total"]
+    assert table == run("compstat", "STATISTICS", **town).statistics["findings"]["tables"][0]
+
+    harm = make_layer(
+        category=["MURDER", "AGG ASSAULT", "BURGLARY", "THEFT"], harm=[9, 1, 1, 1], sensitive=[1, 0, 0, 0]
+    )
+    page = page_one(run("briefing", "STATISTICS", **town, PARTS="compstat", OFFENCES=harm))
+    assert re.match("(Theft|Crime) is up", page[""][0])
+    assert page["Homicides this week"] == ["Fri 29 Dec, 22:10: Beat A (2 records)."]
+
+
+def test_the_heading_and_the_week_are_the_agencys(town):
+    style = {"name": "Town Police", "week_ends": 2, "dates": "month first", "clock": "12"}
+    outcome = in_style(style, "briefing", "STATISTICS", **town, PARTS="compstat", FILTER="kind != 'BURGLARY'")
+    assert (
+        outcome.statistics["subject"] == "The week to Wednesday Dec 27, 2023. Selected incidents only: see the settings"
+    )
+    (line,) = page_one(outcome)["Homicides this week"]
+    assert line.startswith("Fri Dec 29, 10:10 pm")
+    assert "since the figures closed" in line
+
+
+def test_a_beat_column_is_enough_for_packs_and_each_holds_its_own_news(town, tmp_path):
+    run("briefing", "PDF", **town, PARTS="compstat,patrol plan", PACKS=tmp_path)
+    packs = {path.stem: path.read_text(encoding="utf-8") for path in sorted(tmp_path.glob("*.html"))}
+    assert ["Homicides this week" in page for page in packs.values()] == [True, False, False]
+    assert ["Theft is up" in page for page in packs.values()] == [False, False, True]
+    assert all("<img" in page and "Apt 3B" not in page for page in packs.values())
+    assert [pages(tmp_path / f"{name}.pdf") <= 2 for name in packs] == [True] * 3
+
+
+def test_too_many_packs_are_refused_before_the_incidents_are_read(tmp_path):
+    unreadable = points([0], [0], date=["never"])
+    message = refusal("briefing", INCIDENTS=unreadable, DATE_FIELD="date", AREAS=squares(501), PACKS=tmp_path)
+    assert "501 areas are over the limit of 500" in message
+
+
+def test_period_and_seed_reach_the_parts(small_city, tmp_path):
+    run("briefing", **in_districts(small_city), PARTS="forecast", PERIOD="quarter", GEOPACKAGE=tmp_path / "b.gpkg")
+    alone = run("forecastcounts", "OUTPUT", **in_districts(small_city), PERIOD="quarter").frame()
+    assert frame(f"{tmp_path / 'b.gpkg'}|layername=forecast").forecast.tolist() == alone.forecast.tolist()
+    run("briefing", **in_districts(small_city), PARTS="alerts", SEED=5, GEOPACKAGE=tmp_path / "c.gpkg")
+    alone = run("alerts", "OUTPUT", **in_districts(small_city), SEED=5).frame()
+    assert frame(f"{tmp_path / 'c.gpkg'}|layername=alerts").p.tolist() == alone.p.tolist()

@@ -230,3 +230,101 @@ def test_a_lone_categorys_rise_is_told_once(town):
     finding = run("compstat", "STATISTICS", **town[1], FILTER="kind = 'robbery'").finding
     assert "Robbery is up in Area 2" in finding
     assert "Crime is up" not in finding
+
+
+def csv_of(path, times, **columns):
+    """A table with longitude and latitude, as an export has them. NaN in `located` leaves a row with none."""
+    rng, located = np.random.default_rng(0), columns.pop("located", 1)
+    x, y = rng.uniform(0, 0.03, (2, len(times))) * located
+    pd.DataFrame({"date": times, "longitude": x - 75.16, "latitude": y + 39.95, **columns}).to_csv(path, index=False)
+    return {"INCIDENTS": path, "DATE_FIELD": "date"}
+
+
+def timed(first, days, each_day):
+    """Incidents at random minutes, in order."""
+    minutes = np.sort(np.random.default_rng(1).integers(0, days * 1440, days * each_day))
+    return np.datetime64(first, "m") + minutes.astype("timedelta64[m]")
+
+
+def test_the_sheet_runs_to_the_last_row_though_the_newest_have_no_location(tmp_path):
+    times = timed("2023-01-01", 200, 3)
+    located = np.where(times < np.datetime64("2023-06-20"), 1, np.nan)
+    inputs = csv_of(tmp_path / "in.csv", times, located=located)
+    due = (times >= np.datetime64("2023-06-22")).sum()
+    assert f"(22 Jun 2023 to 19 Jul 2023): {due} incidents" in run("compstat", "STATISTICS", **inputs).finding
+    page = run("briefing", "STATISTICS", **inputs, PARTS="compstat,alerts").statistics["findings"]
+    assert page["figures"][1]["value"] == str(due)
+    assert "The newest days could not be checked." in page["sentences"]
+    assert "no location" in page["sentences"][page["topics"].index("Bear in mind")]
+
+
+@pytest.mark.parametrize("tool", ["compstat", "compareperiods"])
+def test_a_renamed_label_is_one_series_or_is_not_compared(tool, tmp_path):
+    times, rng = timed("2023-01-01", 120, 12), np.random.default_rng(2)
+    old = rng.choice(["Theft", "Burglary-Residence", "Burglary-Nonres"], len(times), p=[0.6, 0.2, 0.2])
+    renamed = (times >= np.datetime64("2023-04-03")) & (old != "Theft")
+    inputs = csv_of(tmp_path / "in.csv", times, type=np.where(renamed, "Burglary", old)) | {"CATEGORY_FIELD": "type"}
+    before = ((old != "Theft") & (times >= np.datetime64("2023-03-06")) & ~renamed).sum()
+    table = run(tool, "TABLE", **inputs).frame("TABLE").query("category == 'Burglary'")
+    counts = (
+        table.query("window == '28 days' and area == 'All areas'")[["previous", "count"]]
+        if "window" in table
+        else table[["before", "after"]]
+    )
+    assert counts.values.tolist() == [[before, renamed.sum()]]
+
+    apart = make_layer(category=["Theft", "Burglary-Residence", "Burglary-Nonres", "Burglary"], priority=[0, 1, 1, 1])
+    result = run(tool, "TABLE", "STATISTICS", **inputs, OFFENCES=apart)
+    assert not result.frame("TABLE").query("category != 'Theft'").change.isin(["rise", "fall"]).any()
+    assert "these are not compared across that change: Burglary" in result.finding
+    assert not re.search("is (up|down)", result.finding)
+
+
+def test_a_date_mistyped_days_ahead_does_not_move_now(tmp_path):
+    times = timed("2023-01-01", 200, 3)
+    clean, with_typo = (
+        run("compstat", "TABLE", **csv_of(tmp_path / f"{len(rows)}.csv", rows)).frame("TABLE")["count"][:3].tolist()
+        for rows in (times, np.append(times, times[-1] + np.timedelta64(6, "D")))
+    )
+    assert with_typo == clean
+
+
+def test_a_last_day_that_stops_at_noon_is_left_out(tmp_path):
+    times = timed("2023-01-01", 100, 200)
+    result = run("compstat", "STATISTICS", **csv_of(tmp_path / "in.csv", times[times < np.datetime64("2023-04-10T12")]))
+    assert "The last 7 days (3 Apr 2023 to 9 Apr 2023)" in result.finding
+    assert "down" not in result.finding
+
+
+def test_chicago_cut_at_noon_shows_no_fall(data, tmp_path):
+    rows = pd.read_csv(data / "chicago/incidents_2017.csv.gz", usecols=["Date"], parse_dates=["Date"])
+    rows[rows.Date.between("2017-06-01", "2017-11-13 12:00")].to_csv(tmp_path / "in.csv", index=False)
+    finding = run("compstat", "STATISTICS", INCIDENTS=tmp_path / "in.csv", DATE_FIELD="Date").finding
+    assert re.search(r"The last 7 days \(6 Nov 2017 to 12 Nov 2017\)[^.]*\. That is -9%: no clear change", finding)
+
+
+@pytest.mark.parametrize("tool", ["compstat", "compareperiods"])
+def test_an_area_that_joins_midway_is_newly_covered_and_no_rise(tool, tmp_path):
+    times = timed("2022-01-01", 730, 12)
+    beat = np.random.default_rng(3).choice(["North", "South", "East", "Airport"], len(times))
+    kept = (beat != "Airport") | (times >= np.datetime64("2023-03-01"))
+    inputs = csv_of(tmp_path / "in.csv", times[kept], beat=beat[kept]) | {"AREA_FIELD": "beat"}
+    result = run(tool, "STATISTICS", **inputs, **{"COMPARE": "year_to_date"} if tool == "compareperiods" else {})
+    assert "Airport is newly covered by the records" in result.finding
+    assert "stopped reporting" not in result.finding
+    assert result["RISES"] == 0
+
+
+def test_beats_that_are_redrawn_or_renumbered_neither_rise_nor_leave_the_totals(tmp_path):
+    times = timed("2022-01-01", 730, 20)
+    inputs = csv_of(tmp_path / "in.csv", times)
+    rows = pd.read_csv(inputs["INCIDENTS"]).round(3)
+    strip = np.minimum((rows.longitude + 75.16) / 0.003 + 0.01, 9).astype(int).to_numpy()
+    old, new = np.array(list("ABBCDEFGHI")), np.array(list("AABCDEFGHZ"))
+    rows.assign(beat=np.where(times < np.datetime64("2023-01-01"), old[strip], new[strip])).to_csv(inputs["INCIDENTS"])
+    result = run("compstat", "TABLE", "STATISTICS", **inputs, AREA_FIELD="beat")
+    year = result.frame("TABLE").query("window == 'year to date'").set_index("area")
+    assert year.loc["All areas", ["count", "last_year"]].sum() == len(times)
+    assert year.index[year.explained == "redrawn"].tolist() == list("ABIZ")
+    assert result["RISES"] == 0
+    assert "A, B, I and Z seem to have been redrawn" in result.finding

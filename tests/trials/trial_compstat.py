@@ -5,6 +5,7 @@ import numpy as np
 from crimedynamics.algorithms.core.methods.change.compstat import compstat
 from support.cities import city, with_shuffled_dates
 from support.ledgers import daily_counts, ledger_of
+from trials.bounds import Row, at_least, at_most
 
 
 def sheets(table, ends, cell_size=0, change=lambda counts: counts):
@@ -12,10 +13,14 @@ def sheets(table, ends, cell_size=0, change=lambda counts: counts):
     return [compstat(ledger_of(change(counts[..., :end]), days[:end])) for end in ends]
 
 
+def flagged(runs, first_row=0):
+    """The cells that their tests flag on an average sheet."""
+    return np.mean([sum(np.count_nonzero(w.tests.direction[first_row:]) for w in sheet.windows) for sheet in runs])
+
+
 def coloured(runs, first_row=0):
-    cells = [sum(np.count_nonzero(window.direction[first_row:]) for window in sheet.windows) for sheet in runs]
-    tested = np.mean([sum(np.isfinite(window.q[first_row:]).sum() for window in sheet.windows) for sheet in runs])
-    return f"{np.mean(cells):.1f} of {tested:,.0f} ({len(runs)} sheets)"
+    tested = np.mean([sum(np.isfinite(w.tests.q[first_row:]).sum() for w in sheet.windows) for sheet in runs])
+    return f"{flagged(runs, first_row):.1f} of {tested:,.0f} ({len(runs)} sheets)"
 
 
 def main():
@@ -26,10 +31,11 @@ def main():
     }
     placebo = {name: sheets(with_shuffled_dates(table, rng), *rest) for name, (table, *rest) in towns.items()}
     real = {name: sheets(*town) for name, town in towns.items()}
-    yield (
+    yield Row(
         "False alarms",
         "Areas' cells coloured on a sheet, with shuffled dates",
         ", ".join(f"{name} {coloured(runs, 1)}" for name, runs in placebo.items()),
+        [at_most(0.4, (flagged(runs, 1) for runs in placebo.values()))],
     )
 
     planted = []
@@ -42,11 +48,12 @@ def main():
         return counts
 
     runs = [sheet for name, town in towns.items() for sheet in sheets(*town, doubled)]
-    found = [any(window.direction[cell] > 0 for window in sheet.windows) for sheet, cell in zip(runs, planted)]
-    yield (
+    found = [any(window.tests.direction[cell] > 0 for window in sheet.windows) for sheet, cell in zip(runs, planted)]
+    yield Row(
         "Power",
         "One offence doubled for 28 days in one area that expects 20 or more",
         f"{np.mean(found):.0%} of {len(found)}",
+        [at_least(0.35, np.mean(found))],
     )
     plain = {
         name: np.mean(
@@ -55,4 +62,8 @@ def main():
         for name, runs in real.items()
     }
     result = ", ".join(f"{name} {coloured(runs)} against {plain[name]:,.0f}" for name, runs in real.items())
-    yield "Use", "Cells coloured on a real sheet, against colouring every change over 20%", result
+    bounds = [
+        at_most(0.02, (flagged(runs) / plain[name] for name, runs in real.items())),
+        at_least(2, flagged(real["Chicago"])),
+    ]
+    yield Row("Use", "Cells flagged on a real sheet, against colouring every change over 20%", result, bounds)

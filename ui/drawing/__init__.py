@@ -1,5 +1,5 @@
 """Charts as matplotlib figures, for the report and the panel alike."""
 
-from .figure import COVER_WIDTH, WIDTH, as_picture, draw, picture_in
+from .figure import WIDTH, as_picture, draw, picture_in
 
-__all__ = ["COVER_WIDTH", "WIDTH", "as_picture", "draw", "picture_in"]
+__all__ = ["WIDTH", "as_picture", "draw", "picture_in"]

@@ -16,7 +16,9 @@ from ..findings import Report
 from . import maps, plots
 from .text import SIZE, Entries, add_legend, literal, widen_fonts
 
-WIDTH, COVER_WIDTH = 8.4, 4.6  # inches
+WIDTH = 8.4  # inches
+_TALLEST_ON_A_PAGE = 5.6  # of a map: a taller one would be shrunk to fit, and its legend with it
+_TITLE_AND_MARGINS, _LEGEND_BELOW = 0.5, 0.25
 _PAINTERS: dict[type, Callable[[Axes, Any], Entries]] = {
     Lines: plots.lines,
     Bars: plots.bars,
@@ -27,31 +29,41 @@ _PAINTERS: dict[type, Callable[[Axes, Any], Entries]] = {
 }
 
 
-def picture_in(report: Report, chart: Chart, width: float) -> bytes:
+def picture_in(report: Report, chart: Chart, width: float, tallest: float = _TALLEST_ON_A_PAGE) -> bytes:
     if (key := (id(chart), width)) not in report.pictures:
-        report.pictures[key] = as_picture(chart, report.basemap, width)
+        report.pictures[key] = as_picture(chart, report.basemap, width, tallest=tallest)
     return report.pictures[key]
 
 
-def as_picture(chart: Chart, basemap: Basemap = NO_BASEMAP, width: float = WIDTH, kind: str = "png") -> bytes:
+def as_picture(
+    chart: Chart, basemap: Basemap = NO_BASEMAP, width: float = WIDTH, kind: str = "png", *, tallest: float = math.inf
+) -> bytes:
     picture = io.BytesIO()
     options: dict[str, Any] = (
         {"metadata": {"Software": None}, "pil_kwargs": {"compress_level": 3}} if kind == "png" else {}
     )
-    draw(chart, basemap, width).savefig(picture, format=kind, dpi=160, **options)
+    draw(chart, basemap, width, tallest).savefig(picture, format=kind, dpi=160, **options)
     return picture.getvalue()
 
 
-def draw(chart: Chart, basemap: Basemap = NO_BASEMAP, width: float = WIDTH) -> Figure:
-    """`width` is in inches. A narrow figure has its legend below, and fewer panels in a row."""
+def draw(chart: Chart, basemap: Basemap = NO_BASEMAP, width: float = WIDTH, tallest: float = math.inf) -> Figure:
+    """`width` is in inches, as is the `tallest` that a map may be.
+
+    A narrow figure has its legend below, and fewer panels in a row.
+    """
     panels = list(chart.charts) if isinstance(chart, Multiples) else [chart]
     columns = min(chart.columns, len(panels), int(width / 1.6)) if isinstance(chart, Multiples) else 1
     rows = math.ceil(len(panels) / columns)
     beside = isinstance(chart, Map) and width > 6
     panel_width = (width - 2.4 * beside) / columns
     height = max(_height(panel, panel_width, basemap) for panel in panels)
+    if isinstance(chart, Map):
+        height = min(height, tallest - _TITLE_AND_MARGINS - (0 if beside else _LEGEND_BELOW))
     named_panels = 0.4 if isinstance(chart, Multiples) and isinstance(panels[0], Map) else 0
-    figure = Figure(figsize=(width, rows * (height + named_panels) + 0.5), layout="constrained")
+    # A bare map has no labels to make room for. Laying it out would draw it twice, in each of a hundred packs.
+    bare = isinstance(chart, Map) and not chart.title
+    size = (width, rows * (height + named_panels) + _TITLE_AND_MARGINS)
+    figure = Figure(figsize=size, layout=None if bare else "constrained")
     letters = int(12 * width)
     if chart.title:
         figure.suptitle(
@@ -76,15 +88,19 @@ def draw(chart: Chart, basemap: Basemap = NO_BASEMAP, width: float = WIDTH) -> F
             axes.set_ylim(limits[:, 0].min(), limits[:, 1].max())
     titles = {layer.style.title for panel in panels if isinstance(panel, Map) for layer in panel.layers}
     legend = [(handle, label) for label, handle in entries.items() if label]
-    _finish(figure, legend, titles.pop() if len(titles) == 1 else "", beside=beside)
+    room = _add_legend(figure, legend, titles.pop() if len(titles) == 1 else "", beside=beside)
+    if bare:
+        figure.axes[0].set_position(room)
+    else:
+        figure.set_layout_engine("constrained", rect=room)
     return figure
 
 
-def _finish(figure: Figure, entries: Entries, title: str, *, beside: bool) -> None:
-    """Add the legend, and keep the panels clear of it: matplotlib does that itself only from 3.7 on."""
+def _add_legend(figure: Figure, entries: Entries, title: str, *, beside: bool) -> tuple[float, float, float, float]:
+    """Returns the room that it leaves for the panels: matplotlib keeps them clear of it only from 3.7 on."""
     if not entries:
         widen_fonts(figure)
-        return
+        return 0.0, 0.0, 1.0, 1.0
     if beside:
         legend = add_legend(figure, entries, 30, loc="center right", title=literal(title, 30), alignment="left")
     else:
@@ -99,7 +115,7 @@ def _finish(figure: Figure, entries: Entries, title: str, *, beside: bool) -> No
     else:
         figure.set_figheight(figure.get_figheight() + height - 0.1)
         room = (0.0, height / figure.get_figheight(), 1.0, 1 - height / figure.get_figheight())
-    figure.set_layout_engine("constrained", rect=room)
+    return room
 
 
 def _height(chart: Chart, width: float, basemap: Basemap) -> float:

@@ -2,19 +2,17 @@ from ...base import Algorithm, Inputs, Outputs, Result, Run
 from ...layers import blocks
 from ...layers.parameters import TABLE, advanced, choices, file_output, folder_output, source
 
-PARTS = (
-    "compstat",
-    "alerts",
-    "patrol plan",
-    "hot places",
+THIS_WEEK = ("compstat", "alerts", "patrol plan", "hot places")
+THE_LONGER_VIEW = (
     "spread",
     "rhythms",
     "high rates",
     "forecast",
     "trends",
     "trips",
+    "emerging hot spots",
+    "two periods",
 )
-OPTIONAL_PARTS = ("emerging hot spots", "two periods")
 
 
 class Briefing(Algorithm):
@@ -22,8 +20,8 @@ class Briefing(Algorithm):
     keywords = "overview, summary, report, start, compstat, Monday, weekly, all"
     summary = """What is new, where, and what should we do about it?
 
-    One page for the commander: the headline figures, the alerts, and where and when to patrol, on one map. Then this
-    week in detail, the longer view, and an appendix for whoever checks the work.
+    One page for the commander: the offence table, what is up and down, the week's homicides, the alerts, and where
+    and when to patrol. Then this week in detail, and an appendix for whoever checks the work.
 
     Incidents and their date field are enough. A category, areas, and addresses or streets make it much more useful.
     Next week, run it again from Processing's history."""
@@ -36,12 +34,19 @@ class Briefing(Algorithm):
             *blocks.areas(),
             *blocks.attributes(covariates=False),
             *advanced(
-                choices("PARTS", "Parts", "What the briefing holds.", (*PARTS, *OPTIONAL_PARTS), PARTS),
+                choices(
+                    "PARTS",
+                    "Parts",
+                    "What it holds. The first four are about this week, and the others add the longer view.",
+                    (*THIS_WEEK, *THE_LONGER_VIEW),
+                    THIS_WEEK,
+                ),
                 *blocks.period(),
                 source(
                     "TRIPS",
                     "Offenders' trips",
-                    "Lines from home to offence, or a table of origin and destination keys. Needs areas.",
+                    "For the part called trips: lines from home to offence, or a table of origin and destination "
+                    "keys. Needs areas.",
                     TABLE,
                 ),
             ),
@@ -59,7 +64,6 @@ class Briefing(Algorithm):
                 "QGIS project (*.qgz *.qgs)",
                 usual=False,
             ),
-            file_output("PDF", "PDF", "The same briefing, in pages.", "PDF files (*.pdf)", usual=False),
             folder_output(
                 "PACKS", "A briefing for each area", "A folder of HTML files, and of PDFs if PDF is asked for."
             ),

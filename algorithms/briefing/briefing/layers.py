@@ -1,115 +1,190 @@
 """The parts of a briefing as they were gathered, and their layers."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import shapely
 
 from ....ui.charts import Pins
-from ....ui.findings import Findings
-from ....ui.styles import HOT, SERIES, Class, Style, categories
-from ...core.methods.briefing.briefing import Agenda, Ranked, briefing
-from ...core.methods.change.compstat import Sheet
-from ...core.space.grid import choose_cell_size, make_grid
-from ...core.space.places import containing_polygon
+from ....ui.findings import Finding, Kind
+from ....ui.styles import HOT, SERIES, categories
+from ...change.compstat.layers import NamedSheet
+from ...core.methods.briefing.briefing import Agenda, AlertFacts, briefing
+from ...core.methods.change.compstat import TOTAL
+from ...core.space.naming import told_apart
 from ...layers.areas import Areas
 from ...layers.incidents import IncidentRows
-from ...layers.results import Bundle, Layer, Result
+from ...layers.parts import LeftOut, Part, city_layers
+from ...layers.results import Bundle, Layer
 
-# Each part's heading, and its outputs' tables in the GeoPackage.
-HEADINGS = {
-    "compstat": ("The figures", {"OUTPUT": "compstat", "TABLE": "compstat_table"}),
-    "alerts": ("Alerts", {"CASES": "alert_incidents", "OUTPUT": "alerts"}),
-    "patrol plan": ("Patrol plan", {"OUTPUT": "patrol_plan"}),
-    "hot places": ("Hot places", {"OUTPUT": "hot_places"}),
-    "spread": ("Spread", {"OUTPUT": "chance_next_period"}),
-    "rhythms": ("Rhythms", {"OUTPUT": "zones", "TABLE": "zone_curves"}),
-    "high rates": ("Highest rates", {"OUTPUT": "highest_rates"}),
-    "forecast": ("Forecast", {"OUTPUT": "forecast"}),
-    "trends": ("Rising areas", {"OUTPUT": "trends"}),
-    "trips": ("Offenders' trips", {"OUTPUT": "trip_flows", "ZONE_TOTALS": "trips_by_area"}),
-    "emerging hot spots": ("Hot spots", {"OUTPUT": "hot_spots"}),
-    "two periods": ("What changed", {"OUTPUT": "change", "TABLE": "change_by_category"}),
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    tables: Mapping[str, str]  # in the GeoPackage, by the output of the part that fills each
+    weekly: bool = field(default=False, kw_only=True)  # or of the longer view
+    mapped_on_page_one: bool = field(default=False, kw_only=True)
+
+
+SECTIONS = {
+    "compstat": Section("The figures", {"OUTPUT": "compstat", "TABLE": "compstat_table"}, weekly=True),
+    "alerts": Section("Alerts", {"LISTED_CASES": "alert_incidents", "OUTPUT": "alerts"}, weekly=True),
+    "patrol plan": Section("Patrol plan", {"OUTPUT": "patrol_plan"}, weekly=True, mapped_on_page_one=True),
+    "hot places": Section("Hot places", {"OUTPUT": "hot_places"}, weekly=True),
+    "spread": Section("Spread", {"OUTPUT": "chance_next_period"}),
+    "rhythms": Section("Rhythms", {"OUTPUT": "zones", "TABLE": "zone_curves"}),
+    "high rates": Section("Highest rates", {"OUTPUT": "highest_rates"}),
+    "forecast": Section("Forecast", {"OUTPUT": "forecast"}),
+    "trends": Section("Rising areas", {"OUTPUT": "trends"}),
+    "trips": Section("Offenders' trips", {"OUTPUT": "trip_flows", "ZONE_TOTALS": "trips_by_area"}),
+    "emerging hot spots": Section("Hot spots", {"OUTPUT": "hot_spots"}),
+    "two periods": Section("What changed", {"OUTPUT": "change", "TABLE": "change_by_category"}),
 }
-PINS = {"alerts": ("A", HOT, "Alert"), "patrol plan": ("P", SERIES[0], "Place to patrol")}
 
 
-@dataclass(frozen=True)
-class Part:
-    tool: str  # its title
-    result: Result
-    data_notes: list[str]
-
-    @cached_property
-    def findings(self) -> Findings:
-        return self.result.findings()
-
-    @cached_property
-    def layer(self) -> Layer:
-        layer = self.result.layers["OUTPUT"]()
-        assert isinstance(layer, Layer)
-        return layer
-
-    def column(self, name: str) -> np.ndarray:
-        return np.asarray(self.layer.columns[name][1])
+@dataclass(frozen=True, kw_only=True)
+class PinLook:
+    prefix: str
+    colour: str
+    legend: str
 
 
-@dataclass(frozen=True)
+ALERT = PinLook(prefix="A", colour=HOT, legend="Alert")
+PATROL = PinLook(prefix="P", colour=SERIES[0], legend="Place to patrol")
+HOT_PLACE = PinLook(prefix="H", colour=SERIES[6], legend="Hot place")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listed:
+    """One part's findings in order of rank, which gives them their numbers, with the area of each."""
+
+    items: Sequence[Finding]
+    areas: np.ndarray  # a position among the areas, or -1
+    look: PinLook
+
+    def within(self, area: int | None) -> list[int]:
+        """The positions of those in an area, or of all."""
+        return [at for at, own in enumerate(self.areas.tolist()) if area in (None, own)]
+
+    def number(self, at: int) -> str:
+        return f"{self.look.prefix}{at + 1}"
+
+    def shapes(self, positions: Sequence[int]) -> np.ndarray:
+        return np.array([self.items[at].shape for at in positions], object)
+
+    def pins(self, positions: Sequence[int]) -> list[Pins]:
+        """None for no positions."""
+        items = [self.items[at] for at in positions]
+        pins = Pins(
+            self.shapes(positions),
+            [item.place for item in items],
+            colour=self.look.colour,
+            prefix=self.look.prefix,
+            legend=self.look.legend,
+            incidents=[item.incidents for item in items if len(item.incidents)],
+            ranks=[at + 1 for at in positions],
+        )
+        return [pins] if items else []
+
+
+@dataclass(frozen=True, kw_only=True)
 class Gathered:
-    parts: dict[str, Part]
-    left_out: dict[str, str]  # with the reason
-    placed: IncidentRows | None
-    subject: str
+    parts: Mapping[str, Part]
+    left_out: Mapping[str, LeftOut]
+    incidents: IncidentRows | None  # those that have a point, or at least an area
+    is_homicide: Callable[[str], bool]  # of an offence group's name
     data_notes: list[str]
 
     @property
     def areas(self) -> Areas | None:
-        return self.placed.known_areas if self.placed else None
+        """Those of a beat column have no shapes."""
+        return self.incidents.known_areas if self.incidents else None
 
     @property
-    def sheet(self) -> Sheet | None:
-        return self.parts["compstat"].result.found.sheet if "compstat" in self.parts else None
+    def placed(self) -> IncidentRows | None:
+        """The incidents, if they have points."""
+        return self.incidents if self.incidents and self.incidents.table_xy else None
 
-    def shapes(self, name: str) -> np.ndarray:
-        shapes = self.parts[name].layer.shapes if name in self.parts else None
-        return np.zeros(0, object) if shapes is None else shapes
+    @property
+    def named(self) -> NamedSheet | None:
+        return self.parts["compstat"].result.found if "compstat" in self.parts else None
 
-    def ranked(self, name: str) -> Ranked:
-        shapes = self.shapes(name)
-        if not len(shapes):
-            return Ranked(np.zeros(0, bool), np.zeros(0, int))
-        x, y = shapely.get_coordinates(shapely.point_on_surface(shapes)).T
-        area = containing_polygon(x, y, self.areas.shapes) if self.areas else np.full(len(shapes), -1)
-        return Ranked(self.parts[name].column("status") == "new", area)
+    @cached_property
+    def alerts(self) -> Listed:
+        return self._listed([item for item in self._items("alerts", "alert") if item.status != "quiet"], ALERT)
+
+    @cached_property
+    def ended_alerts(self) -> Listed:
+        return self._listed([item for item in self._items("alerts", "alert") if item.status == "quiet"], ALERT)
+
+    @cached_property
+    def patrol(self) -> Listed:
+        """A place that shares its name with an alert also says on which side it lies."""
+        places = self._items("patrol plan", "patrol place")
+        both = [*places, *self.alerts.items]
+        names = told_apart([item.place for item in both], [item.shape for item in both])
+        return self._listed([replace(item, place=name) for item, name in zip(places, names)], PATROL)
+
+    @cached_property
+    def hot_places(self) -> Listed:
+        return self._listed(self._items("hot places", "hot place"), HOT_PLACE)
 
     def agenda(self, area: int | None = None) -> Agenda:
-        return briefing(self.sheet, self.ranked("alerts"), self.ranked("patrol plan"), area)
+        return briefing(self.named.sheet if self.named else None, self._alert_facts, self.patrol.areas, area)
 
     def pins(self, agenda: Agenda) -> list[Pins]:
-        found = []
-        for (name, (prefix, colour, legend)), rows in zip(PINS.items(), (agenda.alerts, agenda.places)):
-            if len(rows):
-                part = self.parts[name]
-                ids = part.findings.charts[0].pins[0].incidents  # type: ignore[attr-defined]
-                incidents = [ids[row] for row in rows] if len(ids) > rows.max() else []
-                names = part.column("name")[rows].tolist()
-                found.append(
-                    Pins(self.shapes(name)[rows], names, colour, prefix, legend, incidents, (rows + 1).tolist())
-                )
-        return found
+        return [*self.alerts.pins(agenda.alerts), *self.patrol.pins(agenda.places)]
+
+    def _items(self, part: str, kind: Kind) -> list[Finding]:
+        return [item for item in self.parts[part].findings.items if item.kind == kind] if part in self.parts else []
+
+    def _listed(self, items: list[Finding], look: PinLook) -> Listed:
+        return Listed(items=items, areas=np.array([self._area_of(item) for item in items], int), look=look)
+
+    def _area_of(self, item: Finding) -> int:
+        """The area with most of its cases, or of the incidents there. That needs no polygons."""
+        if self.placed is None or self.areas is None:
+            return -1
+        if len(item.incidents):
+            areas = self.placed.area[np.isin(self.placed.ids, item.incidents)]
+        else:
+            areas = self.placed.area[self.placed.gazetteer.incidents_at(item.shape)]
+        if (areas >= 0).any():
+            return int(np.bincount(areas[areas >= 0]).argmax())
+        return next(iter(np.flatnonzero(shapely.intersects(self.areas.shapes, item.shape)).tolist()), -1)
+
+    @cached_property
+    def _alert_facts(self) -> list[AlertFacts]:
+        kinds = list(self.named.names.kinds) if self.named else []
+        return [
+            AlertFacts(
+                area=area,
+                column=kinds.index(item.offence) + 1 if item.offence in kinds else TOTAL,
+                is_new=item.status == "new",
+                is_spree=item.pattern == "spree",
+                excess=item.count - item.usual,
+                harm=self._harm_of(item),
+            )
+            for item, area in zip(self.alerts.items, self.alerts.areas.tolist())
+        ]
+
+    def _harm_of(self, alert: Finding) -> float:
+        """The median of its cases, so that one grave case among many thefts does not set it."""
+        named = self.named
+        if named is None or not named.names.kinds:
+            return 1.0
+        kinds = named.sheet.ledger.entries.kind[np.isin(named.incidents.ids, alert.incidents)]
+        return float(np.median(named.sheet.harm[kinds + 1])) if len(kinds) else 1.0
 
 
 def bundle(gathered: Gathered) -> Bundle:
     groups = {"Page one": {"page_one": _numbered(pins)}} if (pins := gathered.pins(gathered.agenda())) else {}
     for name, part in gathered.parts.items():
-        heading, tables = HEADINGS[name]
-        built = {
-            table: part.layer if output == "OUTPUT" else part.result.layers[output]()
-            for output, table in tables.items()
-        }
-        groups[heading] = {table: layer for table, layer in built.items() if isinstance(layer, Layer)}
-    return Bundle(groups, _city(gathered), on_page=("page_one",))
+        section = SECTIONS[name]
+        groups[section.heading] = {table: part.layer(output) for output, table in section.tables.items()}
+    return Bundle(groups, city_layers(gathered.incidents), on_page=("page_one",))
 
 
 def _numbered(lists: list[Pins]) -> Layer:
@@ -118,25 +193,6 @@ def _numbered(lists: list[Pins]) -> Layer:
         "kind": ("Kind", [pins.legend for pins in lists for _ in pins.names]),
         "name": ("Place", [name for pins in lists for name in pins.names]),
     }
-    style = categories("kind", "Page one", {legend: (legend, colour) for _, colour, legend in PINS.values()})
+    style = categories("kind", "Page one", {look.legend: (look.legend, look.colour) for look in (ALERT, PATROL)})
     points = shapely.point_on_surface(np.concatenate([pins.shapes for pins in lists]))
     return Layer("Alerts and places to patrol", columns, points, replace(style.sized(3, 3), label="number"))
-
-
-def _city(gathered: Gathered) -> dict[str, Layer]:
-    """What lies under every part's map: the streets, and the areas or else the ground that has incidents."""
-    areas, placed, layers = gathered.areas, gathered.placed, {}
-    if placed is None or (areas and not areas.in_metres):
-        return {}
-    if streets := placed.gazetteer.streets():
-        style = Style("name", "Streets", (Class("Street", "#c8c8c8", size=0.15),), single=True)
-        style = replace(style, label="name", faint_label=True)
-        layers["streets"] = Layer("Streets", {"name": ("Name", streets.names)}, streets.shapes, style)
-    if areas:
-        shapes, names = areas.shapes, areas.names[:]
-    else:
-        x, y = placed.xy[:: 1 + len(placed) // 50_000].T
-        cells = make_grid(x, y, choose_cell_size(x, y, len(x) / 2, 1, "square"), "square").cells
-        shapes, names = np.array([shapely.coverage_union_all(cells)]), [""]
-    style = Style("name", "The city", (Class("Area", "#f4f4f4"),), single=True, label="name", faint_label=True)
-    return layers | {"city": Layer("The city", {"name": ("Name", names)}, shapes, style)}

@@ -34,6 +34,7 @@ def change_columns(found: Comparison, change: Change, area: np.ndarray | None = 
     rules = [change.direction > 0, change.direction < 0, change.ratio > 1, change.ratio < 1]
     verdicts = np.select(rules, ["rise", "fall", "higher", "lower"], "level").astype(object)
     verdicts[np.isnan(change.p) & (before + after != 0)] = None
+    verdicts[~change.comparable] = None
     columns = {
         "before": ("Incidents in the earlier period", whole(before)),
         "after": ("Incidents in the later period", whole(after)),
@@ -64,7 +65,7 @@ def change_columns(found: Comparison, change: Change, area: np.ndarray | None = 
 
 def by_area(found: Comparison, areas: Areas) -> Layer:
     columns = change_columns(found, found.by_area, np.arange(len(areas)))
-    unknown = "Stopped reporting, or no population" if None in columns["change"][1] else ""
+    unknown = "Cannot be compared" if None in columns["change"][1] else ""
     direction = np.ma.masked_array(found.by_area.direction, [verdict is None for verdict in columns["change"][1]])
     columns["direction"] = ("1 up beyond chance, -1 down, 0 neither", direction)
     styles = [

@@ -7,7 +7,7 @@ from ...core.errors import UserError
 from ...core.methods.change.ledger import Ledger
 from ...core.time.periods import Periods, coarser
 from ...core.time.windows import Preset, Windows, dated_windows, preset_windows
-from ...layers.reading.categories import read_categories
+from ...layers.reading.categories import read_categories, relabelling_days
 from ...layers.run import Run
 from ..shared.layers import Names
 from ..shared.read import (
@@ -26,11 +26,13 @@ _GRID_COARSENING = 4  # a cell needs some 20 incidents, not the usual 5, before 
 def read_comparison(run: Run) -> tuple[Ledger, Names, Windows]:
     history = MONTH_HISTORY_DAYS if "28" in run.text("COMPARE") else YEAR_HISTORY_DAYS
     city = read_city(run, 0 if any(map(run.given, _DATES)) else history)
-    recorded = city.recorded(run.date("BEFORE_START"), run.date("AFTER_END"))
+    recorded = city.incidents.recorded(run.date("BEFORE_START"), run.date("AFTER_END"))
     windows = _windows(run, recorded)
     city = needed_rows(city, recorded, windows)
-    grid_total = round(rows_to_size_cells_by(city, windows) / _GRID_COARSENING)
-    ledger, names = read_ledger(run, city, recorded, read_categories(run, city), grid_total=grid_total)
+    grid_total = round(rows_to_size_cells_by(city.incidents, windows) / _GRID_COARSENING)
+    kinds = read_categories(run, city.incidents)
+    days = relabelling_days(run, city.incidents, kinds.names) if kinds else None
+    ledger, names = read_ledger(run, city, recorded, kinds, relabelled_on=days, grid_total=grid_total)
     return ledger, names, windows
 
 

@@ -29,17 +29,19 @@ class SheetInputs:
 
 def read_sheet(run: Run) -> SheetInputs:
     city = read_city(run, YEAR_HISTORY_DAYS)
-    every_day = city.recorded()
+    every_day = city.incidents.recorded()
     recorded = to_the_weeks_end(every_day, house_style().week_ends)
     if len(recorded) < len(every_day):
         weekday, last_day = WEEKDAYS[recorded.seasons[-1]], day_label(recorded.starts[-1])
         run.note(f"The agency's week ends on {weekday}, so the figures run to {last_day}.")
     city = needed_rows(city, recorded, widest_windows(recorded))
-    offences = read_offences(run, city)
+    offences = read_offences(run, city.incidents)
     if offences and not run.given("FILTER"):
         offences = _with_every_priority_offence(run, offences)
-    ledger, names = read_ledger(run, city, recorded, offences.labels if offences else None)
-    return SheetInputs(incidents=city, ledger=ledger, names=names, offences=offences.groups if offences else [])
+    groups = offences.groups if offences else []
+    days = np.array([offence.relabelled_on for offence in groups], "datetime64[D]") if groups else None
+    ledger, names = read_ledger(run, city, recorded, offences.labels if offences else None, relabelled_on=days)
+    return SheetInputs(incidents=city.incidents, ledger=ledger, names=names, offences=groups)
 
 
 def _with_every_priority_offence(run: Run, offences: Offences) -> Offences:

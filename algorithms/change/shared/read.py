@@ -1,6 +1,8 @@
 """The ledger of a city's incidents. Its totals hold every dated incident, whatever the areas."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,30 +26,44 @@ MONTH_HISTORY_DAYS, YEAR_HISTORY_DAYS = 1190, 1461  # that the tests of a month'
 _LONGEST_PAUSE_DAYS = 7  # a report date that follows all others by more is a typing error
 
 
-def read_city(run: Run, recent_days: int) -> IncidentRows:
+@dataclass(frozen=True)
+class City:
+    """Every dated incident, wherever it lies."""
+
+    incidents: IncidentRows
+    table_xy: np.ndarray | None  # for all the table's rows, in the layer's own CRS
+
+
+def read_city(run: Run, recent_days: int) -> City:
     """Older rows than `recent_days` are passed over, unless quarters or years need a longer history. 0 reads all."""
-    located = _by_location(run)
+    by_key = bool(run.field("AREA_FIELD"))
+    located = has_locations(run.source("INCIDENTS")) or (run.given("AREAS") and not by_key)
+    if by_key and located and not run.given("COUNT_FIELD"):
+        # Points only show here whether beats were redrawn, so points that cannot be read stop nothing.
+        with suppress(UserError):
+            return _read(run, recent_days, located=True)
+    return _read(run, recent_days, located=located and not by_key)
+
+
+def _read(run: Run, recent_days: int, *, located: bool) -> City:
     city = read_dated(run, exact=True, located=located, recent_days=0 if run.given("COUNT_FIELD") else recent_days)
     if coarser(city.resolution, "month"):
         city = read_dated(run, exact=True, located=located)
+    xy = points_of(run, city.table).xy if located else None
     describe(run, city)
-    return city
+    return City(city, xy)
 
 
-def _by_location(run: Run) -> bool:
-    return not run.field("AREA_FIELD") and (run.given("AREAS") or has_locations(run.source("INCIDENTS")))
-
-
-def needed_rows(city: IncidentRows, recorded: Periods, windows: Windows) -> IncidentRows:
+def needed_rows(whole: City, recorded: Periods, windows: Windows) -> City:
     """Those that a comparison can draw on."""
-    needed = city.times >= needed_from(recorded, windows)
-    city = city.take(needed) if needed.any() else city
+    needed = whole.incidents.times >= needed_from(recorded, windows)
+    city = whole.incidents.take(needed) if needed.any() else whole.incidents
     if city.blank.any() and (unknown := _compared(city, windows) & city.blank).any():
         raise UserError(
             f"The count is blank in {count(unknown.sum(), 'row')} of the periods compared, which would read as a "
             "change. Fill them in, or leave those areas out with FILTER."
         )
-    return city
+    return replace(whole, incidents=city)
 
 
 def rows_to_size_cells_by(city: IncidentRows, windows: Windows) -> int:
@@ -60,9 +76,17 @@ def _compared(city: IncidentRows, windows: Windows) -> np.ndarray:
 
 
 def read_ledger(
-    run: Run, city: IncidentRows, recorded: Periods, kinds: Labels | None, *, grid_total: int = 0
+    run: Run,
+    needed: City,
+    recorded: Periods,
+    kinds: Labels | None,
+    *,
+    relabelled_on: np.ndarray | None,
+    grid_total: int = 0,
 ) -> tuple[Ledger, Names]:
     """Without areas, a grid's cells are sized for `grid_total` incidents; at 0 they are a few dozen."""
+    city = needed.incidents
+    xy = None if needed.table_xy is None else needed.table_xy[city.rows]
     placed = _placed(run, city, grid_total)
     area = np.full(len(city), OUTSIDE, np.int32)
     areas, nameable_in = None, None
@@ -78,7 +102,8 @@ def read_ledger(
         area=area,
         kind=kinds.codes if kinds else np.zeros(len(city), np.int8),
         reported=city.reported,
-        spots=_spots(run, city, area),
+        spots=_spots(city, xy, area),
+        keyed_xy=xy if run.field("AREA_FIELD") else None,
     )
     ledger = Ledger(
         recorded=recorded,
@@ -87,12 +112,13 @@ def read_ledger(
         kinds=len(kinds.names) if kinds else 0,
         lapses=None if placed is None else placed.lapses,
         population=read_attributes(run, areas)[0] if areas else None,
+        relabelled_on=relabelled_on,
         last_known=_last_known(run, city),
     )
     names = Names(
         areas=areas, kinds=kinds.names if kinds else [], filtered=run.given("FILTER"), nameable_in=nameable_in
     )
-    return ledger, names
+    return ledger.without_renumberings(), names
 
 
 def _placed(run: Run, city: IncidentRows, grid_total: int) -> IncidentRows | None:
@@ -108,12 +134,12 @@ def _placed(run: Run, city: IncidentRows, grid_total: int) -> IncidentRows | Non
     return placed
 
 
-def _spots(run: Run, city: IncidentRows, area: np.ndarray) -> np.ndarray | None:
+def _spots(city: IncidentRows, xy: np.ndarray | None, area: np.ndarray) -> np.ndarray | None:
     """What tells one event from another of the same minute: its point, or else its area."""
     if city.resolution != "hour":
         return None
-    if _by_location(run):
-        return points_of(run, city.table).xy[city.rows]
+    if xy is not None:
+        return xy
     # A count by hour and area is many events, and not one with many victims.
     return None if city.counted else np.where(area >= 0, area, np.nan)[:, None]
 

@@ -1,10 +1,12 @@
 """Sentences that every comparison needs."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
-from ....ui.words import count, number, percent
+from ....ui.words import count, number, percent, relative_change
+from ...core.errors import listed
 from ...core.methods.change.compare_periods import Comparison
 from ...core.methods.change.ledger import Ledger
 from ...core.time.periods import Periods
@@ -18,13 +20,15 @@ SHARE_TEST = (
 EXPLAINED = {
     "late reports": "late reports could explain it",
     "few events": "it comes from a few events with many records",
-    "rebound": "it is a return to the recent level",
+    "relabelled": "its label changed",
+    "redrawn": "it was redrawn, added or closed",
+    "rebound": "it is a return to the usual level",
 }
 
 
 def signed(ratio: float) -> str:
     """`+12%`, from a ratio of 1.12."""
-    return "no limit" if ratio == float("inf") else percent(ratio - 1, signed=True)
+    return "no limit" if ratio == float("inf") else relative_change(ratio - 1)
 
 
 def about(expected: float) -> str:
@@ -56,17 +60,14 @@ def late_reports(ledger: Ledger) -> list[str]:
 def still_to_come(reports: float, window: Periods) -> list[str]:
     if not reports >= 1:
         return []
-    return [
-        f"Expect about {count(round(reports), 'more report')} for {window.span}. Earlier counts are as they stood at "
-        "the same age, so like is compared with like."
-    ]
+    return [f"Expect about {count(round(reports), 'more report')} for {window.span}. The comparison allows for that."]
 
 
 def unreported_areas(found: Comparison, areas: Areas | None) -> list[str]:
     """Those that joined the records, or stopped reporting, within the two periods."""
     if areas is None or not found.stopped.any():
         return []
-    joined = found.stopped & found.ledger.newly_covered(found.windows.before, found.windows.after)
+    joined = found.stopped & found.ledger.newly_covered(found.windows.before)
     stopped = found.stopped & ~joined
     sentences = []
     if joined.any():
@@ -81,6 +82,20 @@ def unreported_areas(found: Comparison, areas: Areas | None) -> list[str]:
             "both periods leave them out."
         )
     return sentences
+
+
+def redrawn_areas(redrawn: np.ndarray, areas: Areas | None) -> list[str]:
+    if areas is None or not redrawn.any():
+        return []
+    seem = "seems" if redrawn.sum() == 1 else "seem"
+    return [f"{areas.named(redrawn, 4)} {seem} to have been redrawn, added or closed. That is no rise or fall."]
+
+
+def relabelled_offences(relabelled: np.ndarray, kinds: Sequence[str]) -> list[str]:
+    if not kinds or not relabelled.any():
+        return []
+    names = listed((offence_name(kinds[kind]) for kind in np.flatnonzero(relabelled).tolist()), 6)
+    return [f"The records changed their labels, so these are not compared across that change: {names}."]
 
 
 def lost_locations(found: Comparison) -> list[str]:

@@ -30,14 +30,26 @@ def read_categories(run: Run, incidents: IncidentRows) -> Labels | None:
     return _within_limit(run, _categories_of_table(run, incidents.table, field).take(incidents.rows))
 
 
+def relabelling_days(run: Run, incidents: IncidentRows, names: list[str]) -> np.ndarray:
+    """For each of these names of `read_categories`: the day across which it must not be compared, or NaT."""
+    groups = _groups_of_table(run, incidents.table, run.field("CATEGORY_FIELD")).groups
+    days = {loose_key(group.group): group.relabelled_on for group in groups}
+    return np.array([days.get(loose_key(name)) for name in names], "datetime64[D]")
+
+
 @once
-def _categories_of_table(run: Run, table: Rows, field: str) -> Labels:
+def _groups_of_table(run: Run, table: Rows, field: str) -> Offences:
     recorded, given = _labels_of_table(run, table, field), given_offences(run)
     if given:
         groups = Offences.by_table(recorded, _with_unlisted(run, given.table, recorded.names))
     else:
         groups = Offences(recorded, [Offence(group=name) for name in recorded.names])
-    found = with_handovers(run, table, groups).labels
+    return with_handovers(run, table, groups)
+
+
+@once
+def _categories_of_table(run: Run, table: Rows, field: str) -> Labels:
+    found = _groups_of_table(run, table, field).labels
     in_order = labels(Coded.of([None if name == BLANK else name for name in found.names]))
     return _with_blanks(Labels(in_order.codes[found.codes], in_order.names))
 

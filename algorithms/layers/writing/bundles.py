@@ -66,9 +66,7 @@ def write_project(project: QgsProject, target: Path, bundle: Bundle, report: Rep
     by_table = {layer.source().rpartition("=")[2]: layer for layer in project.mapLayers().values()}
     shown = [by_table[table] for table in (*bundle.on_page, *bundle.base) if table in by_table]
     extent = project.viewSettings().defaultViewExtent()
-    project.writeProject.connect(
-        lambda xml: add_layout(xml, report.title, report.subject, report.findings, shown, extent)
-    )
+    project.writeProject.connect(lambda xml: add_layout(xml, report, shown, extent))
     draft = target.with_name(f".{uuid.uuid4().hex[:8]}{target.suffix}")
     try:
         if not project.write(str(draft)) or not QgsProject().read(str(draft), _WITHOUT_LAYERS):

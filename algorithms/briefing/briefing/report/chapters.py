@@ -1,88 +1,68 @@
-"""What follows page one: this week, the longer view, and the appendix."""
+"""What follows page one: this week, any parts of the longer view that were asked for, and the appendix."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import replace
 
-from .....ui.charts import Chart, Map, Multiples
-from .....ui.findings import Findings
-from ..layers import HEADINGS, Gathered, Part
+from .....ui.charts import Chart, Multiples
+from .....ui.findings import Findings, Table
+from ..layers import SECTIONS, Gathered, Listed
 from .first_page import cadence
 
-THIS_WEEK = {"compstat": 3, "alerts": 1, "patrol plan": 1, "hot places": 2}  # with how many of its tables each shows
-_ROWS = {"patrol plan": 10}
-_PINNED = 5
+_CLOSE_UPS, _CASES = 6, 12  # the most alerts that are drawn close up, and cases that each lists
 _BESIDE_ALERTS = (
     "Alerts also look at single offences and shorter spells, so they can find a rise that does not show here."
 )
-_TEST = re.compile(r"\bp [=<]|95% interval")
-_SETTING = re.compile(r" \([A-Z_]+ (changes it|keeps them)\)")  # of the part's own tool, and not of the briefing
 
 
 def chapters(gathered: Gathered) -> dict[str, Findings]:
     found = {}
-    for name, (heading, _) in HEADINGS.items():
-        chapter = f"This {cadence(gathered)}" if name in THIS_WEEK else "The longer view"
+    for name, section in SECTIONS.items():
+        chapter = f"This {cadence(gathered)}" if section.weekly else "The longer view"
         if name in gathered.left_out:
-            found[heading] = Findings(["Left out: the appendix says why."], chapter=chapter)
+            found[section.heading] = Findings(["Left out: the appendix says why."], chapter=chapter)
         elif part := gathered.parts.get(name):
-            section = _this_week(name, part, bool(gathered.areas)) if name in THIS_WEEK else _longer_view(part)
-            if name == "hot places" and len(gathered.agenda(None).alerts):
-                section = replace(section, sentences=[*section.sentences, _BESIDE_ALERTS])
-            numbers = {**part.findings.numbers, **part.result.numbers}
-            found[heading] = replace(section, chapter=chapter, numbers=numbers)
+            excerpt, numbers = part.excerpt, {**part.findings.numbers, **part.result.numbers}
+            charts = () if section.mapped_on_page_one else excerpt.charts
+            found[section.heading] = Findings(
+                excerpt.sentences, charts, excerpt.tables, numbers=numbers, chapter=chapter
+            )
+    if alerts := gathered.alerts.within(None):
+        heading = SECTIONS["alerts"].heading
+        charts, cases = close_ups(gathered.alerts, alerts), case_lists(gathered.alerts, alerts)
+        found[heading] = replace(found[heading], charts=charts, tables=[*found[heading].tables, *cases])
+        if "hot places" in gathered.parts:
+            heading = SECTIONS["hot places"].heading
+            found[heading] = replace(found[heading], sentences=[*found[heading].sentences, _BESIDE_ALERTS])
     return found | {"Methods and tests": _appendix(gathered)}
 
 
-def _this_week(name: str, part: Part, has_areas: bool) -> Findings:
-    findings = part.findings
-    close = [chart for chart in findings.charts if isinstance(chart, Multiples)][:1]
-    # Page one has the map of the alerts and of the plan.
-    city = [chart for chart in findings.charts if isinstance(chart, Map)][:1] if name == "hot places" else []
-    tables = [table for table in findings.tables if has_areas or "by area" not in table.title][: THIS_WEEK[name]]
-    tables = [
-        replace(
-            table,
-            columns={heading: cells for heading, cells in table.columns.items() if heading != "On the map"},
-            most_rows=_ROWS.get(name, table.most_rows),
-        )
-        for table in tables
-        if " by category" not in table.title
+def close_ups(alerts: Listed, positions: Sequence[int]) -> list[Chart]:
+    """One figure of the first few, under their numbers on page one."""
+    shown = [(at, chart) for at in positions[:_CLOSE_UPS] for chart in alerts.items[at].charts]
+    panels = [replace(chart, title=f"{alerts.number(at)}. {alerts.items[at].place}", caption="") for at, chart in shown]
+    return [Multiples("", panels, 3, caption=shown[0][1].caption)] if panels else []
+
+
+def case_lists(alerts: Listed, positions: Sequence[int]) -> list[Table]:
+    return [
+        replace(table, title=f"{alerts.number(at)}. The cases: {alerts.items[at].place}", most_rows=_CASES)
+        for at in positions
+        for table in alerts.items[at].tables
     ]
-    return Findings(findings.brief or findings.sentences, [*city, *close], tables)
-
-
-def _longer_view(part: Part) -> Findings:
-    sentences = part.findings.brief or part.findings.sentences[:2]
-    return Findings(sentences, list(map(_with_its_key, part.findings.charts[:1])) if len(sentences) > 1 else ())
-
-
-def _with_its_key(chart: Chart) -> Chart:
-    """The table that a map's numbers point to is not in the briefing, so the caption names them."""
-    if not isinstance(chart, Map) or not chart.pins:
-        return chart
-    pins = [
-        replace(each, shapes=each.shapes[:_PINNED], names=each.names[:_PINNED], ranks=each.ranks[:_PINNED])
-        for each in chart.pins
-    ]
-    key = "; ".join(f"{number}. {name}" for each in pins for number, name in zip(each.numbers, each.names))
-    return replace(chart, pins=pins, caption=key and f"{key}.")
 
 
 def _appendix(gathered: Gathered) -> Findings:
     notes, said = [], set(gathered.data_notes)
-    for name, (heading, _) in HEADINGS.items():
-        if why := gathered.left_out.get(name):
-            notes.append(f"{heading} was left out. {why}")
+    for name, section in SECTIONS.items():
+        if left_out := gathered.left_out.get(name):
+            notes.append(f"{section.heading} was left out. {left_out.reason}")
         elif part := gathered.parts.get(name):
-            # The forecast opens with a total of the incidents that have a place, which is not the city's.
-            sentences = part.findings.sentences[1:] if name == "forecast" else part.findings.sentences
-            tests = [sentence for sentence in sentences if _TEST.search(sentence)][:1] if part.findings.brief else []
-            own = [note for note in part.data_notes if note not in said]
-            said |= set(own)
-            told = " ".join([f'{heading}: from the tool "{part.tool}".', *tests, *part.findings.notes[:1], *own])
-            notes.append(_SETTING.sub("", told))
+            own_notes = [note for note in part.data_notes if note not in said]
+            said |= set(own_notes)
+            source = f'{section.heading}: from the tool "{part.title}".'
+            notes.append(" ".join(filter(None, [source, part.excerpt.evidence, *own_notes])))
     notes.append(
-        "Run a tool alone to see more, or to change its settings. Each part controls its own false discoveries; "
-        "there is no adjustment across parts."
+        "Run a tool alone to see more, or to change the settings that are named here. Each part controls its own "
+        "false discoveries; there is no adjustment across parts."
     )
     return Findings([], notes=notes, chapter="Appendix")

@@ -1,172 +1,181 @@
 """Page one, for the city or for one area. It names no test and no method."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from .....ui.charts import Map, Shapes
-from .....ui.findings import Figure, Findings
-from .....ui.styles import COLD, HOT, Class, Style
-from .....ui.words import count, number, percent
-from ....change.shared.report import about, late_reports, unreported_areas
+from .....ui.findings import Finding, Findings
+from .....ui.styles import Class, Style
+from .....ui.words import count, number
+from ....change.compstat.layers import NamedSheet
+from ....change.compstat.report import words
+from ....change.compstat.report.tables import offence_table
+from ....change.shared.report import about
+from ....core.errors import known, listed
 from ....core.methods.briefing.briefing import Agenda
-from ....core.methods.change.compstat import YEAR_TO_DATE, Sheet, Window
+from ....core.methods.change.compstat import CITY, TOTAL, Movement
+from ....core.methods.change.sheet_window import YEAR_TO_DATE
+from ....core.space.naming import at_place
 from ....core.time.periods import coarser
-from ..layers import PINS, Gathered
+from ..layers import Gathered
+from .homicides import homicides
+from .tiles import tiles
 
-_VERDICTS = {1: ("Up", HOT), -1: ("Down", COLD), 0: ("No clear change", "#555555")}
+_HOT_PLACES, _ENDED_ALERTS = 3, 2
+_OWN_LINES = 4  # more homicides run on in one paragraph
 
 
-def page_one(gathered: Gathered, area: int | None = None) -> Findings:
-    agenda, sheet = gathered.agenda(area), gathered.sheet
+def page_one(gathered: Gathered, area: int | None = None, frame: Any = None) -> Findings:
+    """`frame` is the ground that an area's map shows."""
+    agenda, named = gathered.agenda(area), gathered.named
+    hot_places = [] if area is None else gathered.hot_places.within(area)[:_HOT_PLACES]
+    killings = homicides(gathered, agenda.row)
     topics = {
         "": [_lead(gathered, agenda)],
-        f"What is new since last {cadence(gathered)}": _news(gathered, agenda),
-        "What to do": _actions(gathered, agenda),
-        "Bear in mind": _cautions(gathered) if sheet else [],
+        "Up and down": _movements(named, agenda) if named else [],
+        f"Homicides this {cadence(gathered)}": killings if len(killings) <= _OWN_LINES else [" ".join(killings)],
+        "Alerts": _alerts(gathered, agenda, area),
+        "Where to patrol": _patrol(gathered, agenda, area),
+        "Hot places": [
+            f"{gathered.hot_places.number(at)} {gathered.hot_places.items[at].sentence}" for at in hot_places
+        ],
+        "Bear in mind": _cautions(gathered, agenda),
     }
     lines = [(topic, line) for topic, said in topics.items() for line in said]
     return Findings(
         [line for _, line in lines],
-        _map(gathered, agenda, area),
+        _map(gathered, agenda, hot_places, frame) if area is None or frame is not None else [],
+        [offence_table(named, agenda.row)] if named and named.names.kinds else [],
         topics=[topic for topic, _ in lines],
-        figures=[_figure(sheet, window, agenda.row) for window in sheet.windows] if sheet else [],
+        figures=tiles(named, agenda.row) if named else [],
     )
 
 
 def cadence(gathered: Gathered) -> str:
     """How often these data can have news."""
-    sheet = gathered.sheet
-    return sheet.ledger.recorded.unit if sheet and coarser(sheet.ledger.recorded.unit, "week") else "week"
-
-
-def _period(window: Window) -> str:
-    if window.name == YEAR_TO_DATE:
-        return "year to date"
-    return window.periods.span if len(window.periods) == 1 and window.periods.unit != "week" else f"last {window.name}"
-
-
-def _against(window: Window) -> str:
-    return "last year" if window.yearly else f"the {window.name.removeprefix('1 ')} before"
-
-
-def _figure(sheet: Sheet, window: Window, row: int) -> Figure:
-    now, label = window.count[row, 0], _period(window)
-    earlier = {f"the {window.name.removeprefix('1 ')} before": window.previous, "last year": window.last_year}
-    against = [
-        f"{_change(now, then)} on {when} ({number(then)})"
-        for when, values in sorted(earlier.items(), key=lambda pair: pair[0] != _against(window))
-        if np.isfinite(then := values[row, 0]) and (window.name != YEAR_TO_DATE or when == "last year")
-    ]
-    verdict, colour = _VERDICTS[window.tests.direction[row, 0]]
-    if np.isnan(now) or window.comparison is None:
-        verdict = "Not reported" if np.isnan(now) else "Nothing earlier to compare"
-    elif window.tests.direction[row, 0]:
-        # An area is judged on its share of the city.
-        verdict = f"{verdict} on {_against(window)}" if not row else f"{verdict}, more than the city"
-    trend = sheet.trend[row, 0] if window is sheet.main and len(sheet.steps) > 2 else None
-    return Figure(f"Incidents, {label}", number(now), verdict, colour, against, trend)
-
-
-def _change(now: float, then: float) -> str:
-    """A percentage of a small count would make much of little."""
-    return percent(now / then - 1, signed=True) if then >= 20 else f"{now - then:+.0f}" if now != then else "Level"
-
-
-def _alert(gathered: Gathered, row: int) -> str:
-    alerts = gathered.parts["alerts"]
-    return f"{alerts.column('sentence')[row]}: {alerts.column('name')[row]}."
+    unit = gathered.named.sheet.ledger.recorded.unit if gathered.named else "week"
+    return unit if coarser(unit, "week") else "week"
 
 
 def _lead(gathered: Gathered, agenda: Agenda) -> str:
-    alerts, sheet = gathered.parts.get("alerts"), gathered.sheet
-    if alerts and len(agenda.alerts) and alerts.column("status")[agenda.alerts[0]] == "new":
-        return f"New alert: {_alert(gathered, agenda.alerts[0])}"
-    said = []
-    if sheet and sheet.main.comparison and np.isfinite(now := sheet.main.count[agenda.row, 0]):
-        main = sheet.main
-        verdict = {1: "Crime is up", -1: "Crime is down", 0: "No clear change"}[main.tests.direction[agenda.row, 0]]
-        when = _period(main) if len(main.periods) == 1 else f"the {_period(main)}"
-        earlier = f"{number(main.against[agenda.row, 0])} {'a year earlier' if main.yearly else 'in ' + _against(main)}"
-        said.append(f"{verdict}: {count(now, 'incident')} in {when}, against {earlier}.")
-    if alerts:
-        alive = len(agenda.alerts) + agenda.more_alerts
-        said.append(f"No new alert; {alive} {'continues' if alive == 1 else 'continue'}." if alive else "No alerts.")
-    part = next(iter(gathered.parts.values())).findings
-    return " ".join(said) or (part.brief or part.sentences)[0]
+    named = gathered.named
+    if named and agenda.leading_movement:
+        return words.sentence(named, agenda.leading_movement, agenda.row)
+    if agenda.leading_alert is not None:
+        alert = gathered.alerts.items[agenda.leading_alert]
+        return f"{alert.status.capitalize()} alert. {alert.sentence}"
+    if named:
+        return _plain_figure(named, agenda.row)
+    return next(iter(gathered.parts.values())).excerpt.sentences[0]
 
 
-def _news(gathered: Gathered, agenda: Agenda) -> list[str]:
-    if not {"alerts", "compstat"} & set(gathered.parts):
-        return []
-    lines = [
-        f"A{row + 1} {gathered.parts['alerts'].column('status')[row].capitalize()}. {_alert(gathered, row)}"
-        for row in agenda.alerts
-    ]
-    lines += [f"And {count(agenda.more_alerts, 'more alert')}."] if agenda.more_alerts else []
-    for window, row, column in agenda.rises:
-        names = gathered.parts["compstat"].result.found.names
-        what = names.categories[column].capitalize() if column else "Crime"
-        where = "" if row == agenda.row else f" in {names.areas.names[row - 1]}"
-        when = _period(window) if len(window.periods) == 1 else f"the {_period(window)}"
-        earlier = f"{number(window.against[row, column])} {'last year' if window.yearly else 'before'}"
-        usual = f", and usually {about(usual)}" if np.isfinite(usual := window.usual[row, column]) else ""
-        lines.append(f"{what} is up{where}: {number(window.count[row, column])} in {when}, against {earlier}{usual}.")
-    lines += [f"And {count(agenda.more_rises, 'more rise')}."] if agenda.more_rises else []
-    if lines:
-        return lines
-    return [
-        "Nothing: no alert, and nothing clearly above its usual level."
-        if "alerts" in gathered.parts
-        else "Nothing is clearly above its usual level. Alerts were not checked."
-    ]
+def _plain_figure(named: NamedSheet, row: int) -> str:
+    window = (named.sheet.headline if row == CITY else named.sheet).main
+    now, earlier = window.count[row, TOTAL], window.against[row, TOTAL]
+    if np.isnan(now):
+        return f"The records of {words.period(window)} are not complete here, so there is no figure."
+    told = f"{count(now, named.incidents.noun)} in {words.period(window)}"
+    if np.isnan(earlier):
+        return f"{told}, with nothing earlier to compare."
+    return f"Nothing is clearly up: {told}, against {number(earlier)} {words.earlier_period(window)}."
 
 
-def _actions(gathered: Gathered, agenda: Agenda) -> list[str]:
-    lines = []
-    for row in agenda.alerts[:2]:
-        alerts = gathered.parts["alerts"]
-        cover = f". Be there: {hours}" if (hours := alerts.column("hours")[row]) else ", and patrol there"
-        lines.append(f"A{row + 1} Look for links among its {alerts.column('observed')[row]:,} cases{cover}.")
-    if (plan := gathered.parts.get("patrol plan")) is None:
-        return lines
-    if not len(agenda.places):
-        return [*lines, "No place of the city's patrol plan lies here."]
-    new = (
-        f", of which {agenda.new_places:,} {'is' if agenda.new_places == 1 else 'are'} new" if agenda.new_places else ""
+def _movements(named: NamedSheet, agenda: Agenda) -> list[str]:
+    def in_full(movements: Sequence[Movement]) -> list[str]:
+        return [words.sentence(named, each, agenda.row) for each in movements if each != agenda.leading_movement]
+
+    def in_brief(movements: Sequence[Movement]) -> str:
+        return "; ".join(_in_brief(named, each, agenda.row) for each in movements)
+
+    lines = in_full(agenda.rises)
+    if agenda.other_priority_rises:
+        lines.append(f"Also up: {in_brief(agenda.other_priority_rises)}.")
+    if agenda.untold_rises:
+        lines.append(f"The figures show {count(agenda.untold_rises, 'lesser rise')}.")
+    if agenda.to_watch:
+        lines.append(f"Worth watching, though it may be chance: {in_brief(agenda.to_watch)}.")
+    return lines + in_full(agenda.falls)
+
+
+def _in_brief(named: NamedSheet, movement: Movement, within: int) -> str:
+    """`robbery in Austin (14 in the last 7 days, usually 5.2)`."""
+    what = words.subject(named, movement)
+    what = what if what[:2].isupper() else what[0].lower() + what[1:]
+    where = "" if movement.row == within else f" {at_place(named.places[movement.row])}"
+    if movement.window.name == YEAR_TO_DATE or np.isnan(movement.usual):
+        return f"{what}{where} ({words.figures(movement)})"
+    return (
+        f"{what}{where} ({number(movement.count)} in {words.period(movement.window)}, usually {about(movement.usual)})"
     )
-    span = plan.result.found.ahead.span
-    lines.append(f"Patrol these first, {span}. The plan has {count(agenda.all_places, 'place')}{new}.")
-    for row in agenda.places:
-        name, hours, status = (plan.column(column)[row] for column in ("name", "hours", "status"))
-        told = f"{name[0].upper()}{name[1:]}{' (new)' if status == 'new' else ''}{f': {hours}' if hours else ''}."
-        lines.append(f"P{row + 1} {told}")
+
+
+def _alerts(gathered: Gathered, agenda: Agenda, area: int | None) -> list[str]:
+    if "alerts" not in gathered.parts:
+        return ["Alerts could not be checked. The appendix says why."] if "alerts" in gathered.left_out else []
+    lines = []
+    for at in agenda.alerts:
+        alert = gathered.alerts.items[at]
+        news = "See the top of the page." if at == agenda.leading_alert else alert.sentence
+        status = "New" if alert.status == "new" else "Still going"
+        lines.append(f"{gathered.alerts.number(at)} {status}. {news} {alert.advice}".strip())
+    if agenda.more_alerts:
+        lines.append(f"{count(agenda.more_alerts, 'lesser alert')} on the next pages.")
+    if not lines:
+        # With the newest rows not yet on the map, "none" would claim too much.
+        lines.append("The newest days could not be checked." if gathered.parts["alerts"].opening else "None.")
+    if ended := [gathered.ended_alerts.items[at].place for at in gathered.ended_alerts.within(area)]:
+        lines.append(f"Quiet since last {cadence(gathered)}'s alert: {listed(ended, _ENDED_ALERTS, '; ')}.")
     return lines
 
 
-def _cautions(gathered: Gathered) -> list[str]:
-    sheet, lines = gathered.sheet, []
-    assert sheet
-    if late_reports(sheet.ledger):
-        lines.append("The last days are unusually low. Late reports may yet raise them.")
-    if comparison := sheet.main.comparison:
-        lines += unreported_areas(comparison, gathered.areas)
-        lines += ["A change this large often means missing records. Check the data."] if comparison.drastic else []
+def _patrol(gathered: Gathered, agenda: Agenda, area: int | None) -> list[str]:
+    if "patrol plan" not in gathered.parts:
+        return []
+    patrol = gathered.patrol
+    places = [patrol.items[at] for at in patrol.within(area)]
+    if not places:
+        return ["No place of the city's patrol plan lies here."]
+    new = sum(place.status == "new" for place in places)
+    size = count(len(places), "place") + ("" if area is None else " here") + (f", {new:,} of them new" if new else "")
+    return [
+        f"{places[0].when}. The plan has {size}.",
+        *(f"{patrol.number(at)} {_place_and_hours(patrol.items[at])}" for at in agenda.places),
+    ]
+
+
+def _place_and_hours(place: Finding) -> str:
+    name = place.place[0].upper() + place.place[1:] + (" (new)" if place.status == "new" else "")
+    return f"{name}: {place.hours}." if place.hours else f"{name}."
+
+
+def _cautions(gathered: Gathered, agenda: Agenda) -> list[str]:
+    """Each only where it applies."""
+    lines = list(dict.fromkeys(part.opening for part in gathered.parts.values() if part.opening))
+    if named := gathered.named:
+        sheet = named.sheet.headline
+        if sheet.looks_lower and sheet.ledger.shortfall:
+            lines.append("The last days are unusually low. Late reports may yet raise them.")
+        lines += words.gaps_in_the_figures(named) if agenda.row == CITY else []
+        if sheet.main.comparison and sheet.main.comparison.drastic and not named.names.filtered:
+            lines.append("A change this large often means missing records. Check the data.")
     plan = gathered.parts.get("patrol plan")
-    if plan and not plan.result.found.beats_chance:
+    if plan and agenda.places and not plan.result.found.beats_chance:
         lines.append("With so few incidents, the patrol plan may do no better than chance.")
     return lines
 
 
-def _map(gathered: Gathered, agenda: Agenda, area: int | None) -> list[Map]:
-    areas, layers = gathered.areas, []
-    if gathered.placed is None or gathered.placed.table_xy is None:
+def _map(gathered: Gathered, agenda: Agenda, hot_places: list[int], frame: Any) -> list[Map]:
+    if gathered.placed is None:
         return []
-    for name, (_, colour, legend) in reversed(PINS.items()):
-        if len(shapes := gathered.shapes(name)):
-            look = Class(legend, colour, lower=0, upper=0, size=0.6)
-            style = Style("all", "", (look,), opacity=0.4 if name == "alerts" else 0.7)
-            layers.append(Shapes(shapes, {"all": np.zeros(len(shapes))}, style))
-    pins = gathered.pins(agenda)
-    chart = Map("", layers, pins=[replace(each, legend="") for each in pins])
-    return [chart if area is None or areas is None else replace(chart, frame=areas.shapes[area])]
+    layers = []
+    for found, opacity in ((gathered.patrol, 0.7), (gathered.alerts, 0.4)):
+        if len(shapes := found.shapes(found.within(None))):
+            look = Class(found.look.legend, found.look.colour, lower=0, upper=0, size=0.6)
+            layers.append(Shapes(shapes, {"all": np.zeros(len(shapes))}, Style("all", "", (look,), opacity=opacity)))
+    pins = [replace(each, legend="") for each in gathered.pins(agenda)]  # the layers have their legends
+    by_incidents = frame is not None and not known(gathered.areas).has_shapes
+    caption = "The line is drawn around the area's incidents. It is not its border." if by_incidents else ""
+    return [Map("", layers, pins=[*pins, *gathered.hot_places.pins(hot_places)], frame=frame, caption=caption)]

@@ -1,53 +1,73 @@
 """A briefing for each area, cut from the city's, so that the two never differ."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import shapely
 
-from .....ui.charts import close_ups
 from .....ui.findings import Findings, Table
-from .....ui.words import count, number
 from ....change.compstat.report.tables import area_in_full
-from ....core.errors import UserError
+from ....change.shared.report import about
+from ....core.errors import known
 from ....layers.results import Pack
-from ..layers import HEADINGS, Gathered
-from .first_page import cadence, page_one
+from ..layers import SECTIONS, Gathered, Listed
+from .chapters import case_lists, close_ups
+from .first_page import page_one
 
-_MOST_PACKS, _ROWS = 500, 15
-_COLUMNS = {
-    "alerts": ("rank", "name", "sentence", "hours", "status"),
-    "patrol plan": ("rank", "name", "expected", "hours", "reason", "status"),
-    "hot places": ("rank", "name", "count", "usual", "status", "hours"),
-}
+_ROWS = 15
+_CORE_SHARE = 0.93  # of a beat's incidents outline it; the others may be wrongly coded
+_MARGIN_METRES = 150
 
 
 def packs(gathered: Gathered) -> list[Pack]:
-    areas = gathered.areas
-    assert areas is not None
-    if len(areas) > _MOST_PACKS:
-        raise UserError(f"{len(areas):,} areas are over the limit of {_MOST_PACKS} for PACKS. Use larger areas.")
-    assert gathered.placed is not None
-    return [_pack(gathered, area, areas.names[area]) for area in np.unique(gathered.placed.area).tolist()]
+    """One for each area that has had an incident."""
+    incidents = known(gathered.incidents, "areas")
+    areas = np.unique(incidents.area[incidents.area >= 0]).tolist()
+    return [_pack(gathered, area, incidents.areas.names[area]) for area in areas]
 
 
 def _pack(gathered: Gathered, area: int, name: str) -> Pack:
-    first, parts = page_one(gathered, area), {}
-    if compstat := gathered.parts.get("compstat"):
-        parts[HEADINGS["compstat"][0]] = Findings([], tables=[area_in_full(compstat.result.found, area + 1)])
-    for key, fields in _COLUMNS.items():
-        if len(rows := gathered.ranked(key).within(area)):
-            part = gathered.parts[key]
-            columns = {part.layer.columns[field][0]: part.column(field)[rows] for field in fields}
-            table = Table(
-                "",
-                columns,
-                "Ranks are those in the whole city.",
-                {"Expected incidents": lambda value: number(value, 2)},
-                most_rows=_ROWS,
-            )
-            parts[HEADINGS[key][0]] = Findings([f"{count(len(rows), 'place')} in {name}."], tables=[table])
-    if close := [chart for city in first.charts for chart in close_ups(city, "", most=3)]:  # type: ignore[arg-type]
-        parts["The first places, close up"] = Findings([], close)
-    return Pack(
-        name, first, {heading: replace(part, chapter=f"This {cadence(gathered)}") for heading, part in parts.items()}
+    """It runs past its first page only if it has an alert, or more places to patrol than that page holds."""
+    first_page, parts = page_one(gathered, area, _ground(gathered, area)), {}
+    if alerts := gathered.alerts.within(area):
+        told = [f"{gathered.alerts.number(at)}. {gathered.alerts.items[at].sentence}" for at in alerts]
+        parts[SECTIONS["alerts"].heading] = Findings(
+            told, close_ups(gathered.alerts, alerts), case_lists(gathered.alerts, alerts)
+        )
+    if len(places := gathered.patrol.within(area)) > len(gathered.agenda(area).places):
+        parts[SECTIONS["patrol plan"].heading] = Findings([], tables=[_patrol_table(gathered.patrol, places)])
+    if parts and gathered.named:
+        parts[SECTIONS["compstat"].heading] = Findings([], tables=[area_in_full(gathered.named, area + 1)])
+    return Pack(name, first_page, parts)
+
+
+def _ground(gathered: Gathered, area: int) -> Any:
+    """Its polygon, or else the ground of its incidents. None if there is neither."""
+    shape = known(gathered.areas).shapes[area]
+    if shape is not None or gathered.placed is None:
+        return shape
+    xy = gathered.placed.xy[gathered.placed.area == area]
+    if not len(xy):
+        return None
+    reach = np.hypot(*(xy - np.median(xy, axis=0)).T)
+    core = xy[reach <= np.quantile(reach, _CORE_SHARE)]
+    return shapely.multipoints(core).convex_hull.buffer(_MARGIN_METRES)
+
+
+def _patrol_table(patrol: Listed, positions: Sequence[int]) -> Table:
+    places = [patrol.items[at] for at in positions]
+    columns: dict[str, list[Any]] = {
+        "No.": [patrol.number(at) for at in positions],
+        "Place": [place.place for place in places],
+        "Expected incidents": [place.count for place in places],
+        "When to be there": [place.hours for place in places],
+        "New": ["new" if place.status == "new" else "" for place in places],
+    }
+    return Table(
+        "",
+        {heading: cells for heading, cells in columns.items() if any(cells)},
+        "The numbers are ranks in the whole city.",
+        {"Expected incidents": about},
+        most_rows=_ROWS,
     )

@@ -29,6 +29,8 @@ from ...shared.report import (
     offence_name,
     rate_change,
     rate_interval,
+    redrawn_areas,
+    relabelled_offences,
     signed,
     still_to_come,
     unreported_areas,
@@ -105,6 +107,7 @@ def _overall(found: Comparison, names: Names) -> str:
 
 def _cautions(found: Comparison, names: Names) -> list[str]:
     sentences = unreported_areas(found, names.areas) + lost_locations(found)
+    sentences += relabelled_offences(found.relabelled, names.kinds) + redrawn_areas(found.redrawn, names.areas)
     if areas_are_partial(found.ledger):
         before, after = found.in_areas
         sentences.insert(
@@ -282,14 +285,17 @@ def _movers_table(title: str, listed: list[Mover], name: Namer, places: np.ndarr
 
 
 def _rates_table(title: str, heading: str, names: Sequence[str], change: Change, rows: np.ndarray) -> Table:
+    def if_comparable(values: np.ndarray) -> np.ndarray:
+        return np.where(change.comparable, values, np.nan)[rows]
+
     columns = {
         heading: [names[row] for row in rows],
         "Earlier count": change.before[rows],
         "Later count": change.after[rows],
-        "Change in rate": change.ratio[rows] - 1,
-        "95% from": change.lower[rows] - 1,
-        "95% to": change.upper[rows] - 1,
-        "q": change.q[rows],
+        "Change in rate": if_comparable(change.ratio - 1),
+        "95% from": if_comparable(change.lower - 1),
+        "95% to": if_comparable(change.upper - 1),
+        "q": if_comparable(change.q),
         "Beyond chance": [{1: "up", -1: "down", 0: "no"}[sign] for sign in change.direction[rows]],
     }
     formats: dict[str, Any] = dict.fromkeys(("95% from", "95% to"), lambda share: signed(share + 1))

@@ -40,7 +40,7 @@ def category_charts(found: Comparison, names: Sequence[str], rows: np.ndarray) -
     charts: list[Chart] = [
         Bars("The largest categories", [names[row] for row in rows], rates, horizontal=True, x_label="Incidents a week")
     ]
-    rows = rows[(change.lower[rows] > 0) & np.isfinite(change.upper[rows])]
+    rows = rows[(change.lower[rows] > 0) & np.isfinite(change.upper[rows]) & change.comparable[rows]]
     if len(rows):
         ratios = Series("", change.ratio[rows], change.lower[rows], change.upper[rows])
         label = "Later rate over earlier rate, with 95% interval"

@@ -12,7 +12,6 @@ from ....core.methods.change.compstat import CITY, TOTAL, Movement, Sheet
 from ....core.methods.change.offence_lines import Line
 from ....core.methods.change.sheet_window import YEAR_TO_DATE, Window
 from ....core.stats.significance import ratio
-from ...shared.layers import ALL
 from ...shared.report import about, offence_name
 from ..layers import NamedSheet
 
@@ -46,14 +45,16 @@ def _usual(value: float) -> str:
 def key(sheet: Sheet) -> str:
     """The windows' dates, and what the colours mean."""
     spans = "; ".join(f"{window.name}: {window.periods.span}" for window in sheet.windows)
-    return f"{spans[0].upper()}{spans[1:]}. Red is up beyond chance, and blue is down. A pale colour may yet be chance."
+    told = f"{spans[0].upper()}{spans[1:]}. Red is clearly up and blue clearly down, "
+    told += "on the earlier count or on the usual level. A pale colour may be chance."
+    return f"{told} Earlier counts are as they stood at the same age." if sheet.ledger.delays else told
 
 
 def offence_table(named: NamedSheet, row: int = CITY) -> Table:
     """Each offence and section, with its counts, earlier counts and plain percentages."""
     sheet, lines = named.sheet.headline if row == CITY else named.sheet, named.sheet.lines
     tints = _tints(sheet.verdicts(row))
-    columns: dict[str, Any] = {"Offence": [_line_name(line) for line in lines]}
+    columns: dict[str, Any] = {"Offence": [_line_name(line, named.incidents.noun) for line in lines]}
     colours, changes = {}, []
     short_headings: dict[str, str] = {}
     for window in sheet.windows:
@@ -65,7 +66,8 @@ def offence_table(named: NamedSheet, row: int = CITY) -> Table:
         if window.comparison:
             word = "last year" if window.yearly else "before"
             against, change = f"{_short(window)} {word}", f"{_short(window)} change"
-            columns |= {against: earlier, change: ratio(now, earlier) - 1}
+            comparable = [line.role == "section" or bool(window.comparable[line.columns].all()) for line in lines]
+            columns |= {against: earlier, change: np.where(comparable, ratio(now, earlier) - 1, np.nan)}
             short_headings |= {against: word.capitalize(), change: "Change"}
             changes.append(change)
     whole = "The areas together" if named.sheet.inside_areas else "The whole city"
@@ -81,10 +83,12 @@ def offence_table(named: NamedSheet, row: int = CITY) -> Table:
     )
 
 
-def _line_name(line: Line) -> str:
+def _line_name(line: Line, noun: str) -> str:
     if line.role == "offence":
         return offence_name(line.name)
-    return {"rest of section": f"Rest of {line.name.lower()}", "section": f"{line.name}, total", "all": ALL}[line.role]
+    return {"rest of section": f"Rest of {line.name.lower()}", "section": f"{line.name}, total", "all": f"All {noun}s"}[
+        line.role
+    ]
 
 
 def kinds_in(sheet: Sheet, row: int) -> np.ndarray:
@@ -108,7 +112,7 @@ def in_full(
         if window.name == YEAR_TO_DATE:
             del beside["before"]
         if percentages:
-            beside["change"] = ratio(window.count, window.against) - 1
+            beside["change"] = np.where(window.comparable, ratio(window.count, window.against) - 1, np.nan)
             changes.append(f"{short} change")
         columns |= {
             f"{short} {word}": values[rows, kinds] for word, values in beside.items() if np.isfinite(values).any()
@@ -187,6 +191,8 @@ def changes_table(named: NamedSheet, movements: Sequence[Movement], pinned: Sequ
         "If in step with the city": [each.window.tests.in_step[each.row, each.column] for each in movements],
         "q": [each.q for each in movements],
     }
+    if (rows == CITY).all():
+        del columns["If in step with the city"]
     return Table(
         "Changes beyond chance",
         columns,

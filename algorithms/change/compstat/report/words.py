@@ -17,13 +17,15 @@ from ...shared.report import (
     lost_locations,
     offence_name,
     rate_change,
+    redrawn_areas,
+    relabelled_offences,
     signed,
     still_to_come,
     unreported_areas,
 )
 from ..layers import NamedSheet
 
-_FEWEST_FOR_A_PERCENTAGE = 20  # in a sentence; of fewer, it would make much of little
+FEWEST_FOR_A_PERCENTAGE = 20  # in a sentence; of fewer, it would make much of little
 
 
 def period(window: Window) -> str:
@@ -51,7 +53,11 @@ def figures(movement: Movement) -> str:
         return f"{now} so far this year, against {earlier} last year"
     if movement.lasting:
         return f"{now} in {period(window)}, against a usual {about(movement.usual)} and {earlier} last year"
-    usual = f" and a usual {about(movement.usual)}" if np.isfinite(movement.usual) else ""
+    usual = (
+        f" and a usual {about(movement.usual)}"
+        if np.isfinite(movement.usual) and not window.relabelled[movement.column]
+        else ""
+    )
     return f"{now} in {period(window)}, against {earlier} {earlier_period(window)}{usual}"
 
 
@@ -68,7 +74,7 @@ def sentence(named: NamedSheet, movement: Movement, within: int = CITY) -> str:
     of_usual = movement.lasting and movement.window.name != YEAR_TO_DATE
     base = movement.usual if of_usual else movement.earlier
     moved = "up" if movement.sign > 0 else "down"
-    if base >= _FEWEST_FOR_A_PERCENTAGE:
+    if base >= FEWEST_FOR_A_PERCENTAGE:
         moved += f" {percent(abs(movement.count / base - 1))}{' on its usual level' if of_usual else ''}"
     return f"{what} {is_or_are(what)} {moved}{where}: {figures(movement)}."
 
@@ -93,9 +99,9 @@ def total(named: NamedSheet, window: Window) -> str:
     """The headline count of a window, with its plain change and its verdict."""
     sheet, now = named.sheet, window.count[CITY, TOTAL]
     name = "The year to date" if window.name == YEAR_TO_DATE else f"The last {window.name.removeprefix('1 ')}"
-    told = f"{name} ({window.periods.span}): {count(now, 'incident')}"
+    told = f"{name} ({window.periods.span}): {count(now, named.incidents.noun)}"
     if sheet.inside_areas:
-        whole = next(each for each in sheet.windows if each.name == window.name)
+        whole = sheet.window(window.name)
         told += f" in the areas, of the whole city's {number(whole.count[CITY, TOTAL])}"
     comparison = window.comparison
     if comparison is None or np.isnan(window.tests.q[CITY, TOTAL]):
@@ -121,17 +127,29 @@ def _verdict(sheet: Sheet, window: Window) -> str:
         return f"{way} beyond chance"
     if window.name == YEAR_TO_DATE:
         return f"{way}, and far from the usual {about(movement.usual)} too"
-    return (
-        f"{way} for longer than that, from a usual {about(movement.usual)} and last year's {number(movement.earlier)}"
-    )
+    noun = "rise" if movement.sign > 0 else "fall"
+    return f"a lasting {noun}, from a usual {about(movement.usual)} and last year's {number(movement.earlier)}"
 
 
 def cautions(named: NamedSheet) -> list[str]:
-    """What the figures lack, each only where it applies."""
+    """What to bear in mind, each only where it applies."""
     sheet = named.sheet.headline
-    compared = [window.comparison for window in sheet.windows if window.comparison]
-    unreported = dict.fromkeys(told for found in compared for told in unreported_areas(found, named.areas))
-    lost = [told for window in named.sheet.windows if window.comparison for told in lost_locations(window.comparison)]
     late = late_reports(sheet.ledger) if sheet.looks_lower else []
-    shortest = sheet.windows[0]
-    return [*late, *still_to_come(shortest.to_come, shortest.periods), *unreported, *lost[:1]]
+    comparisons = [window.comparison for window in named.sheet.windows if window.comparison]
+    lost = [told for comparison in comparisons for told in lost_locations(comparison)]
+    return [*late, *reports_to_come(sheet), *gaps_in_the_figures(named), *lost[:1]]
+
+
+def reports_to_come(sheet: Sheet) -> list[str]:
+    newest = sheet.windows[0]
+    return still_to_come(newest.to_come, newest.periods)
+
+
+def gaps_in_the_figures(named: NamedSheet) -> list[str]:
+    """The areas that the totals leave out, and the offences that are not compared."""
+    windows = named.sheet.headline.windows
+    comparisons = [window.comparison for window in windows if window.comparison]
+    unreported = dict.fromkeys(told for comparison in comparisons for told in unreported_areas(comparison, named.areas))
+    incomparable = np.any([~window.comparable[1:] for window in windows], axis=0)
+    redrawn = np.any([comparison.redrawn for comparison in comparisons], axis=0)
+    return [*unreported, *redrawn_areas(redrawn, named.areas), *relabelled_offences(incomparable, named.names.kinds)]

@@ -11,7 +11,7 @@ from ...stats.tails import binomial_at_least, two_sided
 from ...time.periods import Periods
 
 # Why a change that passes the test is no finding.
-Explanation = Literal["late reports", "few events", "rebound"]
+Explanation = Literal["late reports", "few events", "rebound", "relabelled", "redrawn"]
 _MATERIAL_SHIFT = 0.02  # in the located share; chosen by eye, as a smaller one moves no finding
 
 
@@ -47,6 +47,11 @@ class Change:
         """1 for a rise beyond chance that nothing else explains, -1 for such a fall, otherwise 0."""
         found = (self.q <= LEVEL) & (self.explanation == "")
         return np.where(found, np.where(self.ratio > 1, 1, -1), 0)
+
+    @property
+    def comparable(self) -> np.ndarray:
+        """Whether each series stands for the same offence and the same ground in both periods."""
+        return (self.explanation != "relabelled") & (self.explanation != "redrawn")
 
     def explained(self, rows: np.ndarray, explanation: Explanation) -> "Change":
         """The same tests, where these series are no longer findings."""

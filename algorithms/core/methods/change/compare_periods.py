@@ -106,6 +106,22 @@ class Comparison:
         return self.ledger.unreported(self.windows.before, self.windows.after)
 
     @cached_property
+    def relabelled(self) -> np.ndarray:
+        """Which categories cannot be compared, because their label started or stopped."""
+        return self.ledger.relabelled(self.windows.before, self.windows.after)
+
+    @property
+    def redrawn(self) -> np.ndarray:
+        """Which areas only seem to have changed, because they were redrawn, added or closed."""
+        if self.ledger.entries.keyed_xy is None:
+            return np.zeros(self.ledger.areas, bool)
+        return self.by_area.explanation == "redrawn"
+
+    @cached_property
+    def _redrawn(self) -> np.ndarray:
+        return self.ledger.redrawn(self.windows.before, self.windows.after)
+
+    @cached_property
     def unlocated(self) -> np.ndarray:
         """The incidents with no location in each of the two periods."""
         return self._counts @ (self.ledger.area == UNLOCATED)
@@ -250,6 +266,12 @@ class Comparison:
     # What else explains a change
 
     def _screened(self, change: Change, name: LevelName) -> Change:
+        if name in ("kinds", "cells"):
+            relabelled = self.relabelled[self.ledger.levels[name].kind]
+            change = change.explained(np.flatnonzero(relabelled & np.isfinite(change.p)), "relabelled")
+        if name in ("areas", "cells") and change.direction.any():
+            redrawn = self._redrawn[self.ledger.levels[name].area]
+            change = change.explained(np.flatnonzero(redrawn & (change.direction != 0)), "redrawn")
         change = change.explained(self._of_few_events(change, name), "few events")
         return change.explained(self._within_late_reports(change), "late reports")
 

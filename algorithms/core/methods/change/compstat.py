@@ -12,7 +12,7 @@ from ...progress import Progress, cancel_only, silent, stages
 from ...records.offences import Offence
 from ...stats.significance import LEVEL
 from ...time.periods import PER_YEAR, Periods, period_numbers
-from ...time.windows import Windows, between, latest_windows, preset_windows, require_recorded
+from ...time.windows import Windows, between, latest_windows, preset_windows, require_recorded, year_lag
 from .compare_periods import areas_are_partial
 from .lasting_shifts import lasting_shifts
 from .ledger import Ledger
@@ -30,6 +30,7 @@ _LENGTHS = {
     "year": {},
 }
 _TREND_STEPS = {"day": 26, "week": 26, "month": 24, "quarter": 12, "year": 10}
+_NEARLY_ALL = 0.9  # of the city's count: an area that holds this much has the city's news
 _TABLE_OFFENCES = 12  # with their sections' lines, they leave half of page one free
 # A sheet has a dozen lists of tests, each at 5%. At this q, pure noise gives a firm rise on about 1 sheet in 30.
 FIRM_Q = 0.005
@@ -79,6 +80,7 @@ class Sheet:
     offences: Sequence[Offence]  # one for each category
     inside_areas: "Sheet | None" = None  # where the areas cover only part of the city: the sheet of that part
     _shifts: dict[int, list[Movement]] = field(default_factory=dict, init=False, repr=False)
+    _redrawn: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def headline(self) -> "Sheet":
@@ -90,6 +92,10 @@ class Sheet:
         """The window that leads: 28 days or a month, if the data allow its test."""
         tested = [window for window in self.windows if window.comparison] or self.windows
         return next((window for window in tested if window.name == "28 days"), tested[0])
+
+    def window(self, name: str) -> Window:
+        """By its name, such as `28 days`."""
+        return next(window for window in self.windows if window.name == name)
 
     @property
     def rises(self) -> int:
@@ -142,8 +148,21 @@ class Sheet:
         return column != TOTAL and self.offences[column - 1].priority
 
     def weight(self, movement: Movement) -> float:
-        """Harm and size together: the harm a week that a movement adds or saves."""
-        return movement.weekly_excess * self.harm[movement.column]
+        """Harm and size together: the harm a week that a movement adds or saves.
+
+        A rise in all crime weighs by the typical incident, because any grave part of it has a movement of its own.
+        """
+        is_rise_of_all = movement.column == TOTAL and movement.sign > 0
+        return movement.weekly_excess * (self._typical_harm if is_rise_of_all else self.harm[movement.column])
+
+    @cached_property
+    def _typical_harm(self) -> float:
+        """That of the median incident."""
+        by_harm = 1 + np.argsort(self.harm[1:])
+        incidents_so_far = np.cumsum(self.sizes[CITY, by_harm])
+        if not len(by_harm):
+            return 1.0
+        return float(self.harm[by_harm[np.searchsorted(incidents_so_far, incidents_so_far[-1] / 2)]])
 
     def shifts(self, row: int) -> list[Movement]:
         """The lasting shifts in one row."""
@@ -153,11 +172,21 @@ class Sheet:
 
     def _shifts_in(self, window: Window, row: int) -> list[Movement]:
         signs, q = lasting_shifts(window, row, self.trend[row], self.ledger.late_allowance(window.periods))
+        signs[window.relabelled] = 0
+        if row != CITY and signs.any() and self._redrawn_since_last_year(window)[row - 1]:
+            return []
         return [
             Movement(window=window, row=row, column=at, sign=int(signs[at]), lasting=True, q=float(q[at]), firm=True)
             for at in np.flatnonzero(signs).tolist()
             if window.tests.explanation[row, at] != "few events"
         ]
+
+    def _redrawn_since_last_year(self, window: Window) -> np.ndarray:
+        if window.name not in self._redrawn:
+            now = window.periods
+            last_year = Periods(now.unit, now.numbers - year_lag(now.unit))
+            self._redrawn[window.name] = self.ledger.redrawn(last_year, now)
+        return self._redrawn[window.name]
 
     @cached_property
     def tested_steps(self) -> list[Movement]:
@@ -199,7 +228,13 @@ class Sheet:
             tells_the_same = len(self.offences) == 1 or (total.row != CITY and not total.lasting)
             return tells_the_same and any(part.firm >= total.firm for part in parts)
 
-        return [each for each in by_cell.values() if each.column != TOTAL or not gives_way(each)]
+        def repeats_the_city(movement: Movement) -> bool:
+            city_count = self.headline.window(movement.window.name).count[CITY, movement.column]
+            is_nearly_all = movement.row != CITY and movement.count >= _NEARLY_ALL * city_count
+            return is_nearly_all and (CITY, movement.column) in by_cell
+
+        told = [each for each in by_cell.values() if not repeats_the_city(each)]
+        return [each for each in told if each.column != TOTAL or not gives_way(each)]
 
 
 def _step(window: Window, row: int, column: int) -> Movement:

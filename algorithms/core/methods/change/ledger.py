@@ -6,15 +6,19 @@ from typing import Literal
 
 import numpy as np
 
+from ...errors import known
 from ...records.incidents import Incidents
 from ...records.lapses import Lapses
 from ...records.panel import Attribute
 from ...stats.significance import ratio
 from ...time.periods import Periods, period_numbers
+from ...time.windows import between, year_lag
 from .change import Tally
 from .late_reports import SHORTFALL_DAYS, Delays, Shortfall, find_shortfall, share_in_at_worst
+from .redrawn import redrawn_areas, was_renumbered
 
 UNLOCATED, OUTSIDE = -2, -1  # in place of an area
+_NEXT_TO_NOTHING = 0.1  # an area is new if its whole past year had this share of its later count; chosen by eye
 LevelName = Literal["city", "kinds", "areas", "cells"]
 
 
@@ -28,6 +32,7 @@ class Entries:
     kind: np.ndarray  # a position among the categories; 0 throughout where there are none
     reported: np.ndarray | None = None  # the day on which each entered the records
     spots: np.ndarray | None = None  # x and y in any unit, where those and the times are exact enough to tell events
+    keyed_xy: np.ndarray | None = None  # x and y in any unit, where `area` comes from a column and not from them
 
     def take(self, which: np.ndarray) -> "Entries":
         """Some rows, by a mask or by positions."""
@@ -60,6 +65,7 @@ class Ledger:
     kinds: int = 0  # 0 without categories
     lapses: Lapses | None = None
     population: Attribute | None = None
+    relabelled_on: np.ndarray | None = None  # for each category: the day on which its label started or stopped, or NaT
     last_known: np.datetime64 | None = None  # the last day whose reports are in, where that is later than "now"
 
     @classmethod
@@ -124,17 +130,55 @@ class Ledger:
             return np.zeros(self.areas, bool)
         return np.hstack([self.lapses.during(window) for window in windows]).any(axis=1)
 
-    def newly_covered(self, *windows: Periods) -> np.ndarray:
-        """Which areas had not yet joined the records when the first of these began, and have reported ever since."""
-        first_period = np.full(self.areas + 1, self.recorded.numbers[-1] + 1)
-        np.minimum.at(first_period, np.maximum(self.area[self.tally.series], -1), self.tally.numbers)
+    def newly_covered(self, since: Periods) -> np.ndarray:
+        """Which areas joined the records after this stretch began."""
         joined = np.zeros(self.areas, bool)
         if self.lapses is not None:
-            periods = Periods(self.recorded.unit, np.concatenate([window.numbers for window in windows]))
-            since_first = periods.numbers > first_period[:-1, None]
-            lapsed_since = (self.lapses.during(periods) & since_first).any(axis=1)
-            joined = self.unreported(*windows) & since_first.any(axis=1) & ~lapsed_since
+            joined[self.lapses.area[self.lapses.joined & (self.lapses.stop > since.starts[0])]] = True
         return joined
+
+    def redrawn(self, earlier: Periods, later: Periods) -> np.ndarray:
+        """Which areas of a column were redrawn, added or closed from the start of one stretch to the end of another."""
+        if self.entries.keyed_xy is None:
+            return np.zeros(self.areas, bool)
+        recorded, year = self.recorded, year_lag(self.recorded.unit)
+        first, last = int(earlier.numbers[0]), int(earlier.numbers[-1])
+        # Short stretches share few spots, so each side is tried at more length too.
+        at_first = between(recorded, first - year, first + (last - first) // 4)
+        since = between(recorded, last + 1, later.numbers[-1])
+        until_then = between(recorded, first - year, last)
+        moved = self._changed_hands(at_first, since) | self._changed_hands(until_then, later)
+
+        areas = self.levels["areas"]
+        before, after = areas.sum(self.tally.within(until_then)), areas.sum(self.tally.within(later))
+        is_new = (before <= _NEXT_TO_NOTHING * after) & (after > 0)
+        return moved | is_new | ((after == 0) & (before > 0))
+
+    def _changed_hands(self, earlier: Periods, later: Periods) -> np.ndarray:
+        if not len(earlier) or not len(later):
+            return np.zeros(self.areas, bool)
+        earlier_rows = self.tally.rows_in(earlier)
+        rows = np.concatenate([earlier_rows, self.tally.rows_in(later)])
+        is_later = np.arange(len(rows)) >= len(earlier_rows)
+        return redrawn_areas(known(self.entries.keyed_xy)[rows], self.entries.area[rows], is_later, self.areas)
+
+    def without_renumberings(self) -> "Ledger":
+        """A beat whose ground went to another, or came from one, did not lapse: the city's totals lack nothing."""
+        lapses, entries = self.lapses, self.entries
+        if lapses is None or entries.keyed_xy is None:
+            return self
+        is_real = np.ones(len(lapses.area), bool)
+        for at, area in enumerate(lapses.area.tolist()):
+            silent = (entries.times >= lapses.first[at]) & (entries.times < lapses.stop[at])
+            is_real[at] = not was_renumbered(entries.keyed_xy, entries.area == area, silent)
+        real = {name: getattr(lapses, name)[is_real] for name in ("area", "first", "stop", "joined")}
+        return self if is_real.all() else replace(self, lapses=replace(lapses, **real))
+
+    def relabelled(self, earlier: Periods, later: Periods) -> np.ndarray:
+        """Which categories changed their label between the start of one stretch and the end of another."""
+        if self.relabelled_on is None:
+            return np.zeros(max(self.kinds, 1), bool)
+        return (self.relabelled_on > earlier.starts[0]) & (self.relabelled_on < later.stops[-1])
 
     def of_cells(self, by_area: np.ndarray, otherwise: float = False) -> np.ndarray:
         """Each cell's area's value, and `otherwise` for a cell in no area."""

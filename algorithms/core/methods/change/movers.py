@@ -43,7 +43,7 @@ def movers(change: Change, sign: int, most: int, cells: np.ndarray | None = None
     at_earlier_rate = change.before * change.exposure
     step = np.abs(change.after - at_earlier_rate) / np.sqrt(change.after + change.before + _FEW)
     flagged = change.direction != 0
-    rows = np.flatnonzero((np.sign(change.ratio - 1) == sign) & np.isfinite(change.p))
+    rows = np.flatnonzero((np.sign(change.ratio - 1) == sign) & np.isfinite(change.p) & change.comparable)
     rows = rows[np.lexsort((-step[rows], np.where(flagged, change.p, 1)[rows]))]
     places = ranked_places(rows, cells, tiers=[int(flagged[rows].sum())]).first(most)
     return [

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...errors import known
 from ...progress import Progress
 from ...stats.significance import LEVEL, Z95
 from ...time.periods import Periods, coarser, period_numbers
@@ -18,6 +19,8 @@ from .ledger import Ledger, Level, LevelName
 
 YEAR_TO_DATE = "year to date"
 USUAL_YEARS = 3
+_NEGLIGIBLE = 0.03  # of the city: an area this small may be missing from an earlier total. A fifth of a lasting shift.
+_SEASON_DAYS = 28  # a step over so long that stops short of the year's average is the season turning
 _RECENT_WINDOWS = 4  # their median is the recent level, a return to which is no rise or fall
 
 
@@ -47,8 +50,14 @@ class Window:
     last_year: np.ndarray
     usual: np.ndarray
     tests: Tests
+    relabelled: np.ndarray  # for each column: whether its label started or stopped since last year's or the usual count
     comparison: Comparison | None  # none where the data do not cover the earlier period
     to_come: float  # the reports that the city's count is still likely to get; NaN without report dates
+
+    @property
+    def comparable(self) -> np.ndarray:
+        """For each column: whether its label meant the same in the earlier period of the test."""
+        return self.tests.explanation[0] != "relabelled"
 
     @property
     def against(self) -> np.ndarray:
@@ -62,8 +71,8 @@ def laid_out(ledger: Ledger, cells: np.ndarray, *, unknown: np.ndarray, left_out
     row_of_cell = np.where(ledger.area < 0, ledger.areas, ledger.area)
     parts = np.bincount(row_of_cell * kinds + ledger.kind, cells, (ledger.areas + 1) * kinds).reshape(-1, kinds)
     areas, in_no_area = parts[:-1], parts[-1]
-    areas[unknown] = np.nan
     city = areas[~left_out].sum(axis=0) + in_no_area
+    areas[unknown] = np.nan
     has_strays = ledger.areas and (ledger.area < 0).any()
     rows = np.vstack([city, areas, in_no_area] if has_strays else [city, areas])
     return np.column_stack([rows.sum(axis=1), rows]) if ledger.kinds else rows
@@ -94,7 +103,11 @@ def sheet_window(ledger: Ledger, name: str, windows: Windows, progress: Progress
         if periods is None:
             return np.full(count.shape, np.nan)
         as_it_stood = ledger.like_with_like(periods, now)
-        return laid_out(ledger, as_it_stood, unknown=ledger.unreported(periods), left_out=left_out)
+        unknown = ledger.unreported(periods)
+        counts = laid_out(ledger, as_it_stood, unknown=unknown, left_out=left_out)
+        if cells @ ledger.of_cells(unknown & ~left_out) > _NEGLIGIBLE * cells.sum():
+            counts[0] = np.nan
+        return counts
 
     usual = counted(None)
     if usual_from:
@@ -102,10 +115,14 @@ def sheet_window(ledger: Ledger, name: str, windows: Windows, progress: Progress
         average = scale * np.nan_to_num(ledger.filled(usual_from, np.ones(len(usual_from))))
         usual = laid_out(ledger, average * ledger.share_in(now)[ledger.kind], unknown=left_out, left_out=left_out)
 
+    oldest = min((each for each in (now, previous, last_year, usual_from) if each), key=lambda each: each.numbers[0])
+    relabelled = np.append(False, ledger.relabelled(oldest, now))[: count.shape[1]]
+
     recent_level = counted(None)
     if comparison and not yearly:
         recent = [_moved_back(ledger, now, back * len(now)) for back in range(1, _RECENT_WINDOWS + 1)]
-        recent_level = np.median([counted(periods) for periods in recent], axis=0)
+        if len(covered := [counted(periods) for periods in recent if periods]) > 1:
+            recent_level = np.median(covered, axis=0)
 
     return Window(
         name=name,
@@ -115,7 +132,8 @@ def sheet_window(ledger: Ledger, name: str, windows: Windows, progress: Progress
         previous=counted(previous),
         last_year=counted(last_year),
         usual=usual,
-        tests=_tests(ledger, comparison, recent_level),
+        tests=_tests(ledger, comparison, recent_level, counted(None) if yearly else usual),
+        relabelled=relabelled,
         comparison=comparison,
         to_come=reports_to_come(ledger, now, cells * ~ledger.of_cells(left_out)),
     )
@@ -139,7 +157,7 @@ def _same_dates_of_earlier_years(ledger: Ledger, last_year: Periods) -> Periods:
     return Periods(last_year.unit, np.unique(covered))
 
 
-def _tests(ledger: Ledger, comparison: Comparison | None, recent_level: np.ndarray) -> Tests:
+def _tests(ledger: Ledger, comparison: Comparison | None, recent_level: np.ndarray, usual: np.ndarray) -> Tests:
     shape = recent_level.shape
     tests = Tests(
         p=np.full(shape, np.nan),
@@ -152,6 +170,9 @@ def _tests(ledger: Ledger, comparison: Comparison | None, recent_level: np.ndarr
         level = ledger.levels[name]
         cells = level.area + 1, level.kind + 1
         change = change.explained(_rebounds(change, level, recent_level[cells]), "rebound")
+        if change.share or known(comparison).windows.days[1] >= _SEASON_DAYS:
+            stops_short_of_usual = change.direction * (change.after - usual[cells]) < 0
+            change = change.explained(np.flatnonzero(stops_short_of_usual), "rebound")
         tests.p[cells] = change.p
         tests.q[cells] = change.q
         tests.direction[cells] = change.direction
