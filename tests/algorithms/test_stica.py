@@ -300,3 +300,13 @@ def test_a_growing_share_of_rows_with_no_location_is_no_fall():
     assert np.abs(table_titled(outcome, "Their sizes")["First year to last"]).max() < 0.15
     centres = outcome.frame("TABLE").query("zone == 'A'").centre
     assert centres[-12:].sum() == pytest.approx(centres[:12].sum(), rel=0.15)
+
+
+def test_the_seed_moves_the_resamples_and_a_series_may_have_any_date_field():
+    months = np.arange("2021-01", "2022-01", dtype="datetime64[M]").astype("datetime64[D]")
+    series = {"SERIES": make_layer(day=months, rain=np.arange(12) ** 2 % 7), "SERIES_FIELDS": "rain"}
+    given = inputs(*noise(1, 300)) | YEAR | {"CLUSTERS": "2", "CELL_SIZE": 200, "RESAMPLES": 3}
+    first, second = (run("stica", "TABLE", **given, SEED=seed).frame("TABLE") for seed in (1, 2))
+    assert not np.allclose(first.upper, second.upper)
+    assert "(SERIES_DATE_FIELD)" in refusal("stica", **given, **series)
+    assert '"rain"' in run("stica", "STATISTICS", **given, **series, SERIES_DATE_FIELD="day").finding

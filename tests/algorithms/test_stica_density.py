@@ -211,3 +211,18 @@ def test_the_densest_places_are_named_by_their_blocks():
     outcome = run("densityseries", "STATISTICS", **inputs(xy, days, address=addresses), **YEAR, **PAPER)
     places = outcome.statistics["findings"]["tables"][0]["columns"]["Place"]
     assert places[:2] == ["the 100 block of Elm St", "the 900 block of Oak Ave"]
+
+
+def test_a_cancel_while_reading_is_not_taken_for_a_want_of_whole_periods(monkeypatch):
+    from crimedynamics.algorithms.core.errors import Cancelled
+    from crimedynamics.algorithms.stica.density_series import read
+
+    attempts = []
+
+    def cancelled(*arguments, **options):
+        attempts.append(options)
+        raise Cancelled
+
+    monkeypatch.setattr(read, "read_incidents", cancelled)
+    assert "cancelled" in refusal("densityseries", "OUTPUT", **inputs(*noise(1, 30)))
+    assert len(attempts) == 1

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import shapely
 
-from support.layers import points, squares
+from support.layers import make_layer, points, squares
 from support.running import refusal, run
 from support.shapes import SOUTH, WEST
 from support.stica import STREETS, read_raster, town_by_the_hour, with_shuffled_hours
@@ -73,3 +73,13 @@ def test_shuffled_hours_get_one_sentence_and_no_names():
 def test_what_cannot_be_done_by_the_hour_is_refused():
     assert "known only to the day" in refusal("stica", "OUTPUT", **inputs(TOWN.times.astype("datetime64[D]")))
     assert "set CYCLE to none" in refusal("stica", "OUTPUT", **inputs(), SERIES=squares(1, 1, 10))
+
+
+def test_the_offence_table_groups_a_zones_offences_and_an_area_key_zones_a_table():
+    offences = make_layer(category=["a", "b", "c"], group=["Property", "Property", "Violence"])
+    given = inputs(type=np.repeat(["a", "c", "b"], [2400, 800, 800]), beat=(TOWN.xy // 1000 @ [1, 3]).astype(int))
+    outcome = run(
+        "stica", "STATISTICS", **given, CATEGORY_FIELD="type", OFFENCES=offences, AREA_FIELD="beat", CLUSTERS="3"
+    )
+    summary = outcome.statistics["findings"]["tables"][0]["columns"]
+    assert (summary["Leading place"][0], summary["Main offences"][0][:8]) == ("Beat 0", "Violence")

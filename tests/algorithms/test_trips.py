@@ -179,3 +179,14 @@ def test_a_column_of_trips_counts_unless_it_is_each_offenders_total():
 def test_totals_that_omit_empty_pairs_are_not_read_as_single_trips():
     table = make_layer(origin=FROM[::2] + 1, destination=TO[::2] + 1, flow=FLOWS.ravel()[::2] + 1)
     assert "COUNT_FIELD" in refusal("tripflows", TRIPS=table, **zones())
+
+
+def test_a_cancel_while_placing_homes_is_not_reported_as_a_fault_of_their_crs(monkeypatch):
+    from crimedynamics.algorithms.core.errors import Cancelled
+    from crimedynamics.algorithms.trips.shared.read import trips
+
+    def cancelled(*arguments):
+        raise Cancelled
+
+    monkeypatch.setattr(trips, "zone_holding", cancelled)
+    assert "cancelled" in refusal("tripflows", TRIPS=lines(), **zones())

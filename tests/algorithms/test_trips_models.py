@@ -12,12 +12,15 @@ from support.running import refusal, run
 from support.shapes import UTM
 from support.trips_town import (
     BARS,
+    DESTINATION,
     FLOWS,
     FROM,
     KM,
     LEISURE,
     MIDDLES,
     MINUTES,
+    OFFENDERS,
+    ORIGIN,
     PEOPLE,
     TO,
     estimates,
@@ -296,3 +299,31 @@ def test_the_first_sentence_carries_its_own_doubts():
     for trips, doubted in ((totals(), True), (lines(), False)):
         outcome = run("likelyorigins", "STATISTICS", TRIPS=trips, SERIES=make_layer(zone=[1, 1, 1]), **zones())
         assert ("too sure" in outcome.statistics["findings"]["sentences"][0]) == doubted
+
+
+def test_fields_of_any_name_give_the_offenders_the_pairs_the_series_and_the_zones_names():
+    trips = make_layer(origin=ORIGIN + 1, destination=DESTINATION + 1, who=OFFENDERS)
+    named = zones(label=[f"Ward {letter}" for letter in "ABCDEFGHIJKL"]) | {"AREA_NAME": "label"}
+    finding = run("tripflows", "STATISTICS", TRIPS=trips, OFFENDER_FIELD="who", **named).finding
+    assert f"The data name {len(set(OFFENDERS))} offenders" in finding
+    assert f"The most trips start in Ward {'ABCDEFGHIJKL'[FLOWS.sum(axis=1).argmax()]}" in finding
+    table = make_layer(a=FROM + 1, b=TO + 1, leisure=LEISURE)
+    outcome = fitted(PAIRS=table, PAIR_ORIGIN_FIELD="a", PAIR_DESTINATION_FIELD="b", PAIR_FACTORS="leisure")
+    np.testing.assert_allclose(estimates(outcome).estimate, reference(np.log(KM).ravel(), LEISURE), rtol=1e-6)
+    series = {"SERIES": make_layer(ward=[7, 7]), "SERIES_ZONE_FIELD": "ward"}
+    assert run("likelyorigins", "OUTPUT", TRIPS=trips, **series, **named).frame().set_index("key").offences[7] == 2
+
+
+def test_known_homes_raise_a_zone_where_many_offenders_live_and_the_seed_moves_the_folds():
+    many = np.where(ORIGIN == 5, [f"N{row}" for row in range(len(ORIGIN))], np.array(OFFENDERS).astype("U7"))
+    given = zones() | {"TRIPS": make_layer(origin=ORIGIN + 1, destination=DESTINATION + 1, offender=many)}
+    known, unknown = (
+        run("likelyorigins", "OUTPUT", SERIES=make_layer(zone=[1]), KNOWN_HOMES=flag, **given).frame().set_index("key")
+        for flag in (True, False)
+    )
+    assert known.probability[6] > 2 * unknown.probability[6]
+    first, second = (
+        fitted("STATISTICS", SEED=seed).statistics["findings"]["numbers"]["models"]["0"] for seed in (1, 2)
+    )
+    assert first["aic"] == second["aic"]
+    assert first["held_out_deviance"] != second["held_out_deviance"]

@@ -8,6 +8,7 @@ from qgis.core import QgsVectorLayer
 from sklearn.cluster import KMeans
 
 from crimedynamics.algorithms.core.methods.stica.medians import Cells
+from support.cities import city
 from support.running import run
 from support.stica import noise, planted, read_raster, study_of
 
@@ -28,6 +29,15 @@ def main():
     one_start("250,000 x 12 of noise", study_of(*noise(78, 4000), 100, 6).densities(), seeds=3)
     if measure.DATA:
         chicago()
+        by_the_hour()
+
+
+def by_the_hour():
+    thefts = city("chicago").query("category == 'THEFT'")
+    path = measure.point_file("thefts", thefts.x.to_numpy(), thefts.y.to_numpy(), thefts.date.to_numpy())
+    settings = {"INCIDENTS": path, "DATE_FIELD": "date", "CYCLE": "week", "CLUSTERS": "4"}
+    seconds = measure.seconds(lambda: run("stica", "STATISTICS", **settings))
+    measure.row(f"stica, zones by the hour of Chicago's {len(thefts):,} thefts, with the findings", seconds)
 
 
 def one_start(name, series, seeds=9):

@@ -8,7 +8,18 @@ import numpy as np
 from ...stats.significance import LEVEL, ratio
 from ...stats.tails import binomial_at_least
 from .study import Study
-from .week_hours import NIGHT, SHIFT_HOURS, SLOTS, WeekTimes, excess_p, running_sums, slots_of, telling_window
+from .week_hours import (
+    FIRST_HOURS,
+    NIGHT,
+    SHIFT_HOURS,
+    SLOTS,
+    WINDOW_HOURS,
+    WeekTimes,
+    excess_p,
+    running_sums,
+    slots_of,
+    telling_window,
+)
 from .zones import Zoning, jaccard, shared_cells
 
 Character = Literal["home", "working", "shopping", "evening", "nightlife", "late night"]
@@ -55,6 +66,12 @@ class ZoneHours:
     def contrast(self) -> float:
         """How many times the share elsewhere its telling hours held in the later half."""
         return self.later.share / max(self.later.share_elsewhere, 1e-9) if self.later else np.nan
+
+    @property
+    def shift_holds_its_hours(self) -> bool:
+        """Whether most of its telling hours lie in its shift. If not, they are unusual there, but still quiet."""
+        telling = FIRST_HOURS[self.window] + np.arange(WINDOW_HOURS)
+        return bool(np.mean((telling - self.shift) % 24 < SHIFT_HOURS) > 0.5)
 
     @property
     def character(self) -> Character | None:

@@ -52,7 +52,8 @@ def findings(found: WeekZones, setting: Setting, sensitive: np.ndarray, overlays
     """The fewest zones in full."""
     described = [_describe(found, setting, zone, sensitive) for zone in found.confirmed]
     items = [_finding(found, each) for each in described]
-    sentences = [f"{item.sentence} {item.advice}" for item in items] or [_nothing(found)]
+    sentences = [f"{item.sentence} {item.advice} {_cover(found, each.hours)}" for item, each in zip(items, described)]
+    sentences = sentences or [_nothing(found)]
     plain = [LETTERS[zone] for zone, hours in enumerate(found.hours[0]) if not hours.confirmed]
     if described and plain:
         sentences.append(
@@ -137,6 +138,7 @@ def _finding(found: WeekZones, described: _Described) -> Finding:
         count=round(later.incidents),
         usual=later.expected,
         p=later.p,
+        pattern="own shift" if hours.shift != found.city_shift and hours.shift_holds_its_hours else "",
         status=layers.names(found.hours[0])[described.zone],
     )
 
@@ -144,17 +146,25 @@ def _finding(found: WeekZones, described: _Described) -> Finding:
 def _shift(hours: ZoneHours) -> str:
     """Such as `20:00 to 04:00, above all on Friday and Saturday nights`."""
     days = "on Friday and Saturday nights" if hours.window >= EVENING else "at weekends"
-    return layers.shift_words(hours.shift) + (f", above all {days}" if hours.at_weekends else "")
+    return layers.shift_words(hours.shift) + (
+        f", above all {days}" if hours.at_weekends and hours.shift_holds_its_hours else ""
+    )
 
 
 def _advice(found: WeekZones, hours: ZoneHours) -> str:
+    if not hours.shift_holds_its_hours:
+        return f"Even so, its busiest eight hours are about {_shift(hours)}."
+    if hours.shift == found.city_shift:
+        return f"The city's busiest shift suits it: {_shift(hours)}."
+    return f"It needs a shift from {_shift(hours)}."
+
+
+def _cover(found: WeekZones, hours: ZoneHours) -> str:
     covers = f"That covers {percent(hours.in_shift)} of its incidents"
     if hours.shift == found.city_shift:
-        return f"The city's busiest shift suits it: {_shift(hours)}. {covers}."
-    return (
-        f"It needs a shift from {_shift(hours)}. {covers}, where the city's busiest shift "
-        f"({layers.shift_words(found.city_shift)}) covers {percent(hours.in_city_shift)}."
-    )
+        return f"{covers}."
+    city_shift = layers.shift_words(found.city_shift)
+    return f"{covers}, where the city's busiest shift ({city_shift}) covers {percent(hours.in_city_shift)}."
 
 
 def _nothing(found: WeekZones) -> str:
