@@ -48,6 +48,7 @@ class Lines(Plot):
     percent_x: bool = False
     ranks: bool = False  # 1 at the top
     y_ticks: Mapping[float, str] = field(default_factory=dict)  # in place of numbers; they also set the range
+    flat: bool = False  # drawn low, as a timeline under a map is
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,7 @@ class Pins:
     legend: str = ""
     incidents: Sequence[np.ndarray] = ()  # each one's feature ids, where they are not simply all that lie in it
     ranks: Sequence[int] = ()  # where they are not 1, 2, 3 and so on
+    close_up: bool = False  # they are drawn in a close-up too, as the numbers of its cases are
 
     @property
     def numbers(self) -> list[str]:

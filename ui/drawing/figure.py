@@ -125,6 +125,8 @@ def _height(chart: Chart, width: float, basemap: Basemap) -> float:
         side_by_side = 1 if isinstance(chart, Bars) and chart.stacked else len(chart.series)
         wrapped = max(map(len, chart.names), default=0) > plots.NAME_WIDTH
         return 0.9 + len(chart.names) * max(0.38 if wrapped else 0.27, 0.15 * side_by_side + 0.1)
+    if isinstance(chart, Lines) and chart.flat:
+        return 1.2
     if isinstance(chart, Matrix):
         return min(1.4 + 0.38 * len(chart.rows), 8.0)
     return max(2.2, min(3.3, 0.75 * width))

@@ -40,7 +40,7 @@ def paint(axes: Axes, chart: Map, basemap: Basemap, inches: tuple[float, float])
         many.polygons(axes, chart.borders, pixel, facecolor="none", edgecolor=BORDER, linewidth=0.4, zorder=50)
     if chart.in_metres and (close or axes.figure.axes[0] is axes):
         _scale_bar(lettering, basemap.scale_units)
-    entries += paint_pins(lettering, () if close else chart.pins, pixel)
+    entries += paint_pins(lettering, [pins for pins in chart.pins if pins.close_up or not close], pixel)
     if close:
         focus = chart.focus if shapely.get_dimensions(chart.focus) == 2 else chart.focus.buffer(30 * pixel)
         many.polygons(axes, np.array([focus]), pixel, facecolor="none", edgecolor=INK, linewidth=1.4, zorder=70)
