@@ -40,5 +40,5 @@ def chart_box(findings: Findings, basemap: Basemap) -> ChartBox:
     if isinstance(chart, Map):
         west, south, east, north = view_of(chart, basemap)
         if (north - south) / (east - west) > _WIDE:
-            return ChartBox(share=0.55, height=max(room, _LEAST_ROOM))
+            return ChartBox(share=0.55 if lists > room / 2 else 0.62, height=max(room, _LEAST_ROOM))
     return ChartBox(share=1.0, height=max(room - 0.6 * lists, 0.45 * room, _LEAST_ROOM - 1))

@@ -230,17 +230,19 @@ class _Setter:
             tiles = "".join(f'<td width="{share}%">{markup.tile(figure, self._sparkline)}</td>' for figure in figures)
             html += f'<table width="100%" cellpadding="5"><tr>{tiles}</tr></table>'
         for table in findings.tables:
-            head, rows, caption = markup.table_rows(table, self._sparkline, _column_shares(table, self.width / 6.5))
+            head, rows, caption = markup.table_rows(table, self._sparkline, _column_shares(table, self.width / 7))
             html += f"<h4>{escape(table.title)}</h4>" if table.title else ""
             html += f'{_grid("row", head, rows, padding=0)}<p class="caption">{caption}</p>'
         html += self._lists_and_charts(findings)
+
+        is_dense = any(map(markup.is_dense, findings.tables))
 
         @cache
         def set_in(setting: tuple[int, int]) -> _Piece:
             size, space = setting
             style = f".line {{ font-size: {size}px; margin: {space}px 0 }} .h4 {{ font-size: {size + 1}px }}"
             padding = f"padding-top: {space // 3}px; padding-bottom: {space // 3}px"
-            style += f"th, .row td {{ font-size: {min(size, 12)}px; {padding} }}"
+            style += f"th, .row td {{ font-size: {min(size, 11 if is_dense else 12)}px; {padding} }}"
             return self.piece(html, style=style)
 
         first_to_fit = bisect_left(_COVER_SETTINGS[:-1], True, key=lambda setting: set_in(setting).height <= room)

@@ -56,7 +56,7 @@ def test_the_spree_leads_a_page_that_takes_a_minute(full, city):
     assert re.match(rf"New alert\. .*{name['spree']}: 8 robberies in 7 days, where 0\.\d are usual", page[""][0])
     assert re.match(r"A1 New\. .*8 cases.*19:00", page["Alerts"][0])
     assert [line[:2] for line in page["Where to patrol"][1:]] == ["P1", "P2", "P3", "P4", "P5"]
-    assert len(full.finding.split()) < 300
+    assert len(full.finding.split()) < 260
     (cases,) = (table for table in full.statistics["parts"]["Alerts"]["tables"] if table["title"].startswith("A1."))
     assert len(cases["columns"]["Date"]) == 8
     assert not re.search(JARGON, full.finding)

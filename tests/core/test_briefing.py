@@ -42,7 +42,7 @@ def test_no_priority_rise_is_missing_from_page_one_or_from_its_pack(seed, risen)
 
     def told(area=None):
         agenda = briefing(sheet, [], NO_PLACES, area)
-        return {(each.row, each.column) for each in agenda.rises + agenda.other_priority_rises + agenda.to_watch}
+        return {(each.row, each.column) for each in (*agenda.rises, *agenda.other_priority_rises, *agenda.to_watch)}
 
     rows = {row for window in sheet.windows for row in np.flatnonzero(window.tests.direction[1:, 1] > 0) + 1}
     assert rows

@@ -96,7 +96,7 @@ def june_2021(table):
     for with_report_dates in (True, False):
         sheet = sheet_on(table, "2021-06-12", with_report_dates=with_report_dates)
         agenda = agenda_of(sheet)
-        named.append(len(due & {sheet.offences[each.column - 1].group for each in agenda.rises + agenda.to_watch}))
+        named.append(len(due & {sheet.offences[each.column - 1].group for each in (*agenda.rises, *agenda.to_watch)}))
     return Row(
         "Power",
         "Of the year's rises in homicide, aggravated assault and vehicle theft, those named in words on 12 June 2021",

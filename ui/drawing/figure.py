@@ -18,6 +18,7 @@ from .text import SIZE, Entries, add_legend, literal, widen_fonts
 
 WIDTH = 8.4  # inches
 _TALLEST_ON_A_PAGE = 5.6  # of a map: a taller one would be shrunk to fit, and its legend with it
+_TALLEST_CLOSE_UP = 0.6  # as a share of that
 _TITLE_AND_MARGINS, _LEGEND_BELOW = 0.5, 0.25
 _PAINTERS: dict[type, Callable[[Axes, Any], Entries]] = {
     Lines: plots.lines,
@@ -57,8 +58,11 @@ def draw(chart: Chart, basemap: Basemap = NO_BASEMAP, width: float = WIDTH, tall
     beside = isinstance(chart, Map) and width > 6
     panel_width = (width - 2.4 * beside) / columns
     height = max(_height(panel, panel_width, basemap) for panel in panels)
-    if isinstance(chart, Map):
-        height = min(height, tallest - _TITLE_AND_MARGINS - (0 if beside else _LEGEND_BELOW))
+    if isinstance(chart, Map) and math.isfinite(tallest):
+        unclipped = max(height, panel_width * maps.aspect(chart, basemap))
+        height = min(unclipped, tallest - _TITLE_AND_MARGINS - (0 if beside else _LEGEND_BELOW))
+    elif isinstance(panels[0], Map) and panels[0].focus is not None:
+        height = min(height, _TALLEST_CLOSE_UP * tallest)
     named_panels = 0.4 if isinstance(chart, Multiples) and isinstance(panels[0], Map) else 0
     # A bare map has no labels to make room for. Laying it out would draw it twice, in each of a hundred packs.
     bare = isinstance(chart, Map) and not chart.title

@@ -48,7 +48,7 @@ def page_one(gathered: Gathered, area: int | None = None, frame: Any = None) -> 
     return Findings(
         [line for _, line in lines],
         _map(gathered, agenda, hot_places, frame) if area is None or frame is not None else [],
-        [offence_table(named, agenda.row)] if named and named.names.kinds else [],
+        [offence_table(named, agenda.row)] if named and len(named.names.kinds) > 1 else [],
         topics=[topic for topic, _ in lines],
         figures=tiles(named, agenda.row) if named else [],
     )
@@ -92,7 +92,7 @@ def _movements(named: NamedSheet, agenda: Agenda) -> list[str]:
 
     lines = in_full(agenda.rises)
     if agenda.other_priority_rises:
-        lines.append(f"Also up: {in_brief(agenda.other_priority_rises)}.")
+        lines.append(f"{'Also up' if lines else 'Up'}: {in_brief(agenda.other_priority_rises)}.")
     if agenda.untold_rises:
         lines.append(f"The figures show {count(agenda.untold_rises, 'lesser rise')}.")
     if agenda.to_watch:
@@ -118,7 +118,7 @@ def _alerts(gathered: Gathered, agenda: Agenda, area: int | None) -> list[str]:
     lines = []
     for at in agenda.alerts:
         alert = gathered.alerts.items[at]
-        news = "See the top of the page." if at == agenda.leading_alert else alert.sentence
+        news = "As above." if at == agenda.leading_alert else alert.sentence
         status = "New" if alert.status == "new" else "Still going"
         lines.append(f"{gathered.alerts.number(at)} {status}. {news} {alert.advice}".strip())
     if agenda.more_alerts:

@@ -102,7 +102,7 @@ def _excerpt(named: NamedSheet, movements: list[Movement]) -> Excerpt:
     ]
     shown.append(tables.city_in_full(named))
     if named.areas and named.areas.cells is None:
-        shown.append(replace(tables.areas_table(named), caption=""))
+        shown.append(replace(tables.areas_table(named, with_empty=False), caption=""))
     tests = [
         f"{words.period(window).capitalize()}: {rate_change(comparison)} ({rate_interval(comparison)})."
         for window in sheet.windows

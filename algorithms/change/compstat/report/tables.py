@@ -141,10 +141,10 @@ def area_in_full(named: NamedSheet, row: int) -> Table:
     return replace(table, caption="")
 
 
-def areas_table(named: NamedSheet, *, percentages: bool = False) -> Table:
-    rows = np.arange(len(named.places))
+def areas_table(named: NamedSheet, *, percentages: bool = False, with_empty: bool = True) -> Table:
+    rows = np.flatnonzero(with_empty | (named.sheet.sizes[:, TOTAL] > 0) | (np.arange(len(named.places)) == CITY))
     table = in_full(
-        named.sheet, "All incidents by area", {"Area": named.places}, (rows, TOTAL), percentages=percentages
+        named.sheet, "All incidents by area", {"Area": named.places[rows]}, (rows, TOTAL), percentages=percentages
     )
     return replace(table, places=named.shapes(rows))
 

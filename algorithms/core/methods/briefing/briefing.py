@@ -1,13 +1,14 @@
 """What goes on the first page of a briefing, for the city or for one area. A commander gives it a minute."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..change.compstat import CITY, TOTAL, Movement, Sheet
 from ..change.sheet_window import YEAR_TO_DATE
 
-_ALERTS, _RISES, _FALLS, _PLACES = 4, 3, 2, 5  # as many as fit on the page
+_ALERTS, _RISES, _FALLS, _PLACES = 4, 4, 2, 5  # as many as fit on the page
 # A spree brought 2.3 more incidents in the next week, and the other kinds of alert 0.1 to 1.2, over 184 real alerts.
 _WEIGHT_OF_NO_SPREE = 0.3
 _WEIGHT_OF_OLD_NEWS = 0.5  # chosen by eye
@@ -40,13 +41,13 @@ class Agenda:
     """Alerts and places are positions in their tools' own lists. At most one of the two leads is set."""
 
     row: int  # of the sheet: 0 for the city
-    leading_movement: Movement | None
-    leading_alert: int | None
-    rises: list[Movement]  # firm, and told in full
-    other_priority_rises: list[Movement]  # firm, and told in a few words
-    to_watch: list[Movement]  # rises of priority offences that may be chance
-    untold_rises: int
-    falls: list[Movement]
+    leading_movement: Movement | None = None
+    leading_alert: int | None = None
+    rises: Sequence[Movement] = ()  # firm, and told in full
+    other_priority_rises: Sequence[Movement] = ()  # firm, and told in a few words
+    to_watch: Sequence[Movement] = ()  # rises of priority offences that may be chance
+    untold_rises: int = 0
+    falls: Sequence[Movement] = ()
     alerts: list[int]
     more_alerts: int
     places: list[int]
@@ -72,55 +73,65 @@ def briefing(sheet: Sheet | None, alerts: list[AlertFacts], place_areas: np.ndar
     -------
     Agenda
     """
-    own_row = None if area is None else area + 1
-    rises = sheet.movements(1, own_row) if sheet else []
-    falls = [fall for fall in sheet.movements(-1, own_row) if fall.firm] if sheet else []
-    firm = [rise for rise in rises if rise.firm]
-    firm.sort(key=lambda rise: (rise.row, rise.column) != (own_row or CITY, TOTAL))  # all crime is always told
-    has_priority = [rise for rise in rises if sheet and sheet.has_priority(rise.column)]
-    other_priority_rises = [rise for rise in firm[_RISES:] if rise in has_priority]
-    to_watch = [rise for rise in has_priority if not rise.firm]
-    if sheet:
-        told = {(rise.row, rise.column) for rise in rises}
-        heavy = _heavy_years(sheet.headline if own_row is None else sheet, own_row or CITY)
-        to_watch = [*(year for year in heavy if (year.row, year.column) not in told), *to_watch]
-
     own_alerts = [at for at, alert in enumerate(alerts) if area in (None, alert.area)]
     own_alerts.sort(key=lambda at: -alerts[at].weight)
-    falls_of_all = [fall for fall in falls if (fall.row, fall.column) == (own_row or CITY, TOTAL)]
-    weightiest = max([*firm, *falls_of_all], key=sheet.weight, default=None) if sheet else None
-    leading_alert = _leading_alert(
-        alerts, own_alerts, weightiest, sheet.weight(weightiest) if sheet and weightiest else 0
-    )
-
-    falls_here = [fall for fall in falls if fall.row == (own_row or CITY) and fall not in falls_of_all]
-    return Agenda(
-        row=own_row or CITY,
-        leading_movement=weightiest if leading_alert is None else None,
-        leading_alert=leading_alert,
-        rises=firm[:_RISES],
-        other_priority_rises=other_priority_rises,
-        to_watch=to_watch,
-        untold_rises=len(firm[_RISES:]) - len(other_priority_rises),
-        falls=[*falls_of_all, *falls_here][:_FALLS],
-        alerts=sorted(own_alerts[:_ALERTS]),
-        more_alerts=len(own_alerts[_ALERTS:]),
+    shown_alerts = own_alerts[:_ALERTS]
+    agenda = Agenda(
+        row=CITY if area is None else area + 1,
+        leading_alert=next(iter(shown_alerts), None),
+        alerts=sorted(shown_alerts),
+        more_alerts=len(own_alerts) - len(shown_alerts),
         places=[at for at, own in enumerate(place_areas.tolist()) if area in (None, own)][:_PLACES],
     )
+    if sheet is None:
+        return agenda
+
+    only_row = None if area is None else agenda.row
+    rises = sheet.movements(1, only_row)
+    firm = [rise for rise in rises if rise.firm]
+    falls = [fall for fall in sheet.movements(-1, only_row) if fall.firm and fall.row == agenda.row]
+
+    def is_of_all_crime(movement: Movement) -> bool:
+        return (movement.row, movement.column) == (agenda.row, TOTAL)
+
+    weightiest = max([*firm, *filter(is_of_all_crime, falls)], key=sheet.weight, default=None)
+    leading_alert = _leading_alert(sheet, weightiest, {at: alerts[at] for at in shown_alerts})
+
+    # All crime is always told in full. What an alert tells needs no sentence of its own.
+    fresh = [rise for rise in firm if not any(_is_same_news(rise, alerts[at]) for at in shown_alerts)]
+    in_full = sorted(fresh, key=lambda rise: not is_of_all_crime(rise))[:_RISES]
+    with_priority = [rise for rise in rises if sheet.has_priority(rise.column) and rise not in in_full]
+    cells_told = {(rise.row, rise.column) for rise in rises}
+    heavy_years = _heavy_years(sheet.headline if area is None else sheet, agenda.row)
+    return replace(
+        agenda,
+        leading_movement=weightiest if leading_alert is None else None,
+        leading_alert=leading_alert,
+        rises=in_full,
+        other_priority_rises=[rise for rise in with_priority if rise.firm],
+        to_watch=[
+            *(year for year in heavy_years if (year.row, year.column) not in cells_told),
+            *(rise for rise in with_priority if not rise.firm),
+        ],
+        untold_rises=sum(rise not in in_full and rise not in with_priority for rise in fresh),
+        falls=sorted(falls, key=lambda fall: not is_of_all_crime(fall))[:_FALLS],
+    )
 
 
-def _leading_alert(
-    alerts: list[AlertFacts], ranked: list[int], rival: Movement | None, rival_weight: float
-) -> int | None:
+def _leading_alert(sheet: Sheet, rival: Movement | None, ranked: dict[int, AlertFacts]) -> int | None:
     """The weightiest alert, if it outweighs the sheet's rival. Or else one that is the same news, and says more."""
-    if not ranked or rival is None or alerts[ranked[0]].weight > rival_weight:
-        return next(iter(ranked), None)
-    for at in ranked:
-        is_same_place = rival.row in (CITY, alerts[at].area + 1)
-        is_most_of_it = 2 * alerts[at].excess >= rival.count - min(rival.usual, rival.earlier)
-        if rival.sign > 0 and is_same_place and is_most_of_it and rival.column in (TOTAL, alerts[at].column):
+    for at, alert in ranked.items():
+        if rival is None or alert.weight > sheet.weight(rival) or _is_same_news(rival, alert):
             return at
     return None
+
+
+def _is_same_news(movement: Movement, alert: AlertFacts) -> bool:
+    """Whether an alert holds half or more of a rise."""
+    is_same_place = movement.row in (CITY, alert.area + 1)
+    is_same_offence = movement.column in (TOTAL, alert.column) or (alert.column == TOTAL and movement.row != CITY)
+    excess = movement.count - np.fmin(movement.usual, movement.earlier)
+    return bool(movement.sign > 0 and is_same_place and is_same_offence and 2 * alert.excess >= excess)
 
 
 def _heavy_years(sheet: Sheet, row: int) -> list[Movement]:
