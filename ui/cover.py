@@ -9,6 +9,7 @@ from .findings import Findings
 # In inches, measured on Letter, which is the shorter paper.
 _PAGE_WIDTH, _ROOM_UNDER_LEAD, _TILES, _TABLE_HEAD, _TABLE_ROW = 7.1, 8.3, 0.95, 0.6, 0.17
 _LEAST_ROOM, _AMPLE_ROOM = 3.4, 5.8
+_FURTHER_CHART = 1.7  # a flat one under the first, such as a timeline
 _LINE, _LETTERS_IN_A_LINE = 0.2, 52  # in a column of the lists
 _WIDE = 0.95  # a map of less height for its width would leave the space beside the lists empty
 PRINT_SCALE = 0.84  # of every picture on paper. Legends are then 7.5 points high.
@@ -32,6 +33,7 @@ def chart_box(findings: Findings, basemap: Basemap) -> ChartBox:
     """The chart takes the height that the tiles and tables leave."""
     rows = [min(len(next(iter(table.columns.values()))), table.most_rows) for table in findings.tables]
     room = _ROOM_UNDER_LEAD - _TILES * bool(findings.figures) - sum(_TABLE_HEAD + _TABLE_ROW * size for size in rows)
+    room -= _FURTHER_CHART * len(findings.charts[1:])
     lines = sum(1 + len(sentence) // _LETTERS_IN_A_LINE for sentence in findings.sentences[1:])
     lists = _LINE * (lines + 1.5 * len(set(findings.topics) - {""}))  # their height in one column
     if room < _AMPLE_ROOM and lists > room / 2:

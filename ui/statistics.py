@@ -16,6 +16,7 @@ _LOOKS = {
     "colours",
     "ramp",
     "look",
+    "flat",
     "borders",
     "pins",
     "focus",

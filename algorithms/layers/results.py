@@ -145,3 +145,4 @@ class Result:
     parts: Callable[[], Mapping[str, "Findings"]] = dict  # further sections of the report, by heading
     packs: Callable[[], Sequence[Pack]] = tuple  # for the output PACKS
     found: Any = None  # the core's result, for a tool that runs this one as a step
+    title: str = ""  # of the report, where it is not the tool's own

@@ -57,7 +57,7 @@ def make_report(run: Run, result: Result, *, drawn: bool) -> Report:
         "Name": ["", *(parameter.name() for parameter in inputs)],
         "Value": [run.algorithm.id(), *(_shown(run, parameter) for parameter in inputs)],
     }
-    title = run.algorithm.displayName()
+    title = result.title or run.algorithm.displayName()
     parts = {heading: _presentable(run, section) for heading, section in result.parts().items()}
     charts = [chart for section in (findings, *parts.values()) for chart in section.charts]
     basemap = read_basemap(run, charts) if drawn else NO_BASEMAP
