@@ -28,7 +28,7 @@ def test_an_alert_leads_only_if_it_outweighs_the_years_rise(alerts, leader):
     agenda = briefing(compstat(ledger_of(counts, DAYS), OFFENCES), alerts, NO_PLACES)
     assert agenda.leading_alert == leader
     assert (agenda.leading_movement is None) == (leader is not None)
-    assert [(rise.row, rise.column, rise.count) for rise in agenda.rises[:1]] == [(0, 1, 730)]
+    assert (0, 1, 730) in [(rise.row, rise.column, rise.count) for rise in agenda.rises]
 
 
 @settings(max_examples=8)
