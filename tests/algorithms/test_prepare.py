@@ -114,3 +114,12 @@ def test_the_sample_city_holds_what_was_planted(city):
     assert months[7] / months[1] == pytest.approx(1.2 / 0.8, rel=0.1)
     assert when.hour[incidents.type == "Assault"].mode()[0] in (22, 23)
     assert (incidents.date_end.dropna() >= incidents.date[incidents.date_end.notna()]).all()
+
+
+def test_the_sample_citys_size_and_seed_decide_it():
+    def made(**parameters):
+        return run("samplecity", "CENSUS", **{"SIZE": "small"} | parameters).frame("CENSUS")
+
+    assert made().equals(made())
+    assert not made().equals(made(SEED=2))
+    assert (made().district.nunique(), made(SIZE="medium").district.nunique()) == (24, 48)

@@ -42,7 +42,12 @@ class CountIncidents(Algorithm):
         incidents = read_incidents(run, periods="all", places="areas")
         areas, periods = incidents.areas, incidents.periods
         counts = count_incidents(
-            incidents.area, incidents.period, incidents.counts, incidents.blank, len(areas), len(periods)
+            incidents.area,
+            incidents.period,
+            counts=incidents.counts,
+            blank=incidents.blank,
+            areas=len(areas),
+            periods=len(periods),
         )
         return Result(
             lambda: report.findings(incidents, counts),

@@ -5,6 +5,7 @@ import numpy as np
 from ....ui.charts import Map
 from ....ui.findings import Findings, Table
 from ....ui.words import count, percent
+from ...core.house_style import clock, distance
 from ...core.methods.prepare.sample import crime
 from ...core.methods.prepare.sample_city import City
 from ...core.time.periods import MONTHS, day_label
@@ -26,16 +27,14 @@ def findings(city: City) -> Findings:
         "Spree": f"{names[planted.spree]} has {crime.SPREE_SIZE} robberies at one corner in the last "
         f"{crime.SPREE_DAYS} days.",
         "Near repeats": f"{percent(crime.NEAR_REPEAT_SHARE)} of burglaries bring another within about "
-        f"{crime.NEAR_REPEAT_METRES} m "
-        f"and {crime.NEAR_REPEAT_DAYS} days.",
-        "Spread": f"{percent(crime.SPREAD_SHARE)} of burglaries bring another {crime.SPREAD_METRES[0]} to "
-        f"{crime.SPREAD_METRES[1]} m away, "
-        f"{crime.SPREAD_DAYS[0]} to {crime.SPREAD_DAYS[1]} days later.",
+        f"{distance(crime.NEAR_REPEAT_METRES)} and {crime.NEAR_REPEAT_DAYS} days.",
+        "Spread": f"{percent(crime.SPREAD_SHARE)} of burglaries bring another {distance(crime.SPREAD_METRES[0])} to "
+        f"{distance(crime.SPREAD_METRES[1])} away, {crime.SPREAD_DAYS[0]} to {crime.SPREAD_DAYS[1]} days later.",
         "Deprivation": "Each standard deviation multiplies an address's risk by "
         f"{np.exp(crime.DEPRIVATION_EFFECT):.2f}.",
         "Distance decay": f"Trips between districts fall with distance to the power {crime.DISTANCE_DECAY:g}.",
         "Time of day": "; ".join(
-            f"{name} around {offence.usual_hour:02.0f}:00" for name, offence in crime.OFFENCES.items()
+            f"{name} around {clock(offence.usual_hour)}" for name, offence in crime.OFFENCES.items()
         )
         + ".",
     }

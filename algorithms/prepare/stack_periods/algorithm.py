@@ -42,7 +42,8 @@ class StackPeriods(Algorithm):
         from . import layers, report
         from .read import read_table
 
-        stacked = stack_periods(*read_table(run))
+        wide = read_table(run)
+        stacked = stack_periods(wide.columns, wide.key, wide.feature_ids)
         return Result(
             lambda: report.findings(stacked),
             {"TABLE": lambda: layers.table(stacked)},

@@ -1,5 +1,7 @@
 """The columns of a wide table."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ...core.errors import UserError
@@ -9,8 +11,15 @@ from ...layers.reading.rows import read_rows
 from ...layers.run import Run
 
 
-def read_table(run: Run) -> tuple[dict[str, np.ndarray], str, np.ndarray]:
-    """Every column, the key's name and the feature ids, without the rows that spreadsheets leave empty."""
+@dataclass(frozen=True)
+class WideTable:
+    columns: dict[str, np.ndarray]
+    key: str
+    feature_ids: np.ndarray
+
+
+def read_table(run: Run) -> WideTable:
+    """Without the rows that spreadsheets leave empty."""
     source, key = run.source("INPUT"), run.field("AREA_ID")
     rows = read_rows(run, source, source.names)
     filled = ~np.all([rows.blanks(name) for name in rows.columns], axis=0)
@@ -21,4 +30,5 @@ def read_table(run: Run) -> tuple[dict[str, np.ndarray], str, np.ndarray]:
         if repeated := [name for name in header if header.count(name) > 1]:
             raise UserError(f'Two columns are headed "{repeated[0]}". Rename one.')
         names = dict(zip(rows.columns, header))
-    return {names[name]: column[filled] for name, column in rows.columns.items()}, names.get(key, ""), rows.ids[filled]
+    columns = {names[name]: column[filled] for name, column in rows.columns.items()}
+    return WideTable(columns, names.get(key, ""), rows.ids[filled])

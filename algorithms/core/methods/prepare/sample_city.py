@@ -12,12 +12,28 @@ from .sample.streets import Streets, make_streets
 from .sample.town import Town, make_town
 
 Size = Literal["small", "medium", "large"]
-# Districts, incidents before follow-ups, and offenders.
-SIZES = {"small": (24, 4_000, 250), "medium": (48, 25_000, 900), "large": (180, 250_000, 6_000)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scale:
+    """How much a city of one size holds."""
+
+    districts: int
+    incidents: int  # before the burglaries that follow others
+    offenders: int
+
+
+SIZES = {
+    "small": Scale(districts=24, incidents=4_000, offenders=250),
+    "medium": Scale(districts=48, incidents=25_000, offenders=900),
+    "large": Scale(districts=180, incidents=250_000, offenders=6_000),
+}
 
 
 @dataclass(frozen=True)
 class City:
+    """A simulated town, and what happened in it."""
+
     town: Town
     planted: Planted
     crimes: Crimes
@@ -25,15 +41,34 @@ class City:
 
     @cached_property
     def streets(self) -> Streets:
+        """Its streets, and each building's address."""
         return make_streets(self.town)
 
 
 def make_city(size: Size = "medium", seed: int = 1, progress: Progress = silent) -> City:
-    districts, incidents, offenders = SIZES[size]
-    rng = np.random.default_rng(seed)
-    town = make_town(districts, rng)
+    """Simulate a town with five years of incidents, in which known truths are planted.
+
+    The count of each offence in each district on each day is Poisson. Its mean is in proportion to the risk of the
+    district's buildings, times the season, the day of the week and whatever is planted there. Every figure is made
+    up, and was chosen by eye so that the town looks plausible and each truth can be found.
+
+    Parameters
+    ----------
+    size : {"small", "medium", "large"}
+        About 5,000, 30,000 or 300,000 incidents.
+    seed : int
+        The same seed gives the same city.
+    progress : callable, optional
+        Called with the share done.
+
+    Returns
+    -------
+    City
+    """
+    scale, rng = SIZES[size], np.random.default_rng(seed)
+    town = make_town(scale.districts, rng)
     progress(0.3)
     planted = choose_planted(town)
-    crimes = make_crimes(town, planted, incidents, rng)
+    crimes = make_crimes(town, planted, scale.incidents, rng)
     progress(0.9)
-    return City(town, planted, crimes, make_trips(town, offenders, rng))
+    return City(town, planted, crimes, make_trips(town, scale.offenders, rng))

@@ -1,6 +1,6 @@
-"""The sample town's incidents and trips, and the truths planted in them."""
+"""The sample town's incidents and trips, and the truths planted in them. Every figure is made up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 import shapely
@@ -21,12 +21,20 @@ NEAR_REPEAT_SHARE, NEAR_REPEAT_METRES, NEAR_REPEAT_DAYS = 0.18, 150, 7
 SPREAD_SHARE, SPREAD_METRES, SPREAD_DAYS = 0.35, (200, 450), (20, 40)
 DISTANCE_DECAY = -1.5
 SPREE_OFFENCE, SPREE_SIZE, SPREE_DAYS = "Robbery", 8, 7
+_NO_END = np.datetime64("NaT", "s")
+_QUIETEST_TIME_OF_YEAR = 0.04  # mid-January
+_VENUE_PULL, _VENUE_METRES = 4, 70  # risk is five times as high at a venue, and fades over this distance
+_MOST_TRIPS = 40  # of one offender
+# Where the rising, peak, operation, flare and spree districts lie, in radii from the centre.
+_PLANTED_AT = np.array([[-0.05, 0.55], [0.4, -0.35], [-0.45, 0.05], [-0.55, 0.6], [0.1, -0.7]])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Offence:
-    share: float
-    usual_hour: float
+    """The habits of one offence."""
+
+    share: float  # of all incidents
+    usual_hour: int
     hour_spread: float
     window_hours: float  # the typical time between "last seen safe" and "found"
     weekend_factor: float
@@ -35,15 +43,55 @@ class Offence:
 
 
 OFFENCES = {
-    "Burglary": Offence(0.2, 13, 2.5, 6, 0.6, "", ("home", "home", "home", "garage")),
-    "Vehicle crime": Offence(0.22, 2, 2, 9, 1, "", ("street", "street", "car park", "garage")),
-    "Theft": Offence(0.3, 15, 2.5, 0.5, 1.3, "shop", ("shop", "shop", "street", "bar")),
-    "Assault": Offence(0.2, 23, 2, 0, 2.5, "bar", ("bar", "bar", "street", "home")),
-    "Robbery": Offence(0.08, 20, 2, 0, 1.2, "bus station", ("street", "street", "bus station", "car park")),
+    "Burglary": Offence(
+        share=0.2,
+        usual_hour=13,
+        hour_spread=2.5,
+        window_hours=6,
+        weekend_factor=0.6,
+        drawn_to="",
+        premises=("home", "home", "home", "garage"),
+    ),
+    "Vehicle crime": Offence(
+        share=0.22,
+        usual_hour=2,
+        hour_spread=2,
+        window_hours=9,
+        weekend_factor=1,
+        drawn_to="",
+        premises=("street", "street", "car park", "garage"),
+    ),
+    "Theft": Offence(
+        share=0.3,
+        usual_hour=15,
+        hour_spread=2.5,
+        window_hours=0.5,
+        weekend_factor=1.3,
+        drawn_to="shop",
+        premises=("shop", "shop", "street", "bar"),
+    ),
+    "Assault": Offence(
+        share=0.2,
+        usual_hour=23,
+        hour_spread=2,
+        window_hours=0,
+        weekend_factor=2.5,
+        drawn_to="bar",
+        premises=("bar", "bar", "street", "home"),
+    ),
+    "Robbery": Offence(
+        share=0.08,
+        usual_hour=20,
+        hour_spread=2,
+        window_hours=0,
+        weekend_factor=1.2,
+        drawn_to="bus station",
+        premises=("street", "street", "bus station", "car park"),
+    ),
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Planted:
     """The district of each truth."""
 
@@ -55,86 +103,119 @@ class Planted:
     hot: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Crimes:
-    address: np.ndarray
+    """The incidents, with an entry for each."""
+
+    address: np.ndarray  # a position among the town's
     offence: np.ndarray
     premises: np.ndarray
     start: np.ndarray
     end: np.ndarray  # NaT where the time is known
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Trips:
+    """The journeys from a burglar's home to an offence, with an entry for each."""
+
     offender: np.ndarray
     home: np.ndarray  # positions among the addresses, like `target`
     target: np.ndarray
     day: np.ndarray
 
 
+@dataclass(frozen=True)
+class _Events:
+    address: np.ndarray
+    day: np.ndarray  # counted from FIRST_DAY
+
+
 def choose_planted(town: Town) -> Planted:
+    """The hot districts are at the hubs. Each other truth gets the free district nearest its own part of town."""
     middles = centres(town.districts)
-    wanted = [
-        *town.hubs,
-        *(CENTRE + town.radius * np.array([[-0.05, 0.55], [0.4, -0.35], [-0.45, 0.05], [-0.55, 0.6], [0.1, -0.7]])),
-    ]
     chosen: list[int] = []
-    for place in wanted:
-        chosen.append(next(int(d) for d in np.argsort(np.linalg.norm(middles - place, axis=1)) if d not in chosen))
+    for place in [*town.hubs, *(CENTRE + town.radius * _PLANTED_AT)]:
+        nearest_first = np.argsort(np.linalg.norm(middles - place, axis=1)).tolist()
+        chosen.append(next(district for district in nearest_first if district not in chosen))
+    hot = tuple(chosen[: len(town.hubs)])
     rising, peak, operation, flare, spree = chosen[len(town.hubs) :]
-    return Planted(rising, peak, operation, flare, spree, tuple(chosen[: len(town.hubs)]))
+    return Planted(rising=rising, peak=peak, operation=operation, flare=flare, spree=spree, hot=hot)
 
 
 def make_crimes(town: Town, planted: Planted, size: int, rng: np.random.Generator) -> Crimes:
+    """About `size` incidents and the burglaries that follow them, in order of time."""
     days = np.arange(FIRST_DAY, LAST_DAY + np.timedelta64(1, "D"))
     course = _course(len(town.districts), planted, days)
-    weekend = Periods("day", period_numbers(days, "day")).seasons >= 5
+    is_weekend = Periods("day", period_numbers(days, "day")).seasons >= 5
     parts = []
     for name, offence in OFFENCES.items():
         risk = _address_risk(town, planted, offence, rng)
-        expected = (
-            np.bincount(town.district_of_address, risk)[:, None] * course * np.where(weekend, offence.weekend_factor, 1)
-        )
+        district_risk = np.bincount(town.district_of_address, risk)
+        expected = district_risk[:, None] * course * np.where(is_weekend, offence.weekend_factor, 1)
         counts = rng.poisson(expected * size * offence.share / expected.sum())
         district, day = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(days))
-        address = _pick_addresses(town, district, risk, rng)
+        events = _Events(_pick_addresses(town, district, risk, rng), day)
         if name == "Burglary":
-            address, day = _with_follow_ups(town, address, day, len(days), rng)
-        hours = 24 * day + rng.normal(offence.usual_hour, offence.hour_spread, len(day)) % 24
-        window = offence.window_hours * rng.lognormal(0, 0.5, len(day))
-        start = np.maximum(hours - window * rng.random(len(day)), 0)
-        end = np.where(window > 0, _clock(start + window), np.datetime64("NaT", "s"))
-        premises = rng.choice(np.array(offence.premises, object), len(day))
-        parts.append((address, np.full(len(day), name, object), premises, _clock(start), end))
-    columns = [np.concatenate(column) for column in zip(*parts, _spree(town, planted))]
-    in_time_order = np.argsort(columns[3], kind="stable")
-    return Crimes(*(column[in_time_order] for column in columns))
+            events = _with_follow_ups(town, events, len(days), rng)
+        parts.append(_recorded(events, name, rng))
+    return _in_time_order([*parts, _spree(town, planted)])
 
 
-def _spree(town: Town, planted: Planted) -> tuple[np.ndarray, ...]:
+def _recorded(events: _Events, name: str, rng: np.random.Generator) -> Crimes:
+    """Each event gets its true hour, the window round it that the victim can give, and its premises."""
+    offence, size = OFFENCES[name], len(events.day)
+    true_hour = 24 * events.day + rng.normal(offence.usual_hour, offence.hour_spread, size) % 24
+    window = offence.window_hours * rng.lognormal(0, 0.5, size)
+    start = np.maximum(true_hour - window * rng.random(size), 0)
+    return Crimes(
+        address=events.address,
+        offence=np.full(size, name, object),
+        premises=rng.choice(np.array(offence.premises, object), size),
+        start=_clock(start),
+        end=np.where(window > 0, _clock(start + window), _NO_END),
+    )
+
+
+def _in_time_order(parts: list[Crimes]) -> Crimes:
+    columns = {field.name: np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Crimes)}
+    order = np.argsort(columns["start"], kind="stable")
+    return Crimes(**{name: column[order] for name, column in columns.items()})
+
+
+def _spree(town: Town, planted: Planted) -> Crimes:
     """Evening robberies on the last days, at the buildings nearest one district's middle."""
-    nearest = KDTree(town.addresses).query(centres(town.districts)[planted.spree], SPREE_SIZE)[1]
-    order = np.arange(SPREE_SIZE)
-    days = (LAST_DAY - FIRST_DAY).astype(int) - order * SPREE_DAYS // SPREE_SIZE
-    start, kind = _clock(24 * days + 19 + order * 1.37 % 3.5), np.full(SPREE_SIZE, SPREE_OFFENCE, object)
-    return nearest, kind, np.full(SPREE_SIZE, "street", object), start, np.full(SPREE_SIZE, np.datetime64("NaT", "s"))
+    _, nearest = KDTree(town.addresses).query(centres(town.districts)[planted.spree], SPREE_SIZE)
+    turn = np.arange(SPREE_SIZE)
+    days = (LAST_DAY - FIRST_DAY).astype(int) - turn * SPREE_DAYS // SPREE_SIZE
+    hours_after_seven = turn * 1.37 % 3.5  # scattered, with no chance in it
+    return Crimes(
+        address=nearest,
+        offence=np.full(SPREE_SIZE, SPREE_OFFENCE, object),
+        premises=np.full(SPREE_SIZE, "street", object),
+        start=_clock(24 * days + 19 + hours_after_seven),
+        end=np.full(SPREE_SIZE, _NO_END),
+    )
 
 
 def make_trips(town: Town, offenders: int, rng: np.random.Generator) -> Trips:
     """Burglars choose a district in proportion to its population times distance to the power DISTANCE_DECAY."""
     middles, population = centres(town.districts), town.population[:, 1]
     metres = np.linalg.norm(middles[:, None] - middles, axis=2)
-    np.fill_diagonal(metres, np.sqrt(shapely.area(town.districts) / np.pi / 2))
-    pull = population * metres**DISTANCE_DECAY
-    origins = pull.sum(axis=1) * population * np.exp(DEPRIVATION_EFFECT * town.deprivation[:, 1])
-    origin = rng.choice(len(middles), offenders, p=origins / origins.sum())
+    np.fill_diagonal(metres, np.sqrt(shapely.area(town.districts) / np.pi / 2))  # a typical trip within a district
+    pull = population * metres**DISTANCE_DECAY  # origins x destinations
+
+    outflow = pull.sum(axis=1) * population * np.exp(DEPRIVATION_EFFECT * town.deprivation[:, 1])
+    origin = rng.choice(len(middles), offenders, p=outflow / outflow.sum())
     dwellings = town.floors * ~town.commercial
     home = _pick_addresses(town, origin, dwellings, rng)
-    offender = np.repeat(np.arange(offenders), np.minimum(rng.zipf(2.1, offenders), 40))
-    thresholds = (pull.cumsum(axis=1) / pull.sum(axis=1, keepdims=True))[origin[offender], :-1]
-    destination = (rng.random((len(offender), 1)) > thresholds).sum(axis=1)
+
+    trips_of_offender = np.minimum(rng.zipf(2.1, offenders), _MOST_TRIPS)  # most make one, and a few make many
+    offender = np.repeat(np.arange(offenders), trips_of_offender)
+    cumulative_chance = pull.cumsum(axis=1) / pull.sum(axis=1, keepdims=True)
+    destination = (rng.random((len(offender), 1)) > cumulative_chance[origin[offender], :-1]).sum(axis=1)
     day = FIRST_DAY + rng.integers(0, (LAST_DAY - FIRST_DAY).astype(int) + 1, len(offender)).astype("timedelta64[D]")
-    return Trips(offender + 1, home[offender], _pick_addresses(town, destination, dwellings, rng), day)
+    target = _pick_addresses(town, destination, dwellings, rng)
+    return Trips(offender=offender + 1, home=home[offender], target=target, day=day)
 
 
 def _clock(hours: np.ndarray) -> np.ndarray:
@@ -144,7 +225,7 @@ def _clock(hours: np.ndarray) -> np.ndarray:
 def _course(districts: int, planted: Planted, days: np.ndarray) -> np.ndarray:
     """Districts x days: the multiplier of each district's usual risk."""
     years = (days - FIRST_DAY).astype(int) / 365.25
-    course = np.tile(1 - SUMMER_RISE * np.cos(2 * np.pi * (years - 0.04)), (districts, 1))
+    course = np.tile(1 - SUMMER_RISE * np.cos(2 * np.pi * (years - _QUIETEST_TIME_OF_YEAR)), (districts, 1))
     course[planted.rising] *= (1 + YEARLY_RISE) ** (years - years.mean())
     course[planted.peak, period_numbers(days, "month") % 12 == PEAK_MONTH - 1] *= PEAK_FACTOR
     course[planted.operation, days >= OPERATION_START] *= OPERATION_FACTOR
@@ -153,10 +234,12 @@ def _course(districts: int, planted: Planted, days: np.ndarray) -> np.ndarray:
 
 
 def _address_risk(town: Town, planted: Planted, offence: Offence, rng: np.random.Generator) -> np.ndarray:
+    """Each building's relative risk: by its size, its luck, the nearest venue and its district's deprivation."""
     risk = town.floors * rng.lognormal(0, 0.7, len(town.floors))
     venues = town.addresses[town.places[town.place_kinds == offence.drawn_to]]
     if len(venues):
-        risk *= 1 + 4 * np.exp(-KDTree(venues).query(town.addresses)[0] / 70)
+        to_venue, _ = KDTree(venues).query(town.addresses)
+        risk *= 1 + _VENUE_PULL * np.exp(-to_venue / _VENUE_METRES)
     risk *= np.exp(DEPRIVATION_EFFECT * town.deprivation[:, 1])[town.district_of_address]
     # Each truth gets enough incidents to be found.
     totals = np.bincount(town.district_of_address, risk)
@@ -174,25 +257,28 @@ def _pick_addresses(town: Town, district: np.ndarray, weights: np.ndarray, rng: 
     return np.searchsorted(running, rng.uniform(limits[district], limits[district + 1]), side="right") - 1
 
 
-def _with_follow_ups(
-    town: Town, address: np.ndarray, day: np.ndarray, days: int, rng: np.random.Generator
-) -> tuple[np.ndarray, ...]:
-    """Each burglary may bring a near repeat within days, and another some streets away a month later."""
-    tree, found = KDTree(town.addresses), [(address, day)]
-    while len(address):
-        repeat, spread = (
-            np.flatnonzero(rng.random(len(address)) < share) for share in (NEAR_REPEAT_SHARE, SPREAD_SHARE)
-        )
-        metres = np.concatenate(
-            [rng.uniform(-50, NEAR_REPEAT_METRES, len(repeat)).clip(0), rng.uniform(*SPREAD_METRES, len(spread))]
-        )
-        delay = np.concatenate(
-            [rng.integers(1, NEAR_REPEAT_DAYS, len(repeat)), rng.integers(*SPREAD_DAYS, len(spread))]
-        )
-        parent, turn = np.concatenate([repeat, spread]), rng.uniform(0, 2 * np.pi, len(metres))
-        address = tree.query(
-            town.addresses[address[parent]] + metres[:, None] * np.column_stack([np.cos(turn), np.sin(turn)])
-        )[1]
-        day = day[parent] + delay
-        found.append((address, day % days))  # wrapped round, so that the first weeks are as full as the rest
-    return tuple(map(np.concatenate, zip(*found)))
+def _with_follow_ups(town: Town, first: _Events, days: int, rng: np.random.Generator) -> _Events:
+    """Each burglary may bring others, which may bring others in turn."""
+    addresses, generations = KDTree(town.addresses), [first]
+    while len(generations[-1].day):
+        generations.append(_follow_ups(town, addresses, generations[-1], rng))
+    address = np.concatenate([events.address for events in generations])
+    day = np.concatenate([events.day for events in generations])
+    return _Events(address, day % days)  # wrapped round, so that the first weeks are as full as the rest
+
+
+def _follow_ups(town: Town, addresses: KDTree, parents: _Events, rng: np.random.Generator) -> _Events:
+    """The near repeats within days, and then the burglaries some streets away a month later."""
+    repeated = np.flatnonzero(rng.random(len(parents.day)) < NEAR_REPEAT_SHARE)
+    spread = np.flatnonzero(rng.random(len(parents.day)) < SPREAD_SHARE)
+    parent = np.concatenate([repeated, spread])
+
+    repeat_metres = rng.uniform(-50, NEAR_REPEAT_METRES, len(repeated)).clip(0)  # a quarter are at the same address
+    metres = np.concatenate([repeat_metres, rng.uniform(*SPREAD_METRES, len(spread))])
+    repeat_delay = rng.integers(1, NEAR_REPEAT_DAYS, len(repeated))
+    delay = np.concatenate([repeat_delay, rng.integers(*SPREAD_DAYS, len(spread))])
+    bearing = rng.uniform(0, 2 * np.pi, len(parent))
+
+    step = metres[:, None] * np.column_stack([np.cos(bearing), np.sin(bearing)])
+    _, address = addresses.query(town.addresses[parents.address[parent]] + step)
+    return _Events(address, parents.day[parent] + delay)

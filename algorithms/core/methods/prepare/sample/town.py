@@ -1,4 +1,4 @@
-"""The sample town's districts, buildings, places and census."""
+"""The sample town's districts, buildings, places and census. Every figure is made up."""
 
 from dataclasses import dataclass
 
@@ -11,19 +11,23 @@ from ....space.places import centres, containing_polygon
 CRS = "EPSG:32626"
 CENTRE = np.array([500_000.0, 4_800_000.0])
 CENSUS_YEARS = (2020, 2022, 2024)
-PLOT_METRES, ROW_METRES, SPAN_METRES = (
-    38.0,
-    55.0,
-    1400.0,
-)  # between buildings, between rows, and from a district's middle
+PLOT_METRES = 38.0  # between the buildings of a row
+ROW_METRES = 55.0  # between rows
+SPAN_METRES = 1400.0  # how far from a district's middle its streets are laid out
+_HUBS = np.array([[0, 0], [0.5, 0.3], [-0.3, -0.5]])  # the centre and two high streets, in radii
+_PLACE_KINDS = {"shop": 0.55, "bar": 0.3, "bus station": 0.07, "school": 0.08}  # with their shares
+_PLACES_IN_A_DISTRICT = 4
+_GOLDEN_ANGLE = 3 - np.sqrt(5)  # in half turns
 _STEMS = (
     "Ash Birch Brook Clay Elm Fern Fox Glen Hazel Holly Kings Lark Maple Marsh Mill Oak Rose Stone Thorn Willow".split()
 )
 _ENDINGS = "bank bridge dale field ford gate hill mead side wood".split()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Town:
+    """The districts, with their census, and the buildings."""
+
     radius: float
     districts: np.ndarray  # polygons
     names: np.ndarray
@@ -41,74 +45,123 @@ class Town:
     headings: np.ndarray  # of each building's street, in radians
 
 
-def make_town(districts: int, rng: np.random.Generator) -> Town:
-    radius = 560 * np.sqrt(districts)
-    shapes = _districts(districts, radius, rng)
-    hubs = CENTRE + radius * np.array([[0, 0], [0.5, 0.3], [-0.3, -0.5]])
-    addresses, district, heading = _addresses(shapes, radius, hubs, rng)
-    to_hub = np.linalg.norm(addresses[:, None] - hubs, axis=2).min(axis=1)
-    commercial = rng.random(len(addresses)) < 0.03 + 0.7 * np.exp(-((to_hub / 350) ** 2))
-    floors = 1 + rng.poisson(0.7 + 4 * np.exp(-to_hub / 600))
-    half = rng.uniform(6, 11, (len(addresses), 1, 2)) * (1 + 0.5 * commercial)[:, None, None]
-    corners = (half * [[-1, -1], [1, -1], [1, 1], [-1, 1]]) @ [1, 1j] * np.exp(1j * heading)[:, None]
-    footprints = shapely.polygons(np.round(addresses[:, None] + np.stack([corners.real, corners.imag], axis=-1), 2))
+@dataclass(frozen=True)
+class _Plots:
+    """Where the buildings stand, district by district."""
 
-    places = rng.choice(np.flatnonzero(commercial), 4 * districts, replace=False)
-    kinds = rng.choice(
-        np.array(["shop", "bar", "bus station", "school"], object), len(places), p=[0.55, 0.3, 0.07, 0.08]
-    )
-    west_to_east = (centres(shapes) - CENTRE)[:, 0] / radius
-    deprivation = west_to_east + rng.normal(0, 0.5, districts)
-    deprivation = (deprivation - deprivation.mean()) / deprivation.std()
-    years = np.arange(len(CENSUS_YEARS))
-    deprivation = deprivation[:, None] + rng.normal(0, 0.05, (districts, 1)) * years
-    homes = np.bincount(district, floors * ~commercial, districts)
-    population = np.round((100 + 5.5 * homes)[:, None] * (1 + rng.normal(0.01, 0.015, (districts, 1))) ** years).astype(
-        int
-    )
-    renting = 1 / (1 + np.exp(0.5 - 0.3 * deprivation - rng.normal(0, 0.5, (districts, 1))))
-    names = rng.permutation(np.array([stem + ending for stem in _STEMS for ending in _ENDINGS], object))[:districts]
+    xy: np.ndarray
+    district: np.ndarray
+    heading: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Census:
+    population: np.ndarray
+    deprivation: np.ndarray
+    renting: np.ndarray
+
+
+def make_town(districts: int, rng: np.random.Generator) -> Town:
+    """A round town whose buildings are denser, taller and more often businesses near its three hubs."""
+    radius = 560 * np.sqrt(districts)  # about a square kilometre for each
+    shapes = _districts(districts, radius, rng)
+    hubs = CENTRE + radius * _HUBS
+    plots = _plots(shapes, radius, hubs, rng)
+
+    to_hub = _to_nearest(plots.xy, hubs)
+    commercial = rng.random(len(to_hub)) < 0.03 + 0.7 * np.exp(-((to_hub / 350) ** 2))
+    floors = 1 + rng.poisson(0.7 + 4 * np.exp(-to_hub / 600))
+    footprints = _footprints(plots, commercial, rng)
+
+    places = rng.choice(np.flatnonzero(commercial), _PLACES_IN_A_DISTRICT * districts, replace=False)
+    place_kinds = rng.choice(np.array(list(_PLACE_KINDS), object), len(places), p=list(_PLACE_KINDS.values()))
+
+    homes = np.bincount(plots.district, floors * ~commercial, districts)
+    census = _census(homes, (centres(shapes) - CENTRE)[:, 0] / radius, rng)
+    names = np.array([stem + ending for stem in _STEMS for ending in _ENDINGS], object)
     return Town(
-        radius, shapes, names, population, deprivation.round(2), renting.round(3),
-        addresses, district, footprints, floors, commercial, places, kinds, hubs, heading,
-    )  # fmt: skip
+        radius=radius,
+        districts=shapes,
+        names=rng.permutation(names)[:districts],
+        population=census.population,
+        deprivation=census.deprivation,
+        renting=census.renting,
+        addresses=plots.xy,
+        district_of_address=plots.district,
+        footprints=footprints,
+        floors=floors,
+        commercial=commercial,
+        places=places,
+        place_kinds=place_kinds,
+        hubs=hubs,
+        headings=plots.heading,
+    )
+
+
+def _to_nearest(xy: np.ndarray, hubs: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(xy[:, None] - hubs, axis=2).min(axis=1)
+
+
+def _footprints(plots: _Plots, commercial: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Rectangles along their street; a business is half as wide again. Points are complex numbers, to be turned."""
+    half_sides = rng.uniform(6, 11, (len(plots.xy), 1, 2)) * (1 + 0.5 * commercial)[:, None, None]
+    corners = (half_sides * [[-1, -1], [1, -1], [1, 1], [-1, 1]]) @ [1, 1j]
+    turned = corners * np.exp(1j * plots.heading)[:, None]
+    return shapely.polygons(np.round(plots.xy[:, None] + np.stack([turned.real, turned.imag], axis=-1), 2))
+
+
+def _census(homes: np.ndarray, eastness: np.ndarray, rng: np.random.Generator) -> _Census:
+    """Deprivation rises towards the east, and renting with it. Each district drifts from one census to the next."""
+    districts, steps = len(homes), np.arange(len(CENSUS_YEARS))
+    score = eastness + rng.normal(0, 0.5, districts)
+    first_deprivation = (score - score.mean()) / score.std()
+    deprivation = first_deprivation[:, None] + rng.normal(0, 0.05, (districts, 1)) * steps
+
+    growth = 1 + rng.normal(0.01, 0.015, (districts, 1))
+    population = (100 + 5.5 * homes)[:, None] * growth**steps
+
+    log_odds_of_owning = 0.5 - 0.3 * deprivation - rng.normal(0, 0.5, (districts, 1))
+    renting = 1 / (1 + np.exp(log_odds_of_owning))
+    return _Census(
+        population=population.round().astype(int), deprivation=deprivation.round(2), renting=renting.round(3)
+    )
 
 
 def _districts(size: int, radius: float, rng: np.random.Generator) -> np.ndarray:
     """Voronoi cells of a shaken sunflower spiral, smaller towards the centre, with winding borders."""
-    turn = np.arange(size) * np.pi * (3 - np.sqrt(5))
-    seeds = (
-        0.93
-        * radius
-        * ((np.arange(size) + 0.5) / size)[:, None] ** 0.58
-        * np.column_stack([np.cos(turn), np.sin(turn)])
-    )
+    turn = np.arange(size) * np.pi * _GOLDEN_ANGLE
+    outwards = ((np.arange(size) + 0.5) / size) ** 0.58  # a square root would give cells of one size
+    seeds = 0.93 * radius * outwards[:, None] * np.column_stack([np.cos(turn), np.sin(turn)])
     seeds += rng.normal(0, 130, seeds.shape)
+
     angle = np.linspace(0, 2 * np.pi, 90, endpoint=False)
-    distance = radius * (1.03 + sum(0.045 * np.sin(lobes * angle + rng.uniform(0, 6)) for lobes in (2, 3, 5)))
+    bulges = sum(0.045 * np.sin(lobes * angle + rng.uniform(0, 6)) for lobes in (2, 3, 5))
+    distance = radius * (1.03 + bulges)
     outline = shapely.Polygon(np.column_stack([distance * np.cos(angle), distance * np.sin(angle)]))
+
     cells = shapely.get_parts(shapely.voronoi_polygons(shapely.multipoints(seeds), extend_to=outline))
-    cells = shapely.intersection(cells[containing_polygon(seeds[:, 0], seeds[:, 1], cells)], outline)
-
-    def winding(xy: np.ndarray) -> np.ndarray:
-        return np.round(CENTRE + xy + 55 * np.sin(xy[:, ::-1] / 210) + 18 * np.sin(xy[:, ::-1] / 70 + 1), 2)
-
-    return shapely.transform(shapely.segmentize(cells, 60), winding)
+    in_order_of_seeds = cells[containing_polygon(seeds[:, 0], seeds[:, 1], cells)]
+    return shapely.transform(shapely.segmentize(shapely.intersection(in_order_of_seeds, outline), 60), _winding)
 
 
-def _addresses(
-    districts: np.ndarray, radius: float, hubs: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, ...]:
+def _winding(xy: np.ndarray) -> np.ndarray:
+    """Points moved to the town's place, with x waved by y and y by x."""
+    yx = xy[:, ::-1]
+    return np.round(CENTRE + xy + 55 * np.sin(yx / 210) + 18 * np.sin(yx / 70 + 1), 2)
+
+
+def _plots(districts: np.ndarray, radius: float, hubs: np.ndarray, rng: np.random.Generator) -> _Plots:
     """Rows of buildings along each district's own street grid, thinning out towards the edge of town."""
     along, across = np.meshgrid(*(np.arange(-SPAN_METRES, SPAN_METRES, step) for step in (PLOT_METRES, ROW_METRES)))
-    plots = (along + 1j * (across + 10 * (np.round(across / ROW_METRES) % 2))).ravel()
-    found = []
-    for index, (shape, middle) in enumerate(zip(districts, centres(districts))):
-        heading = rng.uniform(0, np.pi)
-        turned = plots * np.exp(1j * heading)
+    set_back = 10 * (np.round(across / ROW_METRES) % 2)  # every other row, so that two rows face one street
+    grid = (along + 1j * (across + set_back)).ravel()
+    points, headings = [], []
+    for shape, middle in zip(districts, centres(districts)):
+        headings.append(rng.uniform(0, np.pi))
+        turned = grid * np.exp(1j * headings[-1])
         xy = middle + np.column_stack([turned.real, turned.imag])
         xy = xy[shapely.contains_xy(shape.buffer(-20), xy[:, 0], xy[:, 1])]
-        to_hub = np.linalg.norm(xy[:, None] - hubs, axis=2).min(axis=1)
-        xy = xy[rng.random(len(xy)) < 0.3 + 0.6 * np.exp(-to_hub / (0.3 * radius))]
-        found.append((xy.round(2), np.full(len(xy), index), np.full(len(xy), heading)))
-    return tuple(map(np.concatenate, zip(*found)))
+        chance_of_a_building = 0.3 + 0.6 * np.exp(-_to_nearest(xy, hubs) / (0.3 * radius))
+        points.append(xy[rng.random(len(xy)) < chance_of_a_building].round(2))
+    district = np.repeat(np.arange(len(districts)), list(map(len, points)))
+    return _Plots(np.concatenate(points), district, np.array(headings)[district])
