@@ -153,6 +153,16 @@ def test_longitude_and_latitude_are_not_taken_for_the_projected_pair_beside_them
     assert imported(source, CRS="EPSG:32610").frame().geometry[0] == shapely.Point(-123.1, 49.26)
 
 
+def test_chosen_columns_and_a_date_format_overrule_the_guess(tmp_path):
+    source = write(tmp_path, in_csv="date,east,north,lon,lat\n01/02/2022,493055,5456457,-79.4,43.7\n")
+    assert "DATE_FORMAT" in refusal("importincidents", SOURCE=source)
+    inputs = {"SOURCE": source, "DATE_FORMAT": "%d/%m/%Y", "X_FIELD": "east", "CRS": "EPSG:32610"}
+    assert "or neither" in refusal("importincidents", **inputs)
+    assert "(Y_FIELD)" in refusal("importincidents", **inputs, Y_FIELD="up")
+    row = run("importincidents", "OUTPUT", **inputs, Y_FIELD="North").frame().iloc[0]
+    assert (row.date, row.geometry) == (datetime.date(2022, 2, 1), shapely.Point(493055, 5456457))
+
+
 def test_an_export_is_never_overwritten_and_a_result_is_never_imported_again(tmp_path):
     write(tmp_path, a_csv=f"date,lon,lat\n{ROWS}never,-79.4,43.7\n", b_csv="date,lon,lat\n2022-02-01,-79.4,43.7\n")
     before = (tmp_path / "b.csv").read_text()

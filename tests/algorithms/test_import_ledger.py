@@ -258,6 +258,21 @@ def test_a_workbooks_dates_and_times(tmp_path, held):
     assert list(imported(save(tmp_path, {"a.xlsx": held})).frame().date) == list(JANUARY.date)
 
 
+def test_a_sheet_of_notes_is_passed_over_and_a_sheet_of_totals_can_be_left_out(tmp_path):
+    notes = [["Exported from the records system"], ["As of", "2023-02-01"], ["By the analyst, on 2023-02-02"]]
+    outcome = imported(save(tmp_path, {"a.xlsx": workbook(cells(JANUARY), Notes=notes)}))
+    assert (outcome["USED"], '"a.xlsx: Notes"' in outcome.log) == (20, True)
+    totals = [["week", "total", "change"], *([f"2023-01-{day}", 5, 0] for day in (14, 21, 28))]
+    assert "such as !a.xlsx: Totals." in stop(save(tmp_path, {"a.xlsx": workbook(cells(JANUARY), Totals=totals)}))
+    assert imported(tmp_path, FILES="!a.xlsx: Totals")["USED"] == 20
+
+
+def test_a_guessed_report_date_that_cannot_be_read_does_not_stop_the_import(tmp_path):
+    save(tmp_path, {"a.csv": JANUARY.assign(reported="01/02/2023")})
+    assert "No field report_date was made" in imported(tmp_path).log
+    assert "two ways" in stop(tmp_path, REPORTED_FIELDS="reported")
+
+
 def test_a_file_that_shares_no_ground_with_the_others_is_named(tmp_path):
     def projected(table, scale):
         x, y = (table.longitude + 75.16) * 1e5 + 527_000, (table.latitude - 39.95) * 1e5 + 180_000

@@ -30,13 +30,17 @@ def incidents(rows, first="2023-01-01", days=28, seed=0, ids=0):
     )
 
 
-def workbook(rows, number_format=None, epoch=None):
+def workbook(rows, number_format=None, epoch=None, **other_sheets):
     book, content = openpyxl.Workbook(), io.BytesIO()
     book.epoch = epoch or book.epoch
     for row in rows:
         book.active.append(list(row))
     for cell in (cell for row in book.active for cell in row if number_format and cell.is_date):
         cell.number_format = number_format
+    for title, held in other_sheets.items():
+        sheet = book.create_sheet(title)
+        for row in held:
+            sheet.append(row)
     book.save(content)
     return content.getvalue()
 

@@ -16,9 +16,8 @@ class Level:
 
 def packed_levels(xy: np.ndarray, node_size: int) -> Iterator[Level]:
     """From the points up. The entries of each further level are the nodes of the one below; the last is one node."""
-    rounded = xy.astype(np.float32)
-    boxes = np.empty((len(xy), 4), np.float32)
-    boxes[:, 0::2], boxes[:, 1::2] = np.nextafter(rounded, -np.inf), np.nextafter(rounded, np.inf)
+    boxes = np.repeat(xy.astype(np.float32, copy=False), 2, axis=1)
+    np.nextafter(boxes, np.array([-np.inf, np.inf, -np.inf, np.inf], np.float32), out=boxes)  # to hold the exact point
     while True:
         order = _tiled(boxes[:, 0], boxes[:, 2], node_size)
         yield Level(boxes, order)

@@ -94,32 +94,31 @@ def _fill(package: sqlite3.Connection, layer: Layer, table: str, progress: Progr
 
 
 def _fill_index(package: sqlite3.Connection, tree: str, xy: np.ndarray) -> None:
-    """Write the nodes of SQLite's R-tree themselves, as GDAL does too. Packing is five times as fast as its way."""
-    rows = np.flatnonzero(~np.isnan(xy[:, 0]))
-    if not len(rows):
+    """Write the nodes of SQLite's R-tree themselves, as GDAL does too. GDAL's way of building it is far slower."""
+    located = ~np.isnan(xy[:, 0])
+    if not located.any():
         return
     nodes = f"{tree}_node"
     (node_bytes,) = package.execute(f"SELECT length(data) FROM {_quoted(nodes)}").fetchone()  # nosec B608
     node_size = (node_bytes - _NODE_HEADER.size) // _CELL.itemsize
     package.execute(f"DELETE FROM {_quoted(nodes)}")  # nosec B608
-    ids, next_number = rows + 1, _ROOT + 1
-    for depth, level in enumerate(packed_levels(xy[rows], node_size)):
-        cells = np.empty(len(ids), _CELL)
-        cells["id"], cells["box"] = ids[level.order], level.boxes[level.order]
-        held = [cells[start : start + node_size] for start in range(0, len(cells), node_size)]
-        is_root = len(held) == 1
-        numbers = np.array([_ROOT]) if is_root else next_number + np.arange(len(held))
-        blobs = [
-            (_NODE_HEADER.pack(depth * is_root, len(node)) + node.tobytes()).ljust(node_bytes, b"\0") for node in held
-        ]
-        _insert(package, nodes, ["nodeno", "data"], [numbers.tolist(), blobs])
-        holder = np.empty(len(ids), np.int64)
-        holder[level.order] = numbers[np.arange(len(ids)) // node_size]
+    ids, next_number = np.flatnonzero(located) + 1, _ROOT + 1
+    for depth, level in enumerate(packed_levels(xy.astype(np.float32)[located], node_size)):
+        is_root = len(ids) <= node_size
+        numbers = np.array([_ROOT]) if is_root else next_number + np.arange(-(-len(ids) // node_size))
+        holder = np.empty(len(ids), np.int32)
+        for number, start in zip(numbers.tolist(), range(0, len(ids), node_size)):
+            entries = level.order[start : start + node_size]
+            holder[entries] = number
+            cells = np.empty(len(entries), _CELL)
+            cells["id"], cells["box"] = ids[entries], level.boxes[entries]
+            node = _NODE_HEADER.pack(depth if is_root else 0, len(cells)) + cells.tobytes()
+            package.execute(f"INSERT INTO {_quoted(nodes)} VALUES (?, ?)", [number, node.ljust(node_bytes, b"\0")])  # nosec B608
         links, names = (f"{tree}_parent", ["nodeno", "parentnode"]) if depth else (f"{tree}_rowid", ["rowid", "nodeno"])
         for start in range(0, len(ids), _BATCH_ROWS):
             some = slice(start, start + _BATCH_ROWS)
             _insert(package, links, names, [ids[some].tolist(), holder[some].tolist()])
-        ids, next_number = numbers, next_number + len(held)
+        ids, next_number = numbers, next_number + len(numbers)
 
 
 def _insert(package: sqlite3.Connection, table: str, names: list[str], columns: list[list[Any]]) -> None:

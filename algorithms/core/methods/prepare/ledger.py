@@ -108,3 +108,8 @@ def _stretches(days: np.ndarray) -> str:
     """Days that lie within a month of each other make one stretch."""
     stretches = np.split(days, np.flatnonzero(np.diff(days) > np.timedelta64(31, "D")) + 1)
     return listed(" to ".join(dict.fromkeys(map(day_label, stretch[[0, -1]]))) for stretch in stretches)
+
+
+def leave_out(name: str) -> str:
+    """The cure for a file or a sheet that is no export. A comma would end the pattern, so ? stands for it."""
+    return f"leave it out with FILES, such as !{name.replace(',', '?')}"

@@ -31,11 +31,25 @@ class _Found:
     sheet: Sheet
 
 
+def _chosen_roles(request: Request) -> Roles:
+    if bool(request.x_field) != bool(request.y_field):
+        raise UserError("Give both the X column (X_FIELD) and the Y column (Y_FIELD), or neither.")
+    return Roles(
+        date=items_of(request.date_fields),
+        end=items_of(request.end_fields),
+        reported=items_of(request.reported_fields),
+        id=request.id_field,
+        x=request.x_field,
+        y=request.y_field,
+    )
+
+
 class Reading:
     """One import. It gathers what there is to say, which the ledger then keeps."""
 
     def __init__(self, run: Run, request: Request, outputs: Sequence[Path]) -> None:
         self.run, self.request, self.outputs = run, request, outputs
+        self.chosen = _chosen_roles(request)
         self.notes: list[str] = []
         self.warnings: list[str] = []
 
@@ -54,7 +68,7 @@ class Reading:
             date_format=request.date_format, zone=request.time_zone, longitude=longitude_at(self.run, some, crs)
         )
         rules = ImportRules(
-            id_field=request.id_field, dates=dates, in_degrees=crs.isGeographic(), metres_per_unit=metres_per_unit(crs)
+            chosen=self.chosen, dates=dates, in_degrees=crs.isGeographic(), metres_per_unit=metres_per_unit(crs)
         )
         imported = import_incidents(exports, rules, part(progress, 0.6, 1))
         ledger = imported.ledger
@@ -114,18 +128,10 @@ class Reading:
     def _exports(self, found: list[_Found]) -> tuple[list[Layout], list[_Found]]:
         """The tables that hold incidents, each with its columns' roles and with where it was found."""
         request = self.request
-        if bool(request.x_field) != bool(request.y_field):
-            raise UserError("Give both the X column (X_FIELD) and the Y column (Y_FIELD), or neither.")
-        chosen = Roles(
-            date=items_of(request.date_fields),
-            end=items_of(request.end_fields),
-            reported=items_of(request.reported_fields),
-            id=request.id_field,
-            x=request.x_field,
-            y=request.y_field,
-        )
         tables = [each.sheet.table for each in found]
-        tables_sorted = sort_tables(tables, ColumnChoices(roles=chosen, same=request.same), usual_offences().recognise)
+        tables_sorted = sort_tables(
+            tables, ColumnChoices(roles=self.chosen, same=request.same), usual_offences().recognise
+        )
         self.notes += tables_sorted.notes
         self.warnings += tables_sorted.warnings
         if tables_sorted.others:

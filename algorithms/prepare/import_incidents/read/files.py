@@ -5,13 +5,14 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path, PurePath
 from typing import IO
 
 from ....core.errors import UserError
+from ....core.methods.prepare.ledger import leave_out
 
 _NO_EXPORTS = (
     ".pdf .doc .docx .odt .rtf .md .htm .html .ppt .pptx .png .jpg .jpeg .gif .svg .tif .tiff .wld .qgz .qgs .qgs~ "
@@ -31,6 +32,7 @@ class File:
     on_disk: Path  # itself, or the zip that holds it
     gdal_path: str
     open: Opener
+    unwanted: Sequence[str] = ()  # the patterns of what to leave out
 
     @property
     def suffix(self) -> str:
@@ -46,9 +48,14 @@ class File:
             yield gzip.GzipFile(fileobj=raw) if self.name.lower().endswith(".gz") else raw  # type: ignore[misc]
 
     def unreadable(self, cause: str, cure: str = "Get it again") -> UserError:
-        return UserError(
-            f'"{self.name}" {cause}. {cure}, or leave it out with FILES, such as !{PurePath(self.name).name}.'
-        )
+        return UserError(f'"{self.name}" {cause}. {cure}, or {leave_out(self.name)}.')
+
+    def parts(self, titles: Sequence[str]) -> dict[str, "File"]:
+        """By title, its sheets or layers that FILES does not leave out, each under a name of its own."""
+        if len(titles) == 1:
+            return {titles[0]: self}
+        named = {title: replace(self, name=f"{self.name}: {title}") for title in titles}
+        return {title: part for title, part in named.items() if not matches(part.name, self.unwanted)}
 
 
 def paths_in(source: Path) -> dict[str, Path]:
@@ -91,7 +98,7 @@ def _unzipped(files: Sequence[File], patterns: Sequence[str], *, depth: int, in_
             members = _members(file, f"{file.name}/" if in_folder or depth else "")
             yield from _unzipped(members, within, depth=depth + 1, in_folder=in_folder)
         elif matches(file.name, wanted):
-            yield file
+            yield replace(file, unwanted=unwanted)
 
 
 def matches(name: str, patterns: Sequence[str]) -> bool:

@@ -63,7 +63,7 @@ def sheets_of(file: File, encoding: str, progress: Progress, *, skip_ours: bool)
         raise file.unreadable(f"is damaged or cut off ({getattr(error, 'strerror', '') or error})") from None
 
 
-def _grid(file: File, name: str, rows: list[list[str]]) -> Sheet:
+def _grid(file: File, rows: list[list[str]]) -> Sheet:
     """A sheet's cells, from its header down."""
     first = next((at for at, row in enumerate(rows) if any(row)), len(rows))
     rows = rows[first:]
@@ -76,11 +76,11 @@ def _grid(file: File, name: str, rows: list[list[str]]) -> Sheet:
     if (header := header_row(rows)) is None:
         if has_dated_lines([" ".join(row) for row in filled]):
             raise file.unreadable("has a sheet with no header", "Put the columns' names in its first row")
-        return Sheet(Table(name, {}))
+        return Sheet(Table(file.name, {}))
     columns = list(zip_longest(*rows[header:], fillvalue=""))
     names = unique_names(column[0] for column in columns)
     named = {title: text_column(_without_midnights(column[1:])) for title, column in zip(names, columns) if any(column)}
-    return Sheet(Table(name, named), titles=rows[:header])
+    return Sheet(Table(file.name, named), titles=rows[:header])
 
 
 def _without_midnights(cells: Sequence[str]) -> Sequence[str]:
@@ -105,11 +105,7 @@ def _workbook(file: File, progress: Progress) -> list[Sheet]:
         except Exception:  # openpyxl raises whatever its zip and XML readers do
             cause = "is damaged, has a password, or is no workbook"
             raise file.unreadable(cause, "Save it again from your spreadsheet, with no password") from None
-    return [_grid(file, _part_name(file, title, len(grids)), rows) for title, rows in grids.items()]
-
-
-def _part_name(file: File, part: str, parts: int) -> str:
-    return file.name if parts == 1 else f"{file.name}: {part}"
+    return [_grid(part, grids[title]) for title, part in file.parts(list(grids)).items()]
 
 
 def _cancellable(rows: Any, progress: Progress) -> Iterator[Any]:
@@ -184,12 +180,11 @@ def _layers(file: File, encoding: str, progress: Progress, *, skip_ours: bool) -
             layers = [layer for layer in layers if layer.GetName() != "layer_styles"]
             is_briefing = any(layer.GetMetadataItem("DESCRIPTION") == BUNDLE_MARK for layer in layers)
             sheets = []
-            for layer in layers:
-                name = _part_name(file, layer.GetName(), len(layers))
-                if skip_ours and file.suffix == ".gpkg" and (is_briefing or is_ours(dataset, layer.GetName())):
-                    sheets.append(Sheet(Table(name, {}), is_ours=True))
+            for title, part in file.parts([layer.GetName() for layer in layers]).items():
+                if skip_ours and file.suffix == ".gpkg" and (is_briefing or is_ours(dataset, title)):
+                    sheets.append(Sheet(Table(part.name, {}), is_ours=True))
                 else:
-                    sheets.append(_layer(file, name, layer, progress))
+                    sheets.append(_layer(part, file.suffix, dataset.GetLayerByName(title), progress))
             return sheets
     except RuntimeError as error:
         cause = re.sub(r"[`']?(/|[A-Z]:\\)\S*[/\\]", "", str(error).strip().partition("\n")[0]).partition(" Set ")[0]
@@ -199,26 +194,26 @@ def _layers(file: File, encoding: str, progress: Progress, *, skip_ours: bool) -
         ) from None
 
 
-def _layer(file: File, name: str, layer: ogr.Layer, progress: Progress) -> Sheet:
+def _layer(file: File, suffix: str, layer: ogr.Layer, progress: Progress) -> Sheet:
     kinds = [field.GetType() for field in layer.schema]
     rows, shapes = [], []
     for feature in _cancellable(layer, progress):
         rows.append([_field_text(feature, at, kind) for at, kind in enumerate(kinds)])
         shape = feature.GetGeometryRef()
         shapes.append(None if shape is None else bytes(shape.ExportToIsoWkb(ogr.wkbNDR)))
-    if len(rows) < layer.GetFeatureCount() and file.suffix != ".shp":  # a shapefile counts its deleted rows too
+    if len(rows) < layer.GetFeatureCount() and suffix != ".shp":  # a shapefile counts its deleted rows too
         raise file.unreadable(f"is damaged: only {len(rows):,} of its {layer.GetFeatureCount():,} rows can be read")
-    if file.suffix in (".ods", ".xls"):
-        return _grid(file, name, rows)
-    if file.suffix == ".shp" and not kinds:
+    if suffix in (".ods", ".xls"):
+        return _grid(file, rows)
+    if suffix == ".shp" and not kinds:
         raise file.unreadable("lacks its .dbf, which holds the dates")
     if any(not cell.isascii() and re.search("[\udc80-\udcff]", cell) for row in rows for cell in row):
         raise UserError(f'"{file.name}" is not in the encoding UTF-8. Give its own as ENCODING, such as windows-1252.')
     names = unique_names(field.GetName() for field in layer.schema)
     columns = {title: text_column(cells) for title, cells in zip(names, zip(*rows))}
     if not any(shapes):
-        return Sheet(Table(name, columns))
-    return Sheet(Table(name, columns, wkb.points(shapes)), _crs(layer.GetSpatialRef()))
+        return Sheet(Table(file.name, columns))
+    return Sheet(Table(file.name, columns, wkb.points(shapes)), _crs(layer.GetSpatialRef()))
 
 
 def _crs(reference: Any) -> Crs:

@@ -11,10 +11,10 @@ from ....records.account import Account
 from ....records.dates import days_present
 from ....records.roles import Roles
 from ....time.periods import Periods, coarser, period_numbers
-from ..ledger import STRAY, UNDATED, Balance, Ledger
+from ..ledger import STRAY, UNDATED, Balance, Ledger, leave_out
 from .columns import Column, joined, texts
 from .ground import check_common_ground, without_far_points, without_faults
-from .layouts import Layout, leave_out
+from .layouts import Layout
 from .overlaps import Stack, reject_repeated, reject_replaced
 from .times import DateRules, Moments, read_moments
 
@@ -36,7 +36,7 @@ class Export:
 class ImportRules:
     """How the exports are read and joined."""
 
-    id_field: str = ""  # as the user chose it; otherwise the guessed one is tried
+    chosen: Roles = field(default_factory=Roles)  # by the user, whose choices are trusted more than a guess
     dates: DateRules = field(default_factory=DateRules)
     in_degrees: bool = True
     metres_per_unit: float = 111_319.5
@@ -75,7 +75,7 @@ def import_incidents(
     exports : sequence of Export
         The tables that `sort_tables` takes for exports, each with its points.
     rules : ImportRules, optional
-        The id column, the way to read dates, and the unit of the points.
+        The columns that the user chose, the way to read dates, and the unit of the points.
     progress : callable, optional
         Called with the share done.
 
@@ -87,7 +87,7 @@ def import_incidents(
     rules, layouts = rules or ImportRules(), [export.layout for export in exports]
     sizes = [len(layout.table) for layout in layouts]
     file = np.repeat(np.arange(len(exports), dtype=np.int32), sizes)
-    moments = _all_moments(layouts, rules.dates)
+    moments = _all_moments(layouts, rules)
     dates = moments["date"].dates
     progress(0.4)
 
@@ -100,8 +100,15 @@ def import_incidents(
     names = dict.fromkeys(name for layout in layouts for name in layout.table.columns)
     columns = {name: joined([each.table.columns.get(name, len(each.table)) for each in layouts]) for name in names}
     xy = without_faults(np.concatenate([export.xy for export in exports]), in_degrees=rules.in_degrees)
-    metres = xy * rules.metres_per_unit
-    stack = Stack(exports=layouts, columns=columns, file=file, times=dates.times, metres=metres, dated=account.used)
+    stack = Stack(
+        exports=layouts,
+        columns=columns,
+        file=file,
+        times=dates.times,
+        xy=xy,
+        metres_per_unit=rules.metres_per_unit,
+        dated=account.used,
+    )
     warnings = _reject_overlaps(stack, account, rules)
     xy = without_far_points(xy, rules.metres_per_unit)
     progress(0.8)
@@ -132,11 +139,20 @@ def import_incidents(
     )
 
 
-def _all_moments(layouts: Sequence[Layout], rules: DateRules) -> dict[str, Moments]:
-    start = known(read_moments(layouts, "date", rules))
-    as_the_start = replace(rules, zone=rules.zone or start.dates.zone)
-    others = {role: read_moments(layouts, role, as_the_start) for role in ("end", "reported")}
-    return {"date": start} | {role: moments for role, moments in others.items() if moments is not None}
+def _all_moments(layouts: Sequence[Layout], rules: ImportRules) -> dict[str, Moments]:
+    """An end or report date that was only guessed, and cannot be read, does not stop the import."""
+    start = known(read_moments(layouts, "date", rules.dates))
+    as_the_start = replace(rules.dates, zone=rules.dates.zone or start.dates.zone)
+    found = {"date": start}
+    for role in ("end", "reported"):
+        try:
+            if (moments := read_moments(layouts, role, as_the_start)) is not None:
+                found[role] = moments
+        except UserError as error:
+            if rules.chosen.columns(role):
+                raise
+            start.warnings.append(f"No field {DATE_FIELDS[role]} was made. {error}")
+    return found
 
 
 def _require_dates(layouts: Sequence[Layout], read: Sequence[np.ndarray]) -> None:
@@ -158,14 +174,14 @@ def _reject_overlaps(stack: Stack, account: Account, rules: ImportRules) -> list
     if len(stack.exports) > 1:
         warnings += check_common_ground(
             [layout.table.name for layout in stack.exports],
-            [stack.metres[rows] for rows in stack.rows_of],
+            [stack.metres(rows) for rows in stack.rows_of],
             [stack.times[rows] for rows in stack.rows_of],
         )
     id_field = next((layout.roles.id for layout in stack.exports if layout.roles.id), "")
     if id_field:
-        is_guess = not rules.id_field
+        is_guess = not rules.chosen.id
         warnings += reject_replaced(stack, account, id_field, is_guess=is_guess, date_format=rules.dates.date_format)
-    return warnings + reject_repeated(stack, account, id_field if rules.id_field else "")
+    return warnings + reject_repeated(stack, account, id_field if rules.chosen.id else "")
 
 
 def _in_order_of_time(stack: Stack, kept: np.ndarray) -> np.ndarray:

@@ -22,7 +22,11 @@ def written_points(export: Layout) -> np.ndarray:
     """Each row's x and y in the export's own CRS, with NaN for none."""
     table, roles = export.table, export.roles
     if roles.x:
-        return np.column_stack([numbers(_readable(table.columns[at]), at, lenient=True) for at in (roles.x, roles.y)])
+        try:
+            axes = [numbers(_readable(table.columns[name]), name, lenient=True) for name in (roles.x, roles.y)]
+        except UserError as error:
+            raise UserError(f'The coordinates in "{table.name}" cannot be read. {error}') from None
+        return np.column_stack(axes)
     if roles.point:
         return _pairs(table.columns[roles.point])
     return np.full((len(table), 2), np.nan) if table.points is None else table.points
@@ -51,7 +55,8 @@ def without_faults(xy: np.ndarray, *, in_degrees: bool) -> np.ndarray:
 
 def without_far_points(xy: np.ndarray, metres_per_unit: float) -> np.ndarray:
     """With NaN for the bad geocodes that lie far from all the rest."""
-    return np.where(far_points(xy[:, 0], xy[:, 1], metres_per_unit)[:, None], np.nan, xy)
+    far = far_points(xy[:, 0], xy[:, 1], metres_per_unit)
+    return np.where(far[:, None], np.nan, xy) if far.any() else xy
 
 
 def check_common_ground(names: Sequence[str], metres: Sequence[np.ndarray], times: Sequence[np.ndarray]) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 HEAD_ROWS = 50  # no title is longer
 _VALUE = re.compile(r"(?i)(?=.{5})[-+(]?\d[\d\s.,:/tz+-]*([ap]m)?\)?")  # a date, a time or a coordinate
 _DATE = re.compile(r"(?i)\d{1,4}[-/.](\d\d?|[a-z]{3})[-/.]\d{2,4}|\d{4}-\d\d|(19|20)\d\d[01]\d[0-3]\d")
-_FEWEST_DATED_LINES = 3  # a read-me may give a date or two
+FEWEST_DATED_LINES = 3  # a read-me may give a date or two
 
 
 def header_row(rows: Sequence[Sequence[str]]) -> int | None:
@@ -24,10 +24,9 @@ def header_row(rows: Sequence[Sequence[str]]) -> int | None:
 
 
 def has_dated_lines(lines: Sequence[str]) -> bool:
-    """Whether text that is no table may hold incidents all the same."""
-    written = [line for line in lines if line.strip()]
-    dated = sum(bool(_DATE.search(line)) for line in written)
-    return dated >= _FEWEST_DATED_LINES or 2 * dated > len(written)
+    """Whether text that is no table may hold incidents all the same: it has several dates, or one with coordinates."""
+    dated = [line for line in lines if _DATE.search(line)]
+    return len(dated) >= FEWEST_DATED_LINES or any(len(re.findall(r"\d\.\d{4}", line)) > 1 for line in dated)
 
 
 def separator_of(lines: Sequence[str]) -> str:

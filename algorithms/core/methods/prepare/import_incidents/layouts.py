@@ -8,7 +8,9 @@ from itertools import combinations
 from ....errors import UserError, quoted
 from ....records.headers import date_columns
 from ....records.roles import Roles, guess_roles
+from ..ledger import leave_out
 from .columns import UNNAMED, Column, Table, column_key
+from .header import FEWEST_DATED_LINES
 
 _DATE = re.compile(r"\b(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])(\d\d?|[A-Za-z]{3})\3\d{2,4})(?!\d)")
 _PARAMETERS = {
@@ -49,12 +51,6 @@ class Sorted:
     others: list[str]  # the names of tables that plainly hold no incidents
     notes: list[str]
     warnings: list[str]
-
-
-def leave_out(name: str) -> str:
-    """The cure for a file that is no export."""
-    file = name.partition(": ")[0].rpartition("/")[2]
-    return f"leave it out with FILES, such as !{file}"
 
 
 def sort_tables(tables: Sequence[Table], choices: ColumnChoices, is_offence: Callable[[str], object]) -> Sorted:
@@ -131,7 +127,8 @@ def _in_line(layout: Layout, main: Layout, chosen: Roles) -> Layout | None:
     if not roles.date and _found(table, main.roles.date):
         roles = replace(roles, date=main.roles.date)
     if not roles.date:
-        has_dates = any(_DATE.search(text) for values in table.sample.values() for text in values[:20])
+        rows = list(zip(*table.sample.values()))
+        has_dates = sum(any(map(_DATE.search, row)) for row in rows) >= FEWEST_DATED_LINES
         is_boundaries = table.points is not None and not is_akin
         if roles.x or roles.point or (is_akin and len(shared) > 1) or (has_dates and not is_boundaries):
             raise _lacks(table, "the date (DATE_FIELDS)", main.roles.date)

@@ -37,8 +37,13 @@ class Stack:
     columns: Mapping[str, Column]
     file: np.ndarray  # each row's export
     times: np.ndarray
-    metres: np.ndarray  # x and y; NaN for no location
+    xy: np.ndarray  # NaN for no location
+    metres_per_unit: float
     dated: np.ndarray  # which rows have a usable date
+
+    def metres(self, rows: np.ndarray) -> np.ndarray:
+        """Their x and y, near enough in metres to tell a few from many."""
+        return self.xy[rows] * self.metres_per_unit
 
     @cached_property
     def rows_of(self) -> list[np.ndarray]:
@@ -147,16 +152,28 @@ def reject_repeated(stack: Stack, account: Account, id_field: str) -> list[str]:
     comparison, used, warnings = _Comparison(stack, account.used, id_field), account.used, []
     for newer, older in comparison.pairs():
         new, old = (rows[used[rows]] for rows in (comparison.rows_of[newer], comparison.rows_of[older]))
-        new, old = (
-            new[np.isin(comparison.day[new], comparison.day[old])],
-            old[np.isin(comparison.day[old], comparison.day[new])],
-        )
+        new = new[np.isin(comparison.day[new], comparison.day[old])]
+        old = old[np.isin(comparison.day[old], comparison.day[new])]
         if len(old):
-            repeated, warning = comparison.repeats(new, old)
-            used[repeated] = False
-            warnings += [warning] if warning else []
+            repeats = comparison.repeats(new, old)
+            used[repeats.rows] = False
+            warnings += [repeats.warning] if repeats.warning else []
     account.reject(~used, REPEATED)
     return warnings[:_MOST_WARNINGS]
+
+
+@dataclass(frozen=True)
+class _Pairs:
+    """The positions of a newer file's rows, and of the older file's that go with them."""
+
+    new: np.ndarray
+    old: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Repeats:
+    rows: np.ndarray
+    warning: str = ""  # of rows that look like repeats too, and were kept
 
 
 class _Comparison:
@@ -180,40 +197,45 @@ class _Comparison:
             others = self.shared_days["file"][self.shared_days["day"].isin(its_days)].unique().tolist()
             yield from ((newer, older) for older in others if newness[older] < newness[newer])
 
-    def repeats(self, new: np.ndarray, old: np.ndarray) -> tuple[np.ndarray, str]:
-        """Which of an older file's rows are among a newer one's, and a warning if others look so."""
+    def repeats(self, new: np.ndarray, old: np.ndarray) -> _Repeats:
+        """Which of an older file's rows are among a newer one's. Both are given on their common days only."""
         stack, files = self.stack, [int(self.stack.file[rows[0]]) for rows in (new, old)]
         newer, older = map(self.compared_columns, files)
-        names = [name for name in newer if name in older]
-        grain = max(stack.grains[file] for file in files)
         rows = np.concatenate([new, old])
-        time = stack.times[rows].astype(np.int64) // grain
-        place = np.nan_to_num(stack.metres[rows]).round(2).T
-        values = [self.values(name, rows) for name in names]
-
+        grain = max(stack.grains[file] for file in files)
+        time, xy = stack.times[rows].astype(np.int64) // grain, stack.metres(rows)
+        place, located = np.nan_to_num(xy).round(2).T, ~np.isnan(xy[:, 0])
+        values = {name: self.values(name, rows) for name in newer if name in older}
         is_new, is_free = np.arange(len(rows)) < len(new), np.ones(len(rows), bool)
-        _, same = _match([time, *place, *values], is_new, is_free)
+
+        exact = _match([time, *place, *values.values()], is_new, is_free)
+        is_free[exact.new] = is_free[exact.old] = False
+
         # One copy may have rounded coordinates, or none yet.
-        ours, theirs = _match([time, *values], is_new, is_free)
-        apart = np.hypot(*(stack.metres[rows[ours]] - stack.metres[rows[theirs]]).T)
-        is_near = (apart <= _SAME_PLACE_METRES) | (np.isnan(apart) & (grain < _DAY) & bool(names))
-        is_free[ours[~is_near]] = is_free[theirs[~is_near]] = True
-        near = theirs[is_near]
+        alike = _match([time, *values.values()], is_new, is_free)
+        apart = np.hypot(*(xy[alike.new] - xy[alike.old]).T)
+        is_near = (apart <= _SAME_PLACE_METRES) | (np.isnan(apart) & (grain < _DAY) & bool(values))
+        is_free[alike.new[is_near]] = is_free[alike.old[is_near]] = False
 
         enough = _MOSTLY * min(len(new), len(old))
-        if len(same) + len(near) >= enough:
-            same = np.concatenate([same, near])
-        elif set(newer) != set(older):  # a column that one lacks may tell the rows apart, unless they are exact
-            same = same[~np.isnan(stack.metres[rows[same], 0]) & (grain < _DAY)]
-        ours, theirs = _match([time, *place], is_new, is_free & ~np.isnan(stack.metres[rows, 0]))
-        if not len(ours) or (len(same) + len(ours) < enough) or (grain == _DAY and len(ours) < enough):
-            return rows[same], ""
-        differing = [name for name, column in zip(names, values) if (column[ours] != column[theirs]).any()]
-        return rows[same], (
+        if len(exact.old) + is_near.sum() >= enough:  # the files plainly overlap
+            same = np.concatenate([exact.old, alike.old[is_near]])
+        elif set(newer) == set(older):
+            same = exact.old
+        else:  # a column that one lacks may tell the rows apart, unless their time and place leave no doubt
+            same = exact.old[located[exact.old] & (grain < _DAY)]
+
+        doubtful = _match([time, *place], is_new, is_free & located)
+        evidence = len(doubtful.old) + (len(same) if grain < _DAY else 0)
+        if not len(doubtful.old) or evidence < enough:
+            return _Repeats(rows[same])
+        differing = [name for name, column in values.items() if (column[doubtful.new] != column[doubtful.old]).any()]
+        warning = (
             f"Rows of {quoted(stack.exports[file].table.name for file in files)} have the same time and place, but "
-            f"differ in {listed(differing)}, so both count: {len(ours):,} of each. If they are the same incidents, "
-            "give their id (ID_FIELD), or leave one file out with FILES."
+            f"differ in {listed(differing)}, so both count: {len(doubtful.old):,} of each. If they are the same "
+            "incidents, give their id (ID_FIELD), or leave one file out with FILES."
         )
+        return _Repeats(rows[same], warning)
 
     def compared_columns(self, file: int) -> list[str]:
         """Not the times and places, which are compared as read, nor what each export makes anew."""
@@ -258,11 +280,8 @@ def _meaning(text: str) -> str | float:
     return clock[1] if (clock := _CLOCK.fullmatch(text)) else text
 
 
-def _match(keys: Sequence[np.ndarray], is_new: np.ndarray, is_free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pair free rows of the two files that agree in all the keys, one to one, and mark them as no longer free.
-
-    Returns the positions of the newer file's rows, and of the older's.
-    """
+def _match(keys: Sequence[np.ndarray], is_new: np.ndarray, is_free: np.ndarray) -> _Pairs:
+    """Pair the free rows of two files that agree in all the keys, one to one."""
     content = np.zeros(len(is_new), np.uint64)
     for key in keys:
         content = pd.util.hash_array(content) ^ pd.util.hash_array(key + 0)  # adding 0 makes -0.0 equal 0.0
@@ -272,6 +291,4 @@ def _match(keys: Sequence[np.ndarray], is_new: np.ndarray, is_free: np.ndarray) 
     nth = np.arange(len(theirs)) - np.searchsorted(content[theirs], content[theirs])
     partner = np.searchsorted(content[ours], content[theirs]) + nth
     has_partner = partner < np.searchsorted(content[ours], content[theirs], side="right")
-    ours, theirs = ours[partner[has_partner]], theirs[has_partner]
-    is_free[ours] = is_free[theirs] = False
-    return ours, theirs
+    return _Pairs(ours[partner[has_partner]], theirs[has_partner])
