@@ -11,7 +11,7 @@ import shapely
 
 from support.change import in_style, with_silent_areas
 from support.layers import count_inputs, make_layer, points, squares
-from support.running import run
+from support.running import TEMPORARY, run
 from support.scatter import days_from, scatter
 from support.shapes import SOUTH, WEST
 from support.usual import usual_inputs
@@ -159,7 +159,7 @@ def test_areas_that_cover_part_of_the_city_lead_with_their_own_figures(town):
     )
 
 
-@pytest.mark.parametrize("tool", ["compstat", "compareperiods"])
+@pytest.mark.parametrize("tool", ["compstat", "compareperiods", "briefing"])
 @pytest.mark.parametrize(("homes", "named"), [(1, False), (5, True)])
 def test_a_sensitive_offence_is_named_beside_a_cell_only_as_a_series(tool, homes, named, tmp_path):
     rng = np.random.default_rng(0)
@@ -169,7 +169,8 @@ def test_a_sensitive_offence_is_named_beside_a_cell_only_as_a_series(tool, homes
     kinds = [*rng.choice(["Theft", "Rape"], 3000, p=[0.98, 0.02]).tolist(), *["Rape"] * 15]
     inputs = {"INCIDENTS": points(x, y, date=days, kind=kinds), "DATE_FIELD": "date", "CATEGORY_FIELD": "kind"}
     workbook = {"WORKBOOK": tmp_path / "sheet.xlsx"} if tool == "compstat" else {}
-    result = run(tool, "OUTPUT", "STATISTICS", **inputs, CELL_SIZE=1000, **workbook)
+    own = {"PARTS": "compstat"} if tool == "briefing" else {"OUTPUT": TEMPORARY, "CELL_SIZE": 1000}
+    result = run(tool, "STATISTICS", **inputs, **own, **workbook)
     sections = [result.statistics["findings"], *result.statistics["parts"].values()]
     tables = [table["columns"] for section in sections for table in section["tables"]]
     lines = [str(row) for table in tables for row in zip(*table.values())] + re.split(r"\. |; ", result.finding)

@@ -37,7 +37,10 @@ class Compstat(Algorithm):
         from .read import read_sheet
 
         read = read_sheet(run)
-        named = layers.NamedSheet(compstat(read.ledger, read.offences, run.progress), read.names, read.incidents)
+        sheet = compstat(read.ledger, read.offences, run.progress)
+        if read.names.nameable_in:
+            sheet = sheet.withholding(read.names.nameable_in)
+        named = layers.NamedSheet(sheet, read.names, read.incidents)
         return Result(
             lambda: report.findings(named),
             {

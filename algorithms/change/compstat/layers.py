@@ -9,7 +9,7 @@ import numpy as np
 
 from ....ui.styles import CLEAR, COLD, HOT, categories, graduated
 from ...core.errors import known
-from ...core.methods.change.compstat import CITY, TOTAL, Movement, Sheet
+from ...core.methods.change.compstat import CITY, TOTAL, Sheet
 from ...core.methods.change.sheet_window import YEAR_TO_DATE, Window
 from ...layers.areas import Areas
 from ...layers.incidents import IncidentRows
@@ -50,20 +50,6 @@ class NamedSheet:
         if self.areas is None or not self.areas.has_shapes:
             return None
         return np.concatenate([[None], self.areas.shapes, [None]])[rows]
-
-    def movements(self, sign: int, row: int | None = None) -> list[Movement]:
-        """The sheet's, without those that would set a sensitive offence beside a cell of a grid."""
-        return [movement for movement in self.sheet.movements(sign, row) if self._may_be_told(movement)]
-
-    def _may_be_told(self, movement: Movement) -> bool:
-        if not self._nameable or movement.row == CITY or movement.column == TOTAL:
-            return True
-        return bool(self._nameable[movement.window.name][movement.row - 1, movement.column - 1])
-
-    @cached_property
-    def _nameable(self) -> dict[str, np.ndarray]:
-        nameable_in = self.names.nameable_in
-        return {window.name: nameable_in(window.periods) for window in self.sheet.windows} if nameable_in else {}
 
 
 def table(named: NamedSheet) -> Layer:
@@ -147,7 +133,7 @@ def by_area(named: NamedSheet) -> Layer:
 def _moved(named: NamedSheet, sign: int) -> np.ndarray:
     """For each area: `robbery (28 days); theft (7 days)`."""
     moved: list[list[str]] = [[] for _ in range(len(known(named.areas)))]
-    for movement in named.movements(sign):
+    for movement in named.sheet.movements(sign):
         if movement.row != CITY:
             moved[movement.row - 1].append(f"{named.names.categories[movement.column]} ({movement.window.name})")
     return np.array(["; ".join(changes) for changes in moved], object)

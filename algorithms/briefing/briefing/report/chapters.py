@@ -8,7 +8,7 @@ from .....ui.findings import Findings, Table
 from ..layers import SECTIONS, Gathered, Listed
 from .first_page import cadence
 
-_CLOSE_UPS, _CASES = 6, 12  # the most alerts that are drawn close up, and cases that each lists
+_CLOSE_UPS, _CASES = 6, 20  # the most alerts that are drawn close up, and cases that each lists
 _BESIDE_ALERTS = (
     "Alerts also look at single offences and shorter spells, so they can find a rise that does not show here."
 )
@@ -26,8 +26,11 @@ def chapters(gathered: Gathered) -> dict[str, Findings]:
             found[section.heading] = Findings(
                 excerpt.sentences, charts, excerpt.tables, numbers=numbers, chapter=chapter
             )
+    heading = SECTIONS["alerts"].heading
+    if ended := gathered.ended_alerts.items:
+        follow_ups = " ".join(item.sentence for item in ended)
+        found[heading] = replace(found[heading], sentences=[*found[heading].sentences, follow_ups])
     if alerts := gathered.alerts.within(None):
-        heading = SECTIONS["alerts"].heading
         charts, cases = close_ups(gathered.alerts, alerts), case_lists(gathered.alerts, alerts)
         found[heading] = replace(found[heading], charts=charts, tables=[*found[heading].tables, *cases])
         if "hot places" in gathered.parts:

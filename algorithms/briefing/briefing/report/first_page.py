@@ -123,11 +123,14 @@ def _alerts(gathered: Gathered, agenda: Agenda, area: int | None) -> list[str]:
         lines.append(f"{gathered.alerts.number(at)} {status}. {news} {alert.advice}".strip())
     if agenda.more_alerts:
         lines.append(f"{count(agenda.more_alerts, 'lesser alert')} on the next pages.")
+    part = gathered.parts["alerts"]
+    if area is None and (withheld := part.result.found.withheld):
+        lines.append(f"Not shown: {count(withheld, 'cluster')} that could point to one household.")
     if not lines:
         # With the newest rows not yet on the map, "none" would claim too much.
-        lines.append("The newest days could not be checked." if gathered.parts["alerts"].opening else "None.")
+        lines.append("The newest days could not be checked." if part.opening else "None.")
     if ended := [gathered.ended_alerts.items[at].place for at in gathered.ended_alerts.within(area)]:
-        lines.append(f"Quiet since last {cadence(gathered)}'s alert: {listed(ended, _ENDED_ALERTS, '; ')}.")
+        lines.append(f"Over since last {cadence(gathered)}: {listed(ended, _ENDED_ALERTS, '; ')}.")
     return lines
 
 
@@ -161,6 +164,9 @@ def _cautions(gathered: Gathered, agenda: Agenda) -> list[str]:
         lines += words.gaps_in_the_figures(named) if agenda.row == CITY else []
         if sheet.main.comparison and sheet.main.comparison.drastic and not named.names.filtered:
             lines.append("A change this large often means missing records. Check the data.")
+    alerts = gathered.parts.get("alerts")
+    if alerts and agenda.row == CITY and alerts.result.found.new_ground:
+        lines.append("Some ground has only just joined the records, and raises no alert yet. The alerts say where.")
     plan = gathered.parts.get("patrol plan")
     if plan and agenda.places and not plan.result.found.beats_chance:
         lines.append("With so few incidents, the patrol plan may do no better than chance.")

@@ -26,7 +26,7 @@ _PRIVATE_CELLS = (
 
 def findings(named: NamedSheet) -> Findings:
     sheet, areas = named.sheet.headline, named.areas
-    rises, falls = named.movements(1), named.movements(-1)
+    rises, falls = named.sheet.movements(1), named.sheet.movements(-1)
     sentences = [words.total(named, sheet.main), *words.cautions(named)]
     if others := [words.total(named, window) for window in sheet.windows if window is not sheet.main]:
         sentences.append(" ".join(others))
@@ -120,7 +120,7 @@ def area_pages(named: NamedSheet) -> dict[str, Findings]:
     noun, rows = named.areas.noun, list(range(1, len(named.areas) + 1))
     told = f"Each {noun} has its own sheet."
     if len(rows) > (most := max(tables.PAGE_ROWS // len(tables.kinds_in(named.sheet, CITY)), 1)):
-        rows = _rising_areas(named.movements(1))[:most]
+        rows = _rising_areas(named.sheet.movements(1))[:most]
         told = f"These are the sheets of {noun}s with a rise. The workbook (WORKBOOK) has them all."
     sheets = [tables.area_in_full(named, row) for row in rows]
     return {f"Each {noun} by category": Findings([told], tables=sheets)} if sheets else {}
@@ -137,7 +137,7 @@ def workbook(named: NamedSheet) -> Document:
         sheets["Areas"] = tables.areas_table(named, percentages=True)
     if named.areas and named.names.kinds and not named.names.nameable_in:
         sheets["Area by category"] = tables.areas_by_category(named)
-    if movements := [*named.movements(1), *named.movements(-1)]:
+    if movements := [*named.sheet.movements(1), *named.sheet.movements(-1)]:
         sheets["Changes"] = tables.changes_table(named, movements)
     notes = words.cautions(named)
     sheets = {name: replace(table, caption=" ".join([table.caption, *notes])) for name, table in sheets.items()}

@@ -1,7 +1,7 @@
 """The CompStat sheet: area by category, in a few windows that end today."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -79,6 +79,8 @@ class Sheet:
     windows: list[Window]
     offences: Sequence[Offence]  # one for each category
     inside_areas: "Sheet | None" = None  # where the areas cover only part of the city: the sheet of that part
+    # By window: rows x columns, True where a movement must not be told, as it could point to one household.
+    withheld: Mapping[str, np.ndarray] = field(default_factory=dict)
     _shifts: dict[int, list[Movement]] = field(default_factory=dict, init=False, repr=False)
     _redrawn: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
@@ -212,6 +214,16 @@ class Sheet:
         """What is said of one cell, if anything."""
         return next((each for each in self.verdicts(row) if each.window is window and each.column == column), None)
 
+    def withholding(self, nameable_in: Callable[[Periods], np.ndarray]) -> "Sheet":
+        """The same sheet, which tells a category in an area only where a window's areas x categories allow it."""
+        withheld = {window.name: np.zeros(window.count.shape, bool) for window in self.windows}
+        for window in self.windows:
+            withheld[window.name][1 : self.ledger.areas + 1, 1:] = ~nameable_in(window.periods)
+        return replace(self, withheld=withheld)
+
+    def _is_withheld(self, movement: Movement) -> bool:
+        return bool(self.withheld and self.withheld[movement.window.name][movement.row, movement.column])
+
     def movements(self, sign: int, row: int | None = None) -> list[Movement]:
         """The rises (1) or falls (-1) to be told: the firm ones first, and then by harm and size.
 
@@ -220,7 +232,7 @@ class Sheet:
         """
         ranked = sorted(self.verdicts(row), key=lambda each: (not each.firm, -self.weight(each), each.q))
         by_cell: dict[tuple[int, int], Movement] = {}
-        for movement in (each for each in ranked if each.sign == sign):
+        for movement in (each for each in ranked if each.sign == sign and not self._is_withheld(each)):
             by_cell.setdefault((movement.row, movement.column), movement)
 
         def gives_way(total: Movement) -> bool:

@@ -45,7 +45,8 @@ def movers(change: Change, sign: int, most: int, cells: np.ndarray | None = None
     flagged = change.direction != 0
     rows = np.flatnonzero((np.sign(change.ratio - 1) == sign) & np.isfinite(change.p) & change.comparable)
     rows = rows[np.lexsort((-step[rows], np.where(flagged, change.p, 1)[rows]))]
-    places = ranked_places(rows, cells, tiers=[int(flagged[rows].sum())]).first(most)
+    joinable = int(flagged[rows].sum())
+    places = ranked_places(rows[: joinable + most], cells, tiers=[joinable]).first(most)
     return [
         Mover(
             rows=members,
