@@ -10,6 +10,7 @@ from sklearn.cluster import KMeans
 from crimedynamics.algorithms.core.methods.stica.medians import Cells
 from support.cities import city
 from support.running import run
+from support.shapes import SOUTH, WEST
 from support.stica import noise, planted, read_raster, study_of
 
 PAPER = {"BANDWIDTH": 200, "CELL_SIZE": 20}
@@ -34,7 +35,7 @@ def main():
 
 def by_the_hour():
     thefts = city("chicago").query("category == 'THEFT'")
-    path = measure.point_file("thefts", thefts.x.to_numpy(), thefts.y.to_numpy(), thefts.date.to_numpy())
+    path = measure.point_file("thefts", thefts.x.to_numpy() - WEST, thefts.y.to_numpy() - SOUTH, thefts.date.to_numpy())
     settings = {"INCIDENTS": path, "DATE_FIELD": "date", "CYCLE": "week", "CLUSTERS": "4"}
     seconds = measure.seconds(lambda: run("stica", "STATISTICS", **settings))
     measure.row(f"stica, zones by the hour of Chicago's {len(thefts):,} thefts, with the findings", seconds)

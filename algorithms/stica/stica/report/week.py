@@ -168,10 +168,15 @@ def _cover(found: WeekZones, hours: ZoneHours) -> str:
 
 
 def _nothing(found: WeekZones) -> str:
-    shift = f"The busiest eight hours are {layers.shift_words(found.city_shift)}."
     if found.later is None:
-        return f"Under {2 * FEWEST_WEEKS} weeks of data cannot show whether any place keeps hours of its own. {shift}"
-    return f"No zone was found to keep hours of its own from one span to the next. {shift}"
+        return (
+            "There are too few incidents, or too few weeks, to tell whether any place keeps hours of its own. That "
+            f"needs incidents in {2 * FEWEST_WEEKS} different weeks or more."
+        )
+    return (
+        "No zone was found to keep hours of its own from one span to the next. The busiest eight hours are "
+        f"{layers.shift_words(found.city_shift)}."
+    )
 
 
 def _map(found: WeekZones, setting: Setting, index: int) -> Map:
