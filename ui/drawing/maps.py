@@ -20,6 +20,7 @@ from .text import SIZE, Entries
 
 _POINTS_PER_MM = 72 / 25.4
 _PIXELS = 1200
+_MOST_CLEAR_DOTS = 40  # more would leave no room for the names
 _NAMED_FROM_INCHES = 3.5  # a narrower map has no room for the areas' names
 
 
@@ -35,6 +36,8 @@ def paint(axes: Axes, chart: Map, basemap: Basemap, inches: tuple[float, float])
             entries += _surface(axes, layer, order, close)
         else:
             entries += _shapes(axes, layer, order, view, close)
+            if close:
+                _keep_dots_clear(lettering, layer)
     if chart.borders is not None:
         # Over filled layers, but under lines and points.
         many.polygons(axes, chart.borders, pixel, facecolor="none", edgecolor=BORDER, linewidth=0.4, zorder=50)
@@ -54,6 +57,13 @@ def paint(axes: Axes, chart: Map, basemap: Basemap, inches: tuple[float, float])
     else:
         axes.set_axis_off()
     return entries
+
+
+def _keep_dots_clear(lettering: Lettering, layer: Shapes) -> None:
+    """No name is written over an incident's dot."""
+    dots = layer.shapes[shapely.get_dimensions(layer.shapes) == 0]
+    for xy in shapely.get_coordinates(dots) if len(dots) <= _MOST_CLEAR_DOTS else ():
+        lettering.claim(xy, 6, 6)
 
 
 def aspect(chart: Map, basemap: Basemap) -> float:

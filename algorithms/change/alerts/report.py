@@ -20,7 +20,7 @@ from . import layers
 from .layers import KINDS, NamedAlerts
 
 _TOLD, _CLOSE_UPS, _LISTED = 5, 6, 10  # alerts in sentences; close up; on the map and in the tables
-_LISTED_CASES = 20
+_LISTED_CASES = 40
 _TREND_STEPS = 26
 _CAVEAT = "An alert rests on places and dates alone, and does not show that one person is behind its cases."
 
@@ -29,10 +29,6 @@ def findings(named: NamedAlerts) -> Findings:
     found = named.found
     live = [_finding(named, rank) for rank in range(len(found.alerts))]
     over = [_finding_of_last_week(named, each) for each in found.follow_ups if each.successor is None]
-    told = [
-        f"{rank}. {item.status.capitalize()}. {item.sentence} {item.advice}"
-        for rank, item in enumerate(live[:_TOLD], 1)
-    ]
     cautions = [*_withheld(found), *(_newly_covered(named, ground) for ground in found.new_ground), *_set_aside(named)]
     summary = [_table(named)] if live else []
     follow_ups = [_follow_up_table(named)] if found.follow_ups else []
@@ -44,10 +40,8 @@ def findings(named: NamedAlerts) -> Findings:
         "default_geocoded": len(found.default_geocoded),
     }
     headline, notes = _headline(named), _notes(named)
-    # With one alert, the headline has told it.
-    details = told if len(live) > 1 else [f"{KINDS[found.alerts[0].kind]}. {live[0].advice}"] if live else []
     return Findings(
-        [headline, *details, *_last_week(found), *cautions],
+        [headline, *_details(found, live), *_last_week(found), *cautions],
         [_city_map(named), _close_ups(named, live)] if live else [],
         [*summary, *follow_ups, *(table for item in live[:_LISTED] for table in item.tables)],
         notes,
@@ -57,6 +51,17 @@ def findings(named: NamedAlerts) -> Findings:
             sentences=[headline, *cautions, *([_CAVEAT] if live else [])], tables=summary, evidence=" ".join(notes[:2])
         ),
     )
+
+
+def _details(found: Alerts, live: list[Finding]) -> list[str]:
+    """Each alert with its advice. The headline has told the first one's place and counts."""
+    if not live:
+        return []
+    first = f"{KINDS[found.alerts[0].kind]}. {live[0].advice}"
+    if len(live) == 1:
+        return [first]
+    told = [first, *(f"{item.sentence} {item.advice}" for item in live[1:_TOLD])]
+    return [f"{rank}. {item.status.capitalize()}. {text}" for rank, (item, text) in enumerate(zip(live, told), 1)]
 
 
 def _finding(named: NamedAlerts, rank: int) -> Finding:
