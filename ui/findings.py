@@ -62,7 +62,7 @@ class Figure:
 
 Kind = Literal[
     "rise", "fall", "alert", "chain", "hot place", "patrol place", "high rate", "trend", "step", "zone", "spread",
-    "standing risk", "forecast", "area type", "trips", "operation",
+    "standing risk", "forecast", "area type", "trips", "operation", "place",
 ]  # fmt: skip
 
 

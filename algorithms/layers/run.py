@@ -118,12 +118,6 @@ class Run:
         left_out = f" Left out: {'; '.join(reasons)}." if reasons else ""
         self.feedback.pushInfo(f"Rows used: {used:,} of {rows:,}.{left_out}")
 
-    def once(self, key: Hashable, build: Callable[[], T]) -> T:
-        results = self.shared.results.setdefault(Run.once, {})
-        if key not in results:
-            results[key] = build()
-        return results[key]
-
     def has(self, name: str) -> bool:
         return self.algorithm.parameterDefinition(name) is not None
 

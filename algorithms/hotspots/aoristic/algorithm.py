@@ -25,15 +25,10 @@ class Aoristic(Algorithm):
             text("SHIFTS", "Shifts begin at", "The whole hours at which the shifts begin.", "7, 15, 23"),
             *advanced(
                 field(
-                    "TIME_FIELD",
-                    "Start time field",
-                    "Where the time of day has a column of its own: 14:30, 2:30 PM or 1430.",
-                    "INCIDENTS",
-                ),
-                field(
                     "END_TIME_FIELD",
                     "End time field",
-                    "Likewise for the end. With no end date, it is the first such time after the start.",
+                    "The end's time of day, if it has a field of its own. With no end date, it is the first such time "
+                    "after the start.",
                     "INCIDENTS",
                 ),
             ),

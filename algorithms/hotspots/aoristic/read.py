@@ -12,14 +12,15 @@ from ...core.records.values import Coded, as_text, distinct, taken
 from ...core.time.hours import DAY
 from ...layers.areas import Areas
 from ...layers.incidents import IncidentRows
+from ...layers.once import once
 from ...layers.reading.incidents import describe, read_dated, read_incidents
 from ...layers.reading.locations import has_locations
 from ...layers.reading.placing import on_grid, place_incidents
-from ...layers.reading.times import read_times
+from ...layers.reading.times import read_times, time_field
 from ...layers.run import Run
 
-_TIME_FIELDS = ("TIME_FIELD", "END_FIELD", "END_TIME_FIELD")
-_WITH_AREAS = ("OUTPUT", "AREA_TABLE", "SHIFT_TABLE", "REPORT", "STATISTICS")
+_END_FIELDS = ("END_FIELD", "END_TIME_FIELD")
+_WITH_AREAS = ("OUTPUT", "AREA_TABLE", "SHIFT_TABLE", "REPORT", "PDF", "STATISTICS")
 _GRID_COARSENING = 12  # a cell needs some 60 incidents, not the usual 5, before its busiest hours can show
 _FEW_ROWS = 20  # so few may all fall at one time of day by chance
 
@@ -27,14 +28,14 @@ _FEW_ROWS = 20  # so few may all fall at one time of day by chance
 def timed_incidents(run: Run) -> IncidentRows:
     """Without AREAS, also those that have no location or key."""
     if run.given("AREAS"):
-        incidents = read_incidents(run, exact=True, places="areas", fields=[*map(run.field, _TIME_FIELDS)])
+        incidents = read_incidents(run, exact=True, places="areas", fields=[*map(run.field, _END_FIELDS)])
     else:
         # Where a map is wanted, one pass over the layer reads the locations too.
         mapped = any(map(run.given, _WITH_AREAS)) and not run.field("AREA_FIELD")
         try:
-            incidents = _dated(run, located=mapped and has_locations(run.source("INCIDENTS")))
+            incidents = _dated(run, run, mapped and has_locations(run.source("INCIDENTS")))
         except UserError:  # faulty locations cost only the map
-            incidents = _dated(run, located=False)
+            incidents = _dated(run, run, False)
         describe(run, incidents)
     incidents.require_local_time()
     if not incidents.counts.any():
@@ -42,9 +43,10 @@ def timed_incidents(run: Run) -> IncidentRows:
     return incidents
 
 
-def _dated(run: Run, *, located: bool) -> IncidentRows:
-    fields = [*map(run.field, _TIME_FIELDS)]
-    return run.once(("timed", run, located), lambda: read_dated(run, exact=True, located=located, fields=fields))
+@once
+def _dated(run: Run, own_run: Run, located: bool) -> IncidentRows:
+    """`own_run` tells the steps of a document apart, as each has its own filter."""
+    return read_dated(run, exact=True, located=located, fields=[*map(run.field, _END_FIELDS)])
 
 
 def areas(run: Run, incidents: IncidentRows) -> tuple[Areas | None, np.ndarray]:
@@ -59,7 +61,7 @@ def areas(run: Run, incidents: IncidentRows) -> tuple[Areas | None, np.ndarray]:
     if not has_locations(run.source("INCIDENTS")):
         return None, incidents.area
     try:
-        placed = place_incidents(run, _dated(run, located=True), "points")
+        placed = place_incidents(run, _dated(run, run, True), "points")
         placed = on_grid(run, placed, int(placed.counts.sum()) // _GRID_COARSENING)
     except UserError as error:
         if run.number("CELL_SIZE"):
@@ -78,19 +80,25 @@ def _area_of_each(incidents: IncidentRows, placed: IncidentRows) -> np.ndarray:
 
 
 def windows(run: Run, incidents: IncidentRows) -> TimeWindows:
-    time_field, end_field, end_time_field = map(run.field, _TIME_FIELDS)
+    end_field, end_time_field = map(run.field, _END_FIELDS)
     start = incidents.times.view(np.int64)
-    if time_field:
+    zone_shift: np.ndarray | int = 0
+    if clock_field := time_field(run):
         require_resolution(incidents.resolution, "day", run.field("DATE_FIELD"))
-        clock = clock_seconds(_column(incidents, time_field), time_field)
-        untimed = np.isnan(clock)
+        written = clock_seconds(_column(incidents, clock_field), clock_field)
+        untimed = np.isnan(written)
         if untimed.all():
-            raise UserError(f'The field "{time_field}" for {run.label("TIME_FIELD")} is blank in every row.')
+            raise UserError(f'The field "{clock_field}" for {run.label("TIME_FIELD")} is blank in every row.')
+        start = np.where(untimed, start // DAY * DAY, start)
+        # Where TIME_ZONE has moved a start from its written time, the written end moves with it.
+        zone_shift = np.nan_to_num((start - written + DAY / 2) % DAY - DAY / 2)
     else:
         untimed = _date_alone(incidents, run.field("DATE_FIELD"), start)
-    length = _ends(run, incidents, start, end_field, end_time_field) - start
-    if not time_field:
-        _require_times(run, incidents, start, length)
+    if end_time_field:
+        length = _ends_at_clock(run, incidents, start - zone_shift) - (start - zone_shift)
+    else:
+        length = _ends(run, incidents) - start
+    _require_times(run, incidents, start, length)
     if untimed.any():
         run.note(f"Rows with a date but no time of day, whose windows begin with that day: {untimed.sum():,}.")
         length[untimed & ~(length > 0)] = DAY
@@ -133,28 +141,37 @@ def _date_alone(incidents: IncidentRows, field: str, seconds: np.ndarray) -> np.
     return alone
 
 
-def _ends(run: Run, incidents: IncidentRows, start: np.ndarray, date_field: str, time_field: str) -> np.ndarray:
-    """In seconds since 1970, with NaN for none. An end with no time of day is the end of its day."""
-    table, end = incidents.table, np.full(len(start), np.nan)
-    if date_field:
-        dates = read_times(run, table, date_field, optional=True)
-        if not dates.read.any() and not table.blanks(date_field)[incidents.rows].all():
+def _end_dates(run: Run, incidents: IncidentRows) -> np.ndarray:
+    """END_FIELD in seconds since 1970, with NaN for none."""
+    table, end = incidents.table, np.full(len(incidents), np.nan)
+    if field := run.field("END_FIELD"):
+        dates = read_times(run, table, field, optional=True)
+        if not dates.read.any() and not table.blanks(field)[incidents.rows].all():
             raise UserError(
-                f'No value of "{date_field}" can be read as a date. If it holds times of day, give it as '
+                f'No value of "{field}" can be read as a date. If it holds times of day, give it as '
                 f"{run.label('END_TIME_FIELD')}."
             )
         times = dates.times[incidents.rows]
         np.copyto(end, times.view(np.int64), where=~np.isnat(times))
-    if time_field:
-        clock = clock_seconds(_column(incidents, time_field), time_field)
-        undated = start + (clock - start) % DAY
-        return np.where(np.isnan(end), undated, end // DAY * DAY + np.where(np.isnan(clock), DAY, clock))
-    if not date_field:
+    return end
+
+
+def _ends_at_clock(run: Run, incidents: IncidentRows, start: np.ndarray) -> np.ndarray:
+    """By END_TIME_FIELD: on the end's date, or with none, the first such time after the start."""
+    field, end = run.field("END_TIME_FIELD"), _end_dates(run, incidents)
+    clock = clock_seconds(_column(incidents, field), field)
+    next_such_time = start + (clock - start) % DAY
+    on_its_date = end // DAY * DAY + np.where(np.isnan(clock), DAY, clock)
+    return np.where(np.isnan(end), next_such_time, on_its_date)
+
+
+def _ends(run: Run, incidents: IncidentRows) -> np.ndarray:
+    """By END_FIELD alone. An end with no time of day is the end of its day."""
+    field, end, table = run.field("END_FIELD"), _end_dates(run, incidents), incidents.table
+    if not field:
         return end
-    clocked = (
-        _is_text(incidents, date_field) or table.source.fields.field(date_field).type() == QMetaType.Type.QDateTime
-    )
+    clocked = _is_text(incidents, field) or table.source.fields.field(field).type() == QMetaType.Type.QDateTime
     if not np.nansum(end % DAY) and not (clocked and len(table) < _FEW_ROWS):
         return end + DAY
-    end[_date_alone(incidents, date_field, end)] += DAY
+    end[_date_alone(incidents, field, end)] += DAY
     return end

@@ -30,6 +30,7 @@ from .withholding import WITHHELD, without_households
 
 VIEWS = ("REPORT", "PDF", "PACKS", "STATISTICS")
 INTERNAL_USE = "For internal use only: these pages may name exact addresses."
+_MAY_BE_A_HOME = ("ADDRESS", "POINT")  # settings that are not printed
 _LOGO_PIXELS = 240  # high: enough for print
 
 
@@ -121,6 +122,8 @@ def _presentable(run: Run, findings: Findings) -> Findings:
 def _shown(run: Run, parameter: QgsProcessingParameterDefinition) -> str:
     """Layers and files by name alone: a path or a connection string may hold a user's name or password."""
     name = parameter.name()
+    if name in _MAY_BE_A_HOME:
+        return "(given)"
     if name in run.opened:
         return ", ".join(source.title for source in run.sources(name))
     if isinstance(parameter, QgsProcessingParameterFile):
