@@ -1,12 +1,13 @@
 """The places that `concentration` ranks: a layer of them, areas, or the incidents' own locations."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import shapely
 
 from ....ui.styles import Style
-from ...core.errors import UserError
+from ...core.errors import UserError, known
 from ...core.house_style import distance
 from ...core.methods.hotspots.addresses import may_be_a_house, nearest_place, separate_incidents
 from ...core.progress import part
@@ -15,12 +16,13 @@ from ...core.records.values import as_text
 from ...core.space.naming import REPEAT
 from ...core.space.places import default_geocodes, distinct_points
 from ...layers.incidents import IncidentRows
-from ...layers.reading.gazetteer import address_field
+from ...layers.reading.gazetteer import address_fields
 from ...layers.reading.incidents import read_incidents
 from ...layers.reading.locations import has_locations
 from ...layers.reading.shapes import Shaped, read_shapes
 from ...layers.results import Columns, Layer
 from ...layers.run import Run
+from ..shared.layers import place_names
 from .layers import Places
 
 
@@ -29,9 +31,9 @@ def read_places(run: Run) -> Places:
         return _from_layer(run, read_incidents(run))
     if run.given("AREAS") or run.number("CELL_SIZE"):
         return _areas(run, read_incidents(run, places="areas"))
-    if (field := address_field(run)) and not has_locations(run.source("INCIDENTS")):
-        return _written_addresses(run, read_incidents(run, places=None, fields=[field]), field)
-    return _locations(run, read_incidents(run), field)
+    if (fields := address_fields(run)) and not has_locations(run.source("INCIDENTS")):
+        return _written_addresses(run, replace(read_incidents(run, places=None, fields=fields), address_fields=fields))
+    return _locations(run, read_incidents(run))
 
 
 def _totals(incidents: IncidentRows, place: np.ndarray, size: int) -> np.ndarray:
@@ -52,14 +54,18 @@ def _disclosed(run: Run, incidents: IncidentRows, place: np.ndarray, size: int) 
 
 
 def _namer(
-    incidents: IncidentRows, shapes: np.ndarray, own_name: Callable[[int], str], private: np.ndarray
+    incidents: IncidentRows,
+    shapes: np.ndarray,
+    own_name: Callable[[int], str],
+    private: np.ndarray,
+    doubtful: np.ndarray,
 ) -> Callable[[np.ndarray], list[str]]:
     """A place goes by its own name where it has one that may be shown, and otherwise by its block or street."""
 
     def names(rows: np.ndarray) -> list[str]:
         found = np.array(["" if private[row] else own_name(row) for row in rows], object)
         if (unnamed := found == "").any():
-            found[unnamed] = incidents.gazetteer.names(shapes[rows[unnamed]])
+            found[unnamed] = place_names(incidents.gazetteer, shapes[rows[unnamed]], doubtful[rows[unnamed]])
         return found.tolist()
 
     return names
@@ -81,7 +87,7 @@ def _areas(run: Run, incidents: IncidentRows) -> Places:
     )
 
 
-def _locations(run: Run, incidents: IncidentRows, field: str) -> Places:
+def _locations(run: Run, incidents: IncidentRows) -> Places:
     real = incidents.counts > 0
     place = np.full(len(incidents), -1)
     xy, place[real] = distinct_points(np.round(incidents.xy[real], 1))
@@ -92,13 +98,13 @@ def _locations(run: Run, incidents: IncidentRows, field: str) -> Places:
 
     def written_address(location: int) -> str:
         here = incidents.take(_separate(incidents, place, np.flatnonzero(place == location)))
-        repeats = incidents.gazetteer.repeat_addresses(here.labels(field) if field else None, np.arange(len(here)))
+        repeats = incidents.gazetteer.repeat_addresses(here.addresses, np.arange(len(here)))
         return repeats[0][0] if repeats else ""
 
     return Places(
         noun="location",
         counts=_totals(incidents, place, len(xy)),
-        names=_namer(incidents, points, written_address, ~disclosed),
+        names=_namer(incidents, points, written_address, ~disclosed, doubtful),
         layer=lambda title, columns, style: Layer(title, columns, points, style),
         dimension=0,
         premises=np.ones(len(xy), bool),
@@ -108,8 +114,8 @@ def _locations(run: Run, incidents: IncidentRows, field: str) -> Places:
     )
 
 
-def _written_addresses(run: Run, incidents: IncidentRows, field: str) -> Places:
-    written = incidents.labels(field)
+def _written_addresses(run: Run, incidents: IncidentRows) -> Places:
+    written = known(incidents.addresses, "the addresses")
     incidents.without(written.codes < 0, "address is blank")
     counts = _totals(incidents, written.codes, len(written.names))
     addresses = np.array(written.names, object)[counts > 0]
@@ -119,7 +125,7 @@ def _written_addresses(run: Run, incidents: IncidentRows, field: str) -> Places:
         if disclosed[row]:
             return addresses[row]
         address = parse_address(addresses[row])
-        street = address.street or "an unnamed street"
+        street = address.street if address.street and address.sure else "an unnamed street"
         return f"an address on {street if address.block is None else blocks_of(street, address.block, address.block)}"
 
     return Places(
@@ -154,7 +160,7 @@ def _from_layer(run: Run, incidents: IncidentRows) -> Places:
     return Places(
         noun="segment" if dimension == 1 else "place",
         counts=_totals(incidents, place, len(shapes)),
-        names=_namer(incidents, shapes, given_name, premises & ~disclosed),
+        names=_namer(incidents, shapes, given_name, premises & ~disclosed, np.zeros(len(shapes), bool)),
         layer=layer,
         dimension=dimension,
         premises=premises,

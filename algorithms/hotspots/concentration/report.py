@@ -75,7 +75,7 @@ def _half(places: Places, found: Concentration, incidents: str) -> str:
 
 
 def _verdict(found: Concentration) -> str:
-    more = "more" if found.beyond_chance else "no more"
+    more = "no more" if not found.beyond_chance else "slightly more" if found.is_slight else "more"
     return f"Incidents are {more} concentrated than chance would make them ({p_is(found.p)})."
 
 

@@ -13,6 +13,7 @@ from ...core.records.values import Labels
 from ...core.space.naming import Gazetteer
 from ...core.space.places import centres
 from ...layers.results import Layer, Raster
+from ..shared.layers import place_names
 
 STATUSES = {
     "chronic": ("Chronic", "#54278f"),
@@ -41,7 +42,7 @@ def words(found: HotPlaces, gazetteer: Gazetteer, addresses: Labels | None = Non
     if gazetteer.degrees and len(found):
         positions[:] = [f"{y:.3f}, {x:.3f}" for x, y in gazetteer.degrees(centres(found.shapes))]
     return Words(
-        names=np.array(gazetteer.names(found.shapes), object),
+        names=np.array(place_names(gazetteer, found.shapes, found.doubtful), object),
         offences=_listed(mixes),
         hours=np.array([when.words or None for when in found.times], object),
         addresses=_listed(repeats),

@@ -15,7 +15,7 @@ from ...core.space.network.network import build_network
 from ...core.space.network.snapping import MAX_DISTANCE, snap
 from ...layers.incidents import IncidentRows
 from ...layers.reading.categories import read_categories, read_weights, sensitive_names
-from ...layers.reading.gazetteer import address_field, read_streets
+from ...layers.reading.gazetteer import read_streets
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.placing import place_incidents
 from ...layers.run import Run
@@ -40,21 +40,20 @@ def read_search(run: Run) -> Search:
     rows, patches = _in_patches(run, place_incidents(run, dated, "points"))
     describe(run, rows)
     if rows.calendar.zone_doubt:
-        run.note(f"No hours are given. {rows.calendar.zone_doubt}", warning=True)
+        run.note("No hours are given, as the times of day are in doubt.", warning=True)
     categories = read_categories(run, rows)
-    field = address_field(run) if rows.gazetteer.exact_addresses else ""
     return Search(
         rows=rows,
         incidents=rows.checked(categories, read_weights(run, rows)),
         spans=spans,
         patches=patches,
         sensitive=None if categories is None else sensitive_names(run, categories.names),
-        addresses=rows.labels(field) if field else None,
+        addresses=rows.addresses if rows.gazetteer.exact_addresses else None,
     )
 
 
 def _spans(run: Run, dated: IncidentRows) -> Spans:
-    recorded, days = dated.recorded(), run.integer("DAYS")
+    recorded, days = dated.recorded(with_places=True), run.integer("DAYS")
     if not days and run.given("START"):
         days = int((recorded.stops[-1:] - recorded.starts[:1]).astype(int).sum())
     spans = choose_spans(recorded, dated.times, dated.counts, days)

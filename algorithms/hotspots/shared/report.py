@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ....ui.charts import Matrix, Shapes
-from ....ui.words import number
+from ....ui.words import NO_VALUE, number
 from ...core.house_style import house_style
 from ...core.time.periods import WEEKDAYS
 from ...layers.results import Layer
@@ -38,4 +38,4 @@ def week_matrix(table: np.ndarray) -> Matrix:
 
 def usual_count(value: float) -> str:
     """An average count: `0.3`, `4.5` or `28`."""
-    return number(round(value, 0 if value >= 10 else 1), 2 if value >= 1 else 1)
+    return NO_VALUE if np.isnan(value) else number(round(value, 0 if value >= 10 else 1), 2 if value >= 1 else 1)

@@ -9,6 +9,7 @@ from ...core.errors import listed
 from ...core.house_style import distance, long_distance, long_unit, short_unit
 from ...core.methods.hotspots.street_density import Place, StreetDensity
 from ...core.space.naming import Gazetteer, at_place
+from ..shared.layers import place_names
 from . import layers
 
 
@@ -19,7 +20,7 @@ def headline(found: StreetDensity) -> dict[str, float]:
 def findings(gazetteer: Gazetteer, found: StreetDensity) -> Findings:
     places, unit, pieces = found.places, layers.unit(found, long_unit().symbol), found.pieces
     shapes = np.array([place.shape for place in places], object)
-    names = gazetteer.names(shapes)
+    names = place_names(gazetteer, shapes, np.array([place.default_geocode for place in places]))
     lengths = "Metres" if short_unit().symbol == "m" else "Feet"
     columns = {
         "Rank": np.arange(len(places)) + 1,

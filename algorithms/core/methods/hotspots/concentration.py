@@ -17,6 +17,7 @@ SHARES = np.array([0.25, 0.5, 0.8])  # of the incidents: the quarter and half of
 HALF = 1  # its position among SHARES
 # The shares of places at which the Lorenz curve is drawn: closer together where it is steep.
 CURVE = np.concatenate([[0], np.geomspace(1e-4, 0.02, 30, endpoint=False), np.linspace(0.02, 1, 99)])
+_SLIGHT = 0.05  # of the Gini coefficient above chance; by judgement, less is no guide to where to act
 _BURN_IN = 40  # sweeps before the first throw is kept; the trial of false alarms checks that it is enough
 _SWEEPS = 4  # between throws
 _RESAMPLES = 400  # ten in each tail of a 95% interval
@@ -63,6 +64,11 @@ class Concentration:
     def beyond_chance(self) -> bool:
         """Whether the Gini coefficient is higher than chance gives."""
         return self.p <= LEVEL
+
+    @property
+    def is_slight(self) -> bool:
+        """Whether the Gini coefficient lies close to that of chance, however sure the gap is."""
+        return self.gini.value - self.chance_gini.value < _SLIGHT
 
     @property
     def needed(self) -> np.ndarray:
