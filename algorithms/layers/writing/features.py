@@ -56,6 +56,8 @@ def write_layer(
     joined = layer.input_rows.shapes if layer.input_rows else None
     if carried is not None and own_geometry:
         kind, crs = QgsWkbTypes.multiType(carried.wkb_type) if joined is not None else carried.wkb_type, carried.crs
+        if joined is not None and (shapely.get_dimensions(joined) == 2).any():  # such as the ground around points
+            kind = kind if carried.dimension == 2 else Qgis.WkbType.MultiPolygon
     else:
         kind, crs = _geometry_type(layer), crs if layer.crs is None else layer.crs
     for position in range(len(fields)) if for_spreadsheets else ():
