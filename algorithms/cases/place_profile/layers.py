@@ -125,7 +125,7 @@ def cases(incidents: IncidentRows, profiles: list[PlaceProfile]) -> Layer:
         "place": ("Number of the place", np.repeat(np.arange(1, len(sizes) + 1), sizes)),
         "case": ("Number in its list, from the newest", np.concatenate([np.arange(1, size + 1) for size in sizes])),
     }
-    style = Style("case", "Cases", (Class("Incident", INK, size=1.8),), single=True)
+    style = Style("case", "Cases", (Class("Incident", INK, lower=1, upper=max(*sizes, 1), size=1.8),))
     rows = np.concatenate([profile.cases for profile in profiles])
     return incidents.take(rows).layer("Its cases", columns, style)
 

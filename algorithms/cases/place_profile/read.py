@@ -91,9 +91,10 @@ def _places(run: Run, incidents: IncidentRows) -> Places:
     if run.given("ADDRESS"):
         return Places(shapely.points(_address(run, incidents)), [" ".join(run.text("ADDRESS").split())])
     source = run.source("PLACE")
-    field = run.field("PLACE_NAME") or source.field_called("name")
+    field = run.field("PLACE_NAME") or source.field_called("name", "beat", "zone", "district", "precinct", "ward")
     read = read_shapes(run, source, fields=[field])
     names = [name.strip() for name in as_text(read.column(field))] if field else [""] * len(read.rows)
+    names = [f"{field.replace('_', ' ').capitalize()} {name}" if name.isdigit() else name for name in names]
     return Places(read.shapes, names, read.table.carried(read.rows))
 
 

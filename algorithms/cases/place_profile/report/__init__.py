@@ -76,6 +76,7 @@ def _numbers(shown: Shown, at: int) -> dict[str, Any]:
         "usual": profile.here.usual,
         "p": profile.total_shift.p[0],
         "course_p": profile.course_p,
+        "course_chance": profile.course.p,  # before allowing for the other tests
         "dispersion": profile.course.dispersion,
         "density_ratio": profile.density_ratio,
         "rank": profile.rank,
@@ -99,7 +100,7 @@ def _figures(shown: Shown) -> list[Figure]:
     profile = shown.profiles[0]
 
     def tile(label: str, counts: Counts, colour: str = INK) -> Figure:
-        change = percent(counts.change, signed=True) if np.isfinite(counts.change) else ""
+        change = percent(counts.change, signed=abs(counts.change) >= 0.005) if np.isfinite(counts.change) else ""
         against = [] if np.isnan(counts.usual) else [f"against {usual_count(counts.usual)} before"]
         return Figure(label, f"{counts.total:,}", change, colour, against)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import shapely
 
 from .....ui.charts import Chart, Lines, Map, Series, Shapes
 from .....ui.findings import Table
@@ -12,6 +13,7 @@ from .....ui.words import count
 from ....core.methods.cases.place_profile import PlaceProfile
 from ....core.methods.cases.profile_parts import RepeatLocation
 from ....core.records.addresses import plain_case
+from ....core.space.naming import told_apart
 from ....core.time.periods import day_label
 from ....hotspots.shared.report import usual_count, week_matrix
 from ....layers.cases import CaseList
@@ -124,9 +126,10 @@ def _repeats(shown: Shown, profile: PlaceProfile) -> list[Table]:
     """No offence is named here, as each row is one point."""
     if not (repeats := profile.repeats(_REPEATS_SHOWN)):
         return []
+    points = shapely.points(shown.incidents.xy[[repeat.rows[0] for repeat in repeats]])
     columns: dict[str, Any] = {
         "No.": list(range(1, len(repeats) + 1)),
-        "Location": [_location(shown, repeat) for repeat in repeats],
+        "Location": told_apart([_location(shown, repeat) for repeat in repeats], points),
         "Separate incidents": [len(repeat.rows) for repeat in repeats],
     }
     if profile.city.periods.unit == "day":

@@ -45,7 +45,7 @@ def lead(shown: Shown, at: int) -> str:
     if np.isnan(here.usual):
         return f"{sentence}."
     before = f"{usual_count(here.usual)} in as many days before" if here.usual else "none before"
-    change = f" ({percent(here.change, signed=True)})" if here.total and here.usual else ""
+    change = f" ({percent(here.change, signed=True)})" if here.total and abs(here.change) >= 0.005 else ""
     return f"{sentence}, against {before}{change}."
 
 
@@ -54,7 +54,7 @@ def by_topic(shown: Shown, at: int) -> list[tuple[str, str]]:
     profile = shown.profiles[at]
     topics = {
         "": [lead(shown, at)],
-        "Has it changed?": [*_change(profile), *_course(profile)],
+        "Has it changed?": [*_change(profile), *_course(profile), *_silence(profile)],
         "What": _offences(profile),
         "When": _times(shown, profile),
         "How it compares": _compared(shown, at),
@@ -101,6 +101,12 @@ def _course(profile: PlaceProfile) -> list[str]:
         earlier, _, later = np.array_split(stretches.counts, 3)
     every = stretch_words(profile)
     return [f"{opening}. It went from {usual_count(earlier.mean())} to {usual_count(later.mean())} every {every}."]
+
+
+def _silence(profile: PlaceProfile) -> list[str]:
+    if not (first := profile.stretches.silent_start):
+        return []
+    return [f"It had next to nothing before {_when(profile, first)}. Check whether the records covered it then."]
 
 
 def _when(profile: PlaceProfile, stretch: int) -> str:
@@ -150,9 +156,12 @@ def _compared(shown: Shown, at: int) -> list[str]:
         around += f" For its size, the place has {percent(profile.density_ratio)} as many."
     said = [around]
     if rank := profile.rank:
+        among = f"the city's {rank.among:,} places of this size that have had any {noun}"
+        quieter = percent(np.floor(100 * rank.quieter_share) / 100)
         said.append(
-            f"It ranks {rank.position:,} among the city's {rank.among:,} places of this size that have had any {noun}, "
-            f"and is busier than {percent(np.floor(100 * rank.quieter_share) / 100)} of them."
+            f"It is the busiest of {among}."
+            if rank.quieter_share == 1
+            else f"It ranks {rank.position:,} among {among}, and is busier than {quieter} of them."
         )
     if len(shown.profiles) > 1:
         said.append(f"Among the {len(shown.profiles):,} places given, it ranks {rank_in_layer(shown.profiles, at)}.")

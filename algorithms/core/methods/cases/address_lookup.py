@@ -4,6 +4,7 @@ import difflib
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -55,9 +56,9 @@ class _Parts:
 
 
 def _words(text: str) -> list[str]:
-    """In lower case and abbreviated, with `5th` as `5`."""
+    """In lower case and abbreviated, with `05th` as `5`."""
     words = re.findall(r"\w+", text.casefold().replace("'", ""))
-    return [re.sub(r"(?<=\d)(st|nd|rd|th)$", "", _SHORT.get(word, word)) for word in words]
+    return [re.sub(r"^0*(\d+)(st|nd|rd|th)?$", r"\1", _SHORT.get(word, word)) for word in words]
 
 
 def look_up(text: str, addresses: Labels, xy: np.ndarray) -> Match:
@@ -133,21 +134,17 @@ def _middle(points: np.ndarray) -> np.ndarray:
 
 def _nearest(asked: _Parts, candidates: dict[int, _Parts], sizes: np.ndarray) -> list[str]:
     """The blocks with the likest streets, then the nearest numbers, then the most records."""
-    records: Counter[str] = Counter()
-    blocks = {}
+    spellings: dict[tuple[frozenset[str], int | None], Counter[str]] = {}
     for code, parts in candidates.items():
         if parts.public:
-            records[parts.public] += sizes[code]
-            blocks[parts.public] = parts
+            spellings.setdefault((parts.words, parts.block), Counter())[parts.public] += sizes[code]
 
+    @cache
     def likeness(words: frozenset[str]) -> float:
         return difflib.SequenceMatcher(None, " ".join(sorted(asked.words)), " ".join(sorted(words))).ratio()
 
-    likenesses = {words: likeness(words) for words in {parts.words for parts in blocks.values()}}
-
-    def remoteness(name: str) -> tuple[float, float, int, str]:
-        parts = blocks[name]
-        numbers_apart = 0 if asked.block is None else np.inf if parts.block is None else abs(parts.block - asked.block)
-        return -round(likenesses[parts.words], 1), numbers_apart, -records[name], name
-
-    return sorted(blocks, key=remoteness)[:_SUGGESTIONS]
+    ranked = []
+    for (words, block), records in spellings.items():
+        numbers_apart = 0 if asked.block is None else np.inf if block is None else abs(block - asked.block)
+        ranked.append((-round(likeness(words), 1), numbers_apart, -records.total(), records.most_common(1)[0][0]))
+    return [name for *_, name in sorted(ranked)[:_SUGGESTIONS]]

@@ -7,6 +7,9 @@ import numpy as np
 from ...stats.significance import LEVEL, ratio
 from ...time.periods import Periods
 
+# By judgement: a place that held a twentieth of its later share, where that share would give 20, was hardly recorded.
+_SILENT_SHARE, _MISSED = 0.05, 20
+
 
 @dataclass(frozen=True)
 class Counts:
@@ -71,6 +74,16 @@ class Stretches:
     def at_steady_share(self) -> np.ndarray:
         """What each would hold if the place had only followed the city."""
         return self.exposure * ratio(self.counts.sum(), self.exposure.sum())
+
+    @property
+    def silent_start(self) -> int:
+        """How many stretches at the start are so empty that the records may not have covered the place. Mostly 0."""
+        so_far = np.cumsum(self.counts)[:-1]
+        exposure_so_far = np.cumsum(self.exposure)[:-1]
+        later_share = (self.counts.sum() - so_far) / (self.exposure.sum() - exposure_so_far)
+        expected = later_share * exposure_so_far
+        silent = np.flatnonzero((expected >= _MISSED) & (so_far <= _SILENT_SHARE * expected))
+        return int(silent[-1]) + 1 if len(silent) else 0
 
     @property
     def exposure(self) -> np.ndarray:
