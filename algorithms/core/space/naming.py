@@ -135,7 +135,8 @@ class Gazetteer:
         codes, position = np.unique(points.addresses.codes[rows], return_inverse=True)
         addresses = [self._address(code) for code in codes.tolist()]
         streets = np.array(["" if address.vague else address.street for address in addresses], object)[position]
-        busiest = Counter(streets[streets != ""].tolist()).most_common(1)
+        in_order = streets[np.argsort(position)]  # a tie goes as in `_by_address`, whatever the order of the rows
+        busiest = Counter(in_order[in_order != ""].tolist()).most_common(1)
         return streets == busiest[0][0] if busiest else np.zeros(len(rows), bool)
 
     def _address(self, code: int) -> Address:
