@@ -27,7 +27,6 @@ class SeriesBulletin(Algorithm):
     person did them, or whether there will be another."""
 
     def inputs(self) -> Inputs:
-        incidents, date_field, *shared = blocks.incidents()
         return [
             source(
                 "CASES",
@@ -37,8 +36,7 @@ class SeriesBulletin(Algorithm):
                 TABLE,
                 optional=False,
             ),
-            incidents,
-            date_field,
+            *blocks.incidents(),
             *blocks.categories("The kind of each incident. Only those of the cases' kinds are compared with them."),
             field(
                 "MATCH_FIELDS",
@@ -56,7 +54,6 @@ class SeriesBulletin(Algorithm):
                 None,
             ),
             flag("HOME_ZONES", "Add a page of likely home zones", "A rough ranking of where to begin an inquiry."),
-            *shared,
             *blocks.outlines(),
             *advanced(
                 field("END_FIELD", "End date field", "The latest that each could have happened.", "INCIDENTS"),

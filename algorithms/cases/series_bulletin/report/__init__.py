@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from .....ui.charts import Map
+from .....ui.charts import Map, Shapes
 from .....ui.findings import Excerpt, Finding, Findings, Table
+from .....ui.styles import Class, Style
 from .....ui.words import count, percent
 from ....core.house_style import distance, ground
 from ....core.methods.cases.series_bulletin import CHANCES, Bulletin, searched_radius
@@ -83,6 +84,8 @@ def _similar_table(series: Series, found: Bulletin, most: int) -> Table:
     caption = "The likeliest is first. Most such incidents are unrelated, so read each report before you add it."
     table = _similar_list(series, found, most).table("", caption, Why=reasons)
     columns = {**table.columns, "No.": [f"S{rank}" for rank in range(1, len(reasons) + 1)]}
+    if sentences.offence(series):
+        del columns["Offence"]
     if series.sensitive:
         return replace(table, columns={name: cells for name, cells in columns.items() if name != "Block"}, places=None)
     return replace(table, columns=columns)
@@ -99,12 +102,14 @@ def _leading_similar(series: Series, found: Bulletin) -> list[str]:
 def _map(series: Series, found: Bulletin) -> Map:
     cases = series.cases
     pins = [replace(cases.pins(), close_up=True)]
+    drawn = [layers.zones(found).drawn(), cases.dots()]
     if found.similar and not series.sensitive:
         similar = _similar_list(series, found, _SIMILAR_ON_PAGE_ONE).pins(layers.SIMILAR_COLOUR)
         pins.append(replace(similar, prefix="S", close_up=True))
+        style = Style("all", "", (Class("May belong", layers.SIMILAR_COLOUR, lower=0, upper=0),))
+        drawn.append(Shapes(similar.shapes, {"all": np.zeros(len(similar.shapes))}, style))
     # A case may lie outside the zone, and must still be in view.
     focus = shapely.union_all([found.scatter.zone(CHANCES[-1]), *shapely.buffer(pins[0].shapes, 1)])
-    drawn = [layers.zones(found).drawn(), cases.dots()]
     return Map("", drawn, pins=pins, focus=focus, caption=cases.blur_caption)
 
 
