@@ -19,12 +19,19 @@ CASES = {
     "Vancouver": ("vancouver", None),
     "Memphis": ("memphis", None),
 }
+WHERE = "six series of Chicago, Portland, Vancouver and Memphis"
+# No constant of the test of spread was chosen on these.
+UNTOUCHED = {
+    "Minneapolis burglary": ("minneapolis", "Burglary Of Dwelling"),
+    "Atlanta auto theft": ("atlanta", "AUTO THEFT"),
+    "Atlanta burglary": ("atlanta", "BURGLARY"),
+}
 
 
 @cache
 def incidents(case):
     """Locations, and days in order."""
-    name, category = CASES[case]
+    name, category = (CASES | UNTOUCHED)[case]
     table = city(name)
     table = table[table.category == category] if category else table
     return table[["x", "y"]].to_numpy(), period_numbers(table.date.to_numpy(), "day")
@@ -66,24 +73,16 @@ def monthly_panel(xy, days):
     return Panel(counts, periods, contiguity(grid.cells, "queen")), grid.rim
 
 
-def share_of_runs(verdict, runs, rng, cases=CASES):
-    """`3 of 60 runs`, where `verdict(xy, days, rng)` is tried `runs` times on each case."""
-    found = [verdict(*incidents(case), rng) for case in cases for _ in range(runs)]
-    return f"{sum(found)} of {len(found)} runs"
+def planted(xy, days, rng):
+    """Shuffled, and then 40% followed by another within 1.5 default cells and 45 days."""
+    return with_followers(*shuffled(xy, days, rng), rng, 0.4, 1.5 * default_cell_size(xy, days), 45)
 
 
-def markov_trials(tool):
-    """The rows that the two tests of spread share. Each run has 199 simulations."""
-    rng = np.random.default_rng(1)
+def verdicts(verdict, change, runs, rng, cases=CASES):
+    """`verdict(panel)` for so many runs of each case, with its incidents changed afresh in each."""
+    changed = (change(*incidents(case), rng) for case in cases for _ in range(runs))
+    return np.array([verdict(monthly_panel(xy, days)[0]) for xy, days in changed])
 
-    def claimed(change):
-        return lambda xy, days, rng: tool(monthly_panel(*change(xy, days, rng))[0], 199, rng).stable_risk.passes()
 
-    def planted(xy, days, rng):
-        return with_followers(*shuffled(xy, days, rng), rng, 0.4, 1.5 * default_cell_size(xy, days), 45)
-
-    where = "six series of Chicago, Portland, Vancouver and Memphis"
-    yield "False alarms", f"Shuffled dates, {where}", share_of_runs(claimed(shuffled), 5, rng)
-    yield "False alarms", "The same, each date moved at random (sd 90 days)", share_of_runs(claimed(drifting), 10, rng)
-    trial = "Shuffled, then 40% followed by another within 1.5 cells and 45 days"
-    yield "Power", trial, share_of_runs(claimed(planted), 5, rng)
+def out_of(found):
+    return f"{np.sum(found)} of {len(found)} runs"

@@ -13,25 +13,25 @@ from ....core.time.periods import Periods, coarser, period_numbers
 from ..layers import NamedChange, View
 
 _ADVICE = {  # by whether it is a rise, and whether it is a step
-    (True, True): "Find out what changed there at that time: premises, offenders, patrols or recording.",
-    (True, False): "Find out what lies behind it, and check that the place's share of resources has kept up.",
-    (False, True): "Find out what changed there at that time. If it was not the recording, it may be worth repeating.",
-    (False, False): "Find out what has worked there, and check that reporting has not dropped.",
+    (True, True): "Find out what changed there then: premises, offenders or recording.",
+    (True, False): "Find out why, and check that resources there have kept up.",
+    (False, True): "Find out what changed there then: it may be worth repeating.",
+    (False, False): "Find out what has worked, and check that reporting has not dropped.",
 }
 
 
 def items(view: View) -> list[Finding]:
-    """One for each firm place, the largest change in incidents first."""
+    """One for each firm place, the largest change in incidents first. Their counts are for a year."""
     return [
         Finding(
             kind="step" if change.step else "trend",
-            sentence=sentence(view, change, name),
+            sentence=sentence(view, change, name, with_spans=False),
             advice=_ADVICE[change.side == RISE, change.step is not None],
             place=name,
             shape=shape,
             when=_step_date(view, change.step.date) if change.step else view.study.periods.span,
-            count=change.counts.after,
-            usual=change.counts.with_the_city,
+            count=change.counts.after * change.counts.units_a_year,
+            usual=change.counts.with_the_city * change.counts.units_a_year,
             p=change.q,
             status=side_word(change),
         )
@@ -43,16 +43,19 @@ def side_word(change: Change) -> str:
     return "rise" if change.side == RISE else "fall"
 
 
-def sentence(view: View, change: Change, name: str) -> str:
+def sentence(view: View, change: Change, name: str, *, with_spans: bool = True) -> str:
     """The counts are facts, so the verb follows them; the last figure shows on which side of the city that is."""
     counts = change.counts
     before, after = _rounded(counts.before), _rounded(counts.after)
     verb = "rose" if after > before else "fell" if after < before else "went"
+    if with_spans:
+        earlier, later = f" ({_span(counts.earlier)})", f" ({_span(counts.later)})"
+    else:
+        earlier, later = "", "" if change.step else f" since {_span(counts.earlier).partition(' to ')[0]}"
     step = f", in one step around {_step_date(view, change.step.date)}" if change.step else ""
     return (
-        f"Incidents {at_place(name)} {verb} from {number(before)} a {counts.unit} ({_span(counts.earlier)}) to "
-        f"{number(after)} ({_span(counts.later)}){step}. Had they followed {view.city}, there would be about "
-        f"{number(_rounded(counts.with_the_city))}."
+        f"Incidents {at_place(name)} {verb} from {number(before)} a {counts.unit}{earlier} to {number(after)}{later}"
+        f"{step}. Had they followed {view.city}, there would be about {number(_rounded(counts.with_the_city))}."
     )
 
 

@@ -28,9 +28,14 @@ class Comparison:
     with_the_city: float  # `before`, carried forward as the city moved
 
     @property
+    def units_a_year(self) -> float:
+        """What turns the figures into yearly ones."""
+        return PER_YEAR[self.unit]
+
+    @property
     def yearly_gap(self) -> float:
         """How many incidents a year the change has added or saved."""
-        return abs(self.after - self.with_the_city) * PER_YEAR[self.unit]
+        return abs(self.after - self.with_the_city) * self.units_a_year
 
 
 @dataclass(frozen=True, kw_only=True)

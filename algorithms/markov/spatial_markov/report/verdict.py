@@ -127,10 +127,7 @@ def _advice(chains: ConditionalChains) -> str:
     if chains.spread.aftermath.sizeable:
         unit = chains.states.panel.periods.unit
         return f"After an incident, warn and patrol the streets around it until the end of the next {unit}."
-    return (
-        "The extra risk is small beside the usual risk. Keep patrols on the places that are always busy, and warn the "
-        "streets around each new incident."
-    )
+    return "The extra risk is small, so warn the neighbours but keep patrols on the places that are always busy."
 
 
 def _standing_risk(chains: ConditionalChains, areas: Areas) -> str:
