@@ -47,7 +47,7 @@ def with_steep_areas_freed(model: TrendModel, tick: Callable[[], None]) -> Freed
             return Freed(model, None)
         slope = changes.slope * model.years / model.span  # in the unit of delta
         information = _information(model, laplace.derivatives(spreads).weights)
-        changes = _unless_areas_drift(changes, slope**2 * information, spells=model.independent_share < 1)
+        changes = _in_their_city(changes, slope**2 * information, spells=model.independent_share < 1)
 
         were_steep = steep
         steep = changes.q < LEVEL
@@ -69,15 +69,18 @@ def _information(model: TrendModel, weights: np.ndarray) -> np.ndarray:
     return model.independent_share * (trend - np.nan_to_num(ratio(cross**2, level)))
 
 
-def _unless_areas_drift(changes: OwnChanges, chi_squares: np.ndarray, *, spells: bool) -> OwnChanges:
-    """In a city whose areas do not drift apart, a steep one is a surprise, and must stand out by itself.
+def _in_their_city(changes: OwnChanges, chi_squares: np.ndarray, *, spells: bool) -> OwnChanges:
+    """A steep area is believed more readily in a city whose areas drift apart than in one whose areas do not.
 
     `chi_squares` are those of the slopes by the model, which allows for any spells of a year or two. If together they
-    are more than chance, the test stands. If not, an area must pass Bonferroni's rule, and stand out from the spells.
+    are more than chance, q allows for the share of areas that are level (Storey, Taylor and Siegmund, 2004). If not,
+    an area must pass Bonferroni's rule, and stand out from the spells.
     """
     tested = ~np.isnan(changes.p)
-    p_of_drift = special.chdtrc(tested.sum(), np.minimum(chi_squares[tested], _LARGEST_CHI_SQUARE).sum())
+    areas = tested.sum()
+    p_of_drift = special.chdtrc(areas, np.minimum(chi_squares[tested], _LARGEST_CHI_SQUARE).sum())
     if p_of_drift < _P_OF_DRIFT:
-        return changes
+        level_share = min((1 + (changes.p > 0.5).sum()) / (areas / 2), 1)
+        return replace(changes, q=np.maximum(level_share * changes.q, changes.p))
     p = np.maximum(changes.p, special.chdtrc(1, chi_squares)) if spells else changes.p
-    return replace(changes, p=p, q=np.minimum(p * tested.sum(), 1))
+    return replace(changes, p=p, q=np.minimum(p * areas, 1))
