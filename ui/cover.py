@@ -17,7 +17,8 @@ PRINT_SCALE = 0.84  # of every picture on paper. Legends are then 7.5 points hig
 
 @dataclass(frozen=True, kw_only=True)
 class ChartBox:
-    share: float  # of the page's width. At 1 the chart stands above the lists, and otherwise beside them.
+    share: float  # of the page's width
+    above: bool = False  # the lists; or else beside them
     height: float  # the most, in inches on paper
 
     @property
@@ -43,4 +44,9 @@ def chart_box(findings: Findings, basemap: Basemap) -> ChartBox:
         west, south, east, north = view_of(chart, basemap)
         if (north - south) / (east - west) > _WIDE:
             return ChartBox(share=0.55 if lists > room / 2 else 0.62, height=max(room, _LEAST_ROOM))
-    return ChartBox(share=1.0, height=max(room - 0.6 * lists, 0.45 * room, _LEAST_ROOM - 1))
+    # A map this wide still has its legend below it, where it can be read on a phone.
+    return ChartBox(
+        share=0.7 if isinstance(chart, Map) else 1.0,
+        above=True,
+        height=max(room - 0.6 * lists, 0.45 * room, _LEAST_ROOM - 1),
+    )

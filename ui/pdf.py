@@ -256,7 +256,7 @@ class _Setter:
             charts += f'<p class="caption">{escape(chart.caption)}</p>' if chart.caption else ""
         if not charts:
             return "".join(lists)
-        if box.share < 1:
+        if not box.above:
             return _side_by_side("".join(lists), charts, box.share)
         lengths = list(accumulate(map(len, lists), initial=0))
         half = min(range(len(lengths)), key=lambda at: abs(2 * lengths[at] - lengths[-1] - 1))

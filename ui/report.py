@@ -52,8 +52,7 @@ def _as_address(picture: bytes) -> str:
 
 def _set(block: Block, report: Report, anchor: str) -> str:
     if isinstance(block, Heading):
-        page = ' class="page"' if block.new_page else ""
-        return f'<h{block.level} id="{anchor}"{page}>{escape(block.text)}</h{block.level}>'
+        return f'<h{block.level} id="{anchor}">{escape(block.text)}</h{block.level}>'
     if isinstance(block, Cover):
         return _cover(block.findings, report)
     if isinstance(block, Findings):
@@ -78,8 +77,8 @@ def _cover(findings: Findings, report: Report) -> str:
     pictures = (picture_in(report, chart, box.drawn_width, box.drawn_height) for chart in findings.charts)
     charts = "".join(map(_figure, findings.charts, pictures))
     lists = f'<div class="lists">{"".join(markup.lists(findings))}</div>'
-    below = f"{charts}{lists}"
-    if charts and box.share < 1:
+    below = f'<div class="above" style="width:{box.share:.0%}">{charts}</div>{lists}'
+    if charts and not box.above:
         below = f'<div class="columns">{lists}<div style="flex:0 0 {box.share:.0%}">{charts}</div></div>'
     return (
         f'<section class="cover"><div class="finding">{markup.lead(findings)}</div><div class="tiles">{tiles}</div>'
@@ -94,10 +93,10 @@ def _figure(chart: Chart, picture: bytes) -> str:
 
 def _table(table: Table) -> str:
     head, rows, caption = markup.table_rows(table, _sparkline)
-    dense = ' class="dense"' if markup.is_dense(table) else ""
+    kinds = ["dense"] * markup.is_dense(table) + ["changes"] * bool(table.changes)
     return (
         (f"<h4>{escape(table.title)}</h4>" if table.title else "")
-        + f'<div class="wide"><table{dense}><thead>{head}</thead><tbody>\n'
+        + f'<div class="wide"><table class="{" ".join(kinds)}"><thead>{head}</thead><tbody>\n'
         + "\n".join(rows)
         + "</tbody></table></div>"
         + (f'<p class="caption">{caption}</p>' if caption else "")

@@ -306,7 +306,8 @@ def test_the_heading_and_the_week_are_the_agencys(town):
     style = {"name": "Town Police", "week_ends": 2, "dates": "month first", "clock": "12"}
     outcome = in_style(style, "briefing", "STATISTICS", **town, PARTS="compstat", FILTER="kind != 'BURGLARY'")
     assert (
-        outcome.statistics["subject"] == "The week to Wednesday Dec 27, 2023. Selected incidents only: see the settings"
+        outcome.statistics["subject"]
+        == "The week to Wednesday Dec 27, 2023. Selected incidents only: Murder, Agg assault and Theft"
     )
     (line,) = page_one(outcome)["Homicides this week"]
     assert line.startswith("Fri Dec 29, 10:10 pm")

@@ -5,17 +5,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crimedynamics.algorithms.core.methods.briefing.briefing import AlertFacts, briefing
+from crimedynamics.algorithms.core.methods.briefing.briefing import AlertFacts, areas_sharing, briefing
 from crimedynamics.algorithms.core.methods.change.compstat import compstat
 from crimedynamics.algorithms.core.records.offences import Offence
 from support.ledgers import ledger_of, recorded
 
-DAYS, NO_PLACES = recorded("2022-01-01", "2023-12-31"), np.zeros(0, int)
+DAYS, NO_PLACES = recorded("2022-01-01", "2023-12-31"), []
 OFFENCES = [Offence(group="Robbery", harm=100, priority=True), Offence(group="Theft", harm=1)]
 
 
 def alert(excess, harm, *, is_spree=True):
-    return AlertFacts(area=0, is_new=True, is_spree=is_spree, excess=excess, harm=harm)
+    return AlertFacts(areas={0}, is_new=True, is_spree=is_spree, excess=excess, harm=harm)
 
 
 @pytest.mark.parametrize(
@@ -47,3 +47,8 @@ def test_no_priority_rise_is_missing_from_page_one_or_from_its_pack(seed, risen)
     rows = {row for window in sheet.windows for row in np.flatnonzero(window.tests.direction[1:, 1] > 0) + 1}
     assert rows
     assert all((row, 1) in told() & told(row - 1) for row in rows)
+
+
+def test_a_place_that_straddles_a_border_is_in_both_packs():
+    assert areas_sharing(np.repeat([-1, 0, 1, 2], [9, 12, 6, 1])) == {0, 1}
+    assert areas_sharing(np.repeat([0, 1], [900, 60])) == {0, 1}

@@ -28,7 +28,7 @@ def sheet_on(table, day, **options):
 
 
 def agenda_of(sheet):
-    return briefing(sheet, [], np.zeros(0, int))
+    return briefing(sheet, [], [])
 
 
 def headline(sheet):

@@ -11,7 +11,7 @@ from ....ui.charts import Pins
 from ....ui.findings import Finding, Kind
 from ....ui.styles import HOT, SERIES, categories
 from ...change.compstat.layers import NamedSheet
-from ...core.methods.briefing.briefing import Agenda, AlertFacts, briefing
+from ...core.methods.briefing.briefing import Agenda, AlertFacts, areas_sharing, briefing
 from ...core.methods.change.compstat import TOTAL
 from ...core.space.naming import told_apart
 from ...layers.areas import Areas
@@ -58,15 +58,15 @@ HOT_PLACE = PinLook(prefix="H", colour=SERIES[6], legend="Hot place")
 
 @dataclass(frozen=True, kw_only=True)
 class Listed:
-    """One part's findings in order of rank, which gives them their numbers, with the area of each."""
+    """One part's findings in order of rank, which gives them their numbers, with the areas of each."""
 
     items: Sequence[Finding]
-    areas: np.ndarray  # a position among the areas, or -1
+    areas: Sequence[set[int]]  # positions among the areas
     look: PinLook
 
     def within(self, area: int | None) -> list[int]:
         """The positions of those in an area, or of all."""
-        return [at for at, own in enumerate(self.areas.tolist()) if area in (None, own)]
+        return [at for at, own in enumerate(self.areas) if area is None or area in own]
 
     def number(self, at: int) -> str:
         return f"{self.look.prefix}{at + 1}"
@@ -141,33 +141,30 @@ class Gathered:
         return [item for item in self.parts[part].findings.items if item.kind == kind] if part in self.parts else []
 
     def _listed(self, items: list[Finding], look: PinLook) -> Listed:
-        return Listed(items=items, areas=np.array([self._area_of(item) for item in items], int), look=look)
+        return Listed(items=items, areas=[self._areas_of(item) for item in items], look=look)
 
-    def _area_of(self, item: Finding) -> int:
-        """The area with most of its cases, or of the incidents there. That needs no polygons."""
+    def _areas_of(self, item: Finding) -> set[int]:
+        """By its cases, or else by the incidents there. That needs no polygons."""
         if self.placed is None or self.areas is None:
-            return -1
+            return set()
         if len(item.incidents):
-            areas = self.placed.area[np.isin(self.placed.ids, item.incidents)]
-        else:
-            areas = self.placed.area[self.placed.gazetteer.incidents_at(item.shape)]
-        if (areas >= 0).any():
-            return int(np.bincount(areas[areas >= 0]).argmax())
-        return next(iter(np.flatnonzero(shapely.intersects(self.areas.shapes, item.shape)).tolist()), -1)
+            return areas_sharing(self.placed.area[np.isin(self.placed.ids, item.incidents)])
+        by_incidents = areas_sharing(self.placed.area[self.placed.gazetteer.incidents_at(item.shape)])
+        return by_incidents or set(np.flatnonzero(shapely.intersects(self.areas.shapes, item.shape)).tolist())
 
     @cached_property
     def _alert_facts(self) -> list[AlertFacts]:
         kinds = list(self.named.names.kinds) if self.named else []
         return [
             AlertFacts(
-                area=area,
+                areas=areas,
                 column=kinds.index(item.offence) + 1 if item.offence in kinds else TOTAL,
                 is_new=item.status == "new",
                 is_spree=item.pattern == "spree",
                 excess=item.count - item.usual,
                 harm=self._harm_of(item),
             )
-            for item, area in zip(self.alerts.items, self.alerts.areas.tolist())
+            for item, areas in zip(self.alerts.items, self.alerts.areas)
         ]
 
     def _harm_of(self, alert: Finding) -> float:

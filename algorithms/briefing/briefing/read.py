@@ -8,7 +8,8 @@ from ...bayes.bayesian_trend.algorithm import BayesianTrend
 from ...change.alerts.algorithm import Alerts
 from ...change.compare_periods.algorithm import ComparePeriods
 from ...change.compstat.algorithm import Compstat
-from ...core.errors import UserError
+from ...change.shared.report import offence_name
+from ...core.errors import UserError, listed
 from ...core.house_style import house_style
 from ...core.methods.change.compstat import to_the_weeks_end
 from ...core.progress import stages
@@ -20,6 +21,7 @@ from ...layers.documents import CENSUS_INPUTS, Step, run_step
 from ...layers.incidents import IncidentRows
 from ...layers.parts import LeftOut, Part
 from ...layers.reading.areas import given_areas
+from ...layers.reading.categories import read_offences
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.locations import has_locations
 from ...layers.reading.offence_table import usual_offences
@@ -32,7 +34,7 @@ from ...trips.trip_flows.algorithm import TripFlows
 from .layers import Gathered
 
 _YEARS = 6  # as many as the patrol plan learns from; older years say little of this week
-_MOST_PACKS = 500
+_MOST_PACKS, _MOST_NAMED = 500, 3
 _STEPS = {
     "compstat": Step(Compstat, without=("CELL_SIZE",)),
     "alerts": Step(Alerts),
@@ -106,7 +108,11 @@ def _subject(run: Run, city: IncidentRows) -> str:
     if not coarser(now.unit, "week"):
         last_day = now.stops[0] - np.timedelta64(1, "D")
         period = f"The week to {WEEKDAYS[last_day.item().weekday()]} {day_label(last_day)}"
-    return f"{period}. Selected incidents only: see the settings" if run.given("FILTER") else period
+    if not run.given("FILTER"):
+        return period
+    offences = read_offences(run, city)
+    names = [offence_name(name) for name in offences.labels.names] if offences else []
+    return f"{period}. Selected incidents only" + (f": {listed(names)}" if 0 < len(names) <= _MOST_NAMED else "")
 
 
 def _is_homicide(group: str) -> bool:

@@ -38,7 +38,11 @@ def about(expected: float) -> str:
 
 def offence_name(label: str) -> str:
     """`AGG ASSAULT` as `Agg assault`, to begin a sentence or a row. An abbreviation such as DUI stays."""
-    return label.capitalize() if label.isupper() and len(label) > 3 else label[:1].upper() + label[1:]
+    name = label.replace("_", " ")
+    if name.isupper() and len(name) > 3:
+        return name.capitalize()
+    name = re.sub(r"\b[A-Z][a-z]+\b", lambda word: word[0].lower(), name)
+    return name[:1].upper() + name[1:]
 
 
 def is_or_are(offence: str) -> str:

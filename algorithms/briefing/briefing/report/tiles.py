@@ -13,7 +13,7 @@ from ....core.methods.change.sheet_window import YEAR_TO_DATE, Window
 
 _GREY = "#555555"
 _EXPLAINED = {
-    "late reports": "Lower, but reports come late",
+    "late reports": "Lower, perhaps from late reports",
     "few events": "Higher, from a few events",
     "redrawn": "The area seems to be redrawn",
     "rebound": "Back near its usual level",

@@ -1,6 +1,6 @@
 """What goes on the first page of a briefing, for the city or for one area. A commander gives it a minute."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..change.sheet_window import YEAR_TO_DATE
 _ALERTS, _RISES, _FALLS, _PLACES = 4, 4, 2, 5  # as many as fit on the page
 # A spree brought 2.3 more incidents in the next week, and the other kinds of alert 0.1 to 1.2, over 184 real alerts.
 _WEIGHT_OF_NO_SPREE = 0.3
+_LEAST_SHARE_OF_A_PLACE, _MANY_AT_A_PLACE = 0.2, 50  # of its incidents, for an area to have a part in it; by eye
 _WEIGHT_OF_OLD_NEWS = 0.5  # chosen by eye
 # A priority offence's year is worth a word, whatever its test says, when it is up by so much, by so many, and by such
 # a share of all harm. Chosen by eye on Atlanta's homicides.
@@ -21,7 +22,7 @@ _HEAVY_STEP, _HEAVY_COUNT, _HEAVY_SHARE_OF_HARM = 0.2, 10, 0.05
 class AlertFacts:
     """What ranks an alert."""
 
-    area: int  # the position of its area, or -1
+    areas: Collection[int]  # the positions of those that it lies in
     column: int = TOTAL  # that of its offence on the sheet
     is_new: bool
     is_spree: bool
@@ -53,7 +54,9 @@ class Agenda:
     places: list[int]
 
 
-def briefing(sheet: Sheet | None, alerts: list[AlertFacts], place_areas: np.ndarray, area: int | None = None) -> Agenda:
+def briefing(
+    sheet: Sheet | None, alerts: list[AlertFacts], place_areas: Sequence[Collection[int]], area: int | None = None
+) -> Agenda:
     """Choose what page one says, and what it leads with.
 
     Each rise and alert weighs its excess of incidents a week times the harm of one. The weightiest leads; so may a
@@ -64,8 +67,8 @@ def briefing(sheet: Sheet | None, alerts: list[AlertFacts], place_areas: np.ndar
     sheet : Sheet or None
         The result of `compstat`.
     alerts : list of AlertFacts
-    place_areas : numpy.ndarray
-        The area of each place of the patrol plan, in order of rank.
+    place_areas : sequence
+        For each place of the patrol plan, in order of rank: the areas that it lies in.
     area : int, optional
         The area whose page it is. Without it, the city's.
 
@@ -73,7 +76,7 @@ def briefing(sheet: Sheet | None, alerts: list[AlertFacts], place_areas: np.ndar
     -------
     Agenda
     """
-    own_alerts = [at for at, alert in enumerate(alerts) if area in (None, alert.area)]
+    own_alerts = [at for at, alert in enumerate(alerts) if area is None or area in alert.areas]
     own_alerts.sort(key=lambda at: -alerts[at].weight)
     shown_alerts = own_alerts[:_ALERTS]
     agenda = Agenda(
@@ -81,7 +84,7 @@ def briefing(sheet: Sheet | None, alerts: list[AlertFacts], place_areas: np.ndar
         leading_alert=next(iter(shown_alerts), None),
         alerts=sorted(shown_alerts),
         more_alerts=len(own_alerts) - len(shown_alerts),
-        places=[at for at, own in enumerate(place_areas.tolist()) if area in (None, own)][:_PLACES],
+        places=[at for at, own in enumerate(place_areas) if area is None or area in own][:_PLACES],
     )
     if sheet is None:
         return agenda
@@ -118,6 +121,13 @@ def briefing(sheet: Sheet | None, alerts: list[AlertFacts], place_areas: np.ndar
     )
 
 
+def areas_sharing(areas: np.ndarray) -> set[int]:
+    """From the area of each incident at a place: the areas whose packs should hold it. It may straddle a border."""
+    sizes = np.bincount(areas[areas >= 0])
+    least = min(_LEAST_SHARE_OF_A_PLACE * sizes.sum(), _MANY_AT_A_PLACE)
+    return set(np.flatnonzero((sizes >= least) & (sizes > 0)).tolist())
+
+
 def _leading_alert(sheet: Sheet, rival: Movement | None, ranked: dict[int, AlertFacts]) -> int | None:
     """The weightiest alert, if it outweighs the sheet's rival. Or else one that is the same news, and says more."""
     for at, alert in ranked.items():
@@ -128,7 +138,7 @@ def _leading_alert(sheet: Sheet, rival: Movement | None, ranked: dict[int, Alert
 
 def _is_same_news(movement: Movement, alert: AlertFacts) -> bool:
     """Whether an alert holds half or more of a rise."""
-    is_same_place = movement.row in (CITY, alert.area + 1)
+    is_same_place = movement.row == CITY or movement.row - 1 in alert.areas
     is_same_offence = movement.column in (TOTAL, alert.column) or (alert.column == TOTAL and movement.row != CITY)
     excess = movement.count - np.fmin(movement.usual, movement.earlier)
     return bool(movement.sign > 0 and is_same_place and is_same_offence and 2 * alert.excess >= excess)
