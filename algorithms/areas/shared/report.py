@@ -8,7 +8,7 @@ import numpy as np
 
 from ....ui.charts import Chart, Map, Pins, Series, close_ups
 from ....ui.findings import Table
-from ....ui.words import count, p_value, percent, with_interval
+from ....ui.words import count, number, p_value, percent, with_interval
 from ...core.methods.areas.scores import Score
 from ...core.methods.areas.yearly import Regression, Term
 from ...core.stats.significance import Estimate
@@ -47,6 +47,19 @@ def pinned(chart: Map, table: Table, rows: int = 10) -> list[Chart]:
 def series_of(label: str, estimates: Sequence[Estimate], colour: str = "", x: np.ndarray | None = None) -> Series:
     values, lower, upper = np.array([(e.value, e.lower, e.upper) for e in estimates]).T
     return Series(label, values, lower, upper, colour, x=x)
+
+
+def about(forecast: float) -> str:
+    """To three figures at most: `2.4`, `37`, `12,300`."""
+    if forecast < 10:
+        return number(forecast, 2)
+    return number(round(forecast, min(0, 2 - int(np.log10(forecast)))))
+
+
+def rounded_range(lower: float, upper: float) -> list[float]:
+    """To three figures, outwards."""
+    step = 10 ** max(0, int(np.log10(max(upper, 1))) - 2)
+    return [np.floor(lower / step) * step, np.ceil(upper / step) * step]
 
 
 def share_with_interval(share: Estimate) -> str:

@@ -8,7 +8,7 @@ from .....ui.styles import INK, SERIES
 from .....ui.words import count, number, percent
 from ....core.methods.areas.forecast_counts import Forecast
 from ....layers.areas import Areas
-from ...shared.report import CHANGE_FORMATS, leaders, pinned, pinned_map, score_columns, series_of
+from ...shared.report import CHANGE_FORMATS, about, leaders, pinned, pinned_map, score_columns, series_of
 from .. import layers
 from . import sentences
 from .lags import lag_section
@@ -111,7 +111,7 @@ def _short_table(areas: Areas, found: Forecast) -> Table:
     }
     title = f"The most incidents expected {sentences.during(found.whole.periods)}"
     return leaders(
-        areas, title, top, columns, "About 19 counts in 20 fall within their range.", {"Expected": sentences.about}
+        areas, title, top, columns, "About 19 counts in 20 fall within their range.", {"Expected": about}
     )
 
 

@@ -9,7 +9,7 @@ from ....core.methods.areas.forecast_counts import Forecast
 from ....core.space.naming import at_place
 from ....core.time.periods import Periods
 from ....layers.areas import Areas
-from ...shared.report import against
+from ...shared.report import about, against, rounded_range
 
 _ADVICE = {
     1: "Plan for more than of late.",
@@ -170,14 +170,5 @@ def model_labels(found: Forecast) -> dict[str, str]:
     }
 
 
-def about(forecast: float) -> str:
-    """To three figures at most: `2.4`, `37`, `12,300`."""
-    if forecast < 10:
-        return number(forecast, 2)
-    return number(round(forecast, min(0, 2 - int(np.log10(forecast)))))
-
-
 def between(lower: float, upper: float) -> str:
-    """A range to three figures, rounded outwards."""
-    step = 10 ** max(0, int(np.log10(max(upper, 1))) - 2)
-    return f"between {number(np.floor(lower / step) * step)} and {number(np.ceil(upper / step) * step)}"
+    return "between {} and {}".format(*map(number, rounded_range(lower, upper)))

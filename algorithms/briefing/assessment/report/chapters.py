@@ -1,0 +1,74 @@
+"""What follows page one: a chapter for each offence, one for the whole city, and the appendix."""
+
+from .....ui.findings import Findings
+from .....ui.words import count, p_value
+from ....core.errors import known, listed
+from ....core.methods.briefing.assessment import TESTED
+from ..layers import Gathered, Outcome
+
+_MOST_SAID = 3  # findings in a section's text. Its table has more.
+
+
+def chapters(gathered: Gathered) -> dict[str, Findings]:
+    sections = {outcome.heading: _section(gathered, outcome) for outcome in gathered.outcomes if gathered.speaks(outcome)}
+    silent = [_nothing_to_say(outcome) for outcome in gathered.outcomes if not gathered.speaks(outcome)]
+    if silent:
+        sections["Where there was nothing to say"] = Findings([], notes=silent, chapter="Appendix")
+    return sections | {"Methods and tests": Findings([], notes=_methods(gathered), chapter="Appendix")}
+
+
+def _section(gathered: Gathered, outcome: Outcome) -> Findings:
+    part = known(outcome.part)
+    excerpt, numbers = part.excerpt, {**part.findings.numbers, **part.result.numbers}
+    chapter = outcome.subject.name if outcome.section.by_offence else "All offences together"
+    standing = [entry.item for entry in gathered.standing_of(outcome)]
+    if outcome.name == "forecast":
+        of_city = [item for item in standing if not item.place]
+        charts = [chart for item in of_city for chart in item.charts]
+        tables = () if outcome.city_only else excerpt.tables
+        return Findings([item.sentence for item in of_city], charts, tables, numbers=numbers, chapter=chapter)
+    sentences = list(excerpt.sentences)
+    if doubtful := _doubtful(gathered, outcome):
+        sentences = [item.sentence for item in standing[:_MOST_SAID]]
+        sentences.append(f"These are less sure, and with so many offences tested they may be chance: {doubtful}.")
+    if standing[0].advice and standing[0].advice not in " ".join(sentences):
+        sentences.insert(1, standing[0].advice)
+    return Findings(sentences, excerpt.charts, excerpt.tables, numbers=numbers, chapter=chapter)
+
+
+def _doubtful(gathered: Gathered, outcome: Outcome) -> str:
+    """The places that the tool reports by itself, but that do not survive the control across offences."""
+    dropped = [entry for entry in gathered.entries if entry.outcome is outcome and entry not in gathered.standing]
+    return listed((entry.item.place or "the spread" for entry in dropped if entry.theme in TESTED), 10, "; ")
+
+
+def _nothing_to_say(outcome: Outcome) -> str:
+    if outcome.part is None:
+        return f"{outcome.heading}. Left out. {outcome.left_out}"
+    if outcome.items:
+        return f"{outcome.heading}. What was found may be chance, given how many offences and methods were tried."
+    return f"{outcome.heading}. {outcome.part.excerpt.sentences[0]}"
+
+
+def _methods(gathered: Gathered) -> list[str]:
+    notes = []
+    if gathered.subjects[0].group:
+        notes.append(
+            "The offences are those with most incidents in the last year, weighted by the square root of their harm. "
+            "Rare ones are passed over, as are those that are mostly recorded where officers go to look for them."
+        )
+    verdict = gathered.verdict
+    if verdict.searches:
+        notes.append(
+            f"Rises, falls, zones and spread were sought in {count(verdict.searches, 'search', 'searches')}: one for "
+            "each method and offence. False discoveries are held to 5% across them all. So a finding is kept only if "
+            f"its p-value, adjusted within its own search, is at most {verdict.level:.2g}."
+        )
+    said = set(gathered.data_notes)
+    for outcome in gathered.outcomes:
+        if outcome.part and gathered.speaks(outcome):
+            told = [f'It comes from the tool "{outcome.part.title}".', outcome.part.excerpt.evidence, *outcome.part.data_notes]
+            new = [note for note in told if note and note not in said]
+            said |= set(new)
+            notes += [" ".join([f"{outcome.heading}.", *new])] if new else []
+    return [*notes, "Run a tool alone, with a filter for the offence, to see more or to change the settings that are named here."]

@@ -1,0 +1,98 @@
+"""Page one. It names no test and no method."""
+
+import numpy as np
+
+from .....ui.charts import Map, Pins, Shapes
+from .....ui.findings import Finding, Findings, Table
+from .....ui.styles import Class, Style
+from .....ui.words import NO_VALUE, count, number
+from ....areas.shared.report import about, rounded_range
+from ....core.errors import listed
+from ....core.methods.briefing.assessment import Theme
+from ....core.space.naming import at_place
+from ..layers import LOOKS, PREFIX, Entry, Gathered, Subject
+
+
+def page_one(gathered: Gathered) -> Findings:
+    lines = [("", _lead(gathered))]
+    lines += [(LOOKS[entry.theme].topic, _line(at, entry)) for at, entry in enumerate(gathered.page_one, 1)]
+    return Findings(
+        [line for _, line in lines],
+        _map(gathered),
+        _next_year(gathered),
+        topics=[topic for topic, _ in lines],
+        figures=[],
+    )
+
+
+def _line(number_on_page: int, entry: Entry) -> str:
+    return f"{PREFIX}{number_on_page} {entry.outcome.subject.name}. {entry.item.sentence} {entry.item.advice}".strip()
+
+
+def _lead(gathered: Gathered) -> str:
+    def first(theme: Theme) -> Entry | None:
+        return next((entry for entry in gathered.page_one if entry.theme == theme), None)
+
+    def what(entry: Entry) -> str:
+        return entry.outcome.subject.name if entry.outcome.subject.group else "Crime"
+
+    rise, fall = first("rise"), first("fall")
+    said = []
+    if rise:
+        said.append(f"{what(rise)} {at_place(rise.item.place)} has outgrown the rest of the city, and needs attention first.")
+    if fall:
+        said.append(f"{what(fall)} {at_place(fall.item.place)} has done clearly better than the city.")
+    if said:
+        return " ".join(said)
+    if not any(outcome.name == "trends" and outcome.part for outcome in gathered.outcomes):
+        return "This assessment could not check whether any place has risen or fallen against the city."
+    if len(gathered.placed.recorded()) and gathered.placed.recorded().days.sum() < 2 * 365:
+        return "The records cover less than two years, which is too short to show which places are rising or falling."
+    return "No place has clearly risen or fallen against the rest of the city."
+
+
+def _next_year(gathered: Gathered) -> list[Table]:
+    """A row for each offence that has a forecast."""
+
+    def forecast(subject: Subject, status: str) -> Finding | None:
+        items = (entry.item for entry in gathered.standing if entry.outcome.subject == subject)
+        return next((item for item in items if item.kind == "forecast" and not item.place and item.status == status), None)
+
+    coming = {subject: item for subject in gathered.subjects if (item := forecast(subject, ""))}
+    if not coming:
+        return []
+    tested = [forecast(subject, "tested") for subject in coming]
+    columns = {
+        "Offence": [subject.name for subject in coming],
+        "Forecast a year ago": [item.count if item else np.nan for item in tested],
+        "Last 12 months": [item.usual for item in coming.values()],
+        "Next 12 months": [item.count for item in coming.values()],
+        "Likely range": [" to ".join(map(number, rounded_range(item.lower, item.upper))) for item in coming.values()],
+    }
+    if not any(tested):
+        del columns["Forecast a year ago"]
+    spans = list(dict.fromkeys(item.when for item in coming.values()))
+    caption = f"The next 12 months are {spans[0]}. Only incidents that could be placed are counted."
+    missed = [subject.name for subject, item in zip(coming, tested) if item and not item.lower <= item.usual <= item.upper]
+    if missed:
+        caption += f" The last 12 months fell outside the range that was forecast for: {listed(missed, 6)}."
+    shown = dict.fromkeys(("Forecast a year ago", "Next 12 months"), lambda value: NO_VALUE if np.isnan(value) else about(value))
+    return [Table("", columns, caption, shown)]
+
+
+def _map(gathered: Gathered) -> list[Map]:
+    layers, pins = [], []
+    for look in dict.fromkeys(LOOKS.values()):
+        numbered = {
+            at: entry.item
+            for at, entry in enumerate(gathered.page_one, 1)
+            if LOOKS[entry.theme] == look and entry.item.shape is not None
+        }
+        if numbered:
+            shapes = np.array([item.shape for item in numbered.values()], object)
+            style = Style("all", "", (Class(look.legend, look.colour, lower=0, upper=0, size=0.6),), opacity=0.45)
+            layers.append(Shapes(shapes, {"all": np.zeros(len(shapes))}, style))
+            names = [item.place for item in numbered.values()]
+            pins.append(Pins(shapes, names, colour=look.colour, prefix=PREFIX, ranks=list(numbered)))
+    areas = gathered.placed.known_areas
+    return [Map("", layers, in_metres=not (areas and areas.has_shapes) or areas.in_metres, pins=pins)] if layers else []

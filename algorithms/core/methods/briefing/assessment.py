@@ -1,0 +1,148 @@
+"""The strategic assessment: which offences it covers, which findings stand, and which reach page one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ...records.offences import BLANK, Offences
+from ...stats.significance import LEVEL, q_values, ratio
+
+Theme = Literal["rise", "fall", "zone", "spread", "forecast", "high rate", "standing risk", "trips", "other"]
+TESTED: tuple[Theme, ...] = ("rise", "fall", "zone", "spread")  # these claim more than a count
+
+MOST_OFFENCES = 6  # each takes about two pages
+# The rest are editorial choices, made by reading page one for Chicago, Minneapolis, Atlanta and London.
+_FEWEST_A_YEAR = 60  # incidents: with under five a month, no method can tell one place from another
+_FEWEST_FINDINGS, _MOST_FINDINGS = 5, 8
+_MOST_OF_AN_OFFENCE = 2
+_DISTINCT_ZONE = 1.4  # times the share of its busy hours that other places have
+# Page one's places are dealt to the themes in this order, so that no theme can crowd out the others.
+_TURNS: tuple[Theme, ...] = ("rise", "fall", "zone", "spread", "rise", "rise", "zone", "fall")
+_FILLERS: tuple[Theme, ...] = ("high rate", "standing risk", "forecast", "trips")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    """What the assessment needs to know of one tool's finding."""
+
+    theme: Theme
+    search: int  # tells apart the runs of a tool on an offence
+    offence: str = ""
+    harm: float = 1.0  # of one incident
+    count: float = np.nan
+    usual: float = np.nan
+    p: float = np.nan  # adjusted for all that its own run tried
+
+    @property
+    def weight(self) -> float:
+        """How much it matters beside others of its theme."""
+        size = abs(self.count - self.usual)
+        if self.theme in ("zone", "spread"):
+            # Their counts are over spans of any length, so only the ratio can be compared.
+            size = float(ratio(self.count, self.usual)) - 1
+        return float(np.nan_to_num(_gravity(self.harm) * size))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assessment:
+    """The verdict on the candidates."""
+
+    stands: np.ndarray  # for each: whether it survives the control of false discoveries, or claims no more than a count
+    page_one: list[int]  # positions among the candidates, in the order in which they were chosen
+    searches: int
+    level: float  # the adjusted p-value that a tested finding needed
+
+
+def assessment(candidates: Sequence[Candidate], searches: int) -> Assessment:
+    """Control false discoveries across the offences, and choose the findings of page one.
+
+    A search is one run of a method that tests something, on one offence. Its p-value is the smallest of its findings'
+    adjusted ones, or 1 if it found nothing. Benjamini and Hochberg's rule at 5% selects R of the m searches. A finding
+    of a selected search then stands if
+
+        p <= 0.05 * R / m
+
+    This is the two-stage procedure of Benjamini and Bogomolov (2014). Where nothing has changed, any claim at all is
+    made in at most 5% of assessments.
+
+    Page one takes up to eight of the findings that stand. Rises, falls, zones and spreads take turns, each with its
+    weightiest. If that gives fewer than five, findings that only describe the city make up the number.
+
+    Parameters
+    ----------
+    candidates : sequence of Candidate
+        Every finding of every run.
+    searches : int
+        m, the number of searches, including those that found nothing.
+
+    Returns
+    -------
+    Assessment
+        Which candidates stand, and which are on page one.
+    """
+    level = _level_across_searches(candidates, searches)
+    stands = np.array([each.theme not in TESTED or each.p <= level for each in candidates], bool)
+    return Assessment(stands=stands, page_one=_page_one(candidates, stands), searches=searches, level=level)
+
+
+def leading_offences(offences: Offences, last_year: np.ndarray, harm: np.ndarray) -> list[int]:
+    """The groups to assess, in the agency's order: those with most incidents times the square root of their harm.
+
+    `last_year` holds each group's incidents. Offences that mostly follow where officers look are passed over.
+    """
+    suitable = np.array([not group.police_led and group.group != BLANK for group in offences.groups], bool)
+    suitable &= last_year >= _FEWEST_A_YEAR
+    weightiest_first = np.argsort(-last_year * _gravity(harm), kind="stable")
+    return sorted(weightiest_first[suitable[weightiest_first]][:MOST_OFFENCES].tolist())
+
+
+def _gravity(harm: np.ndarray | float) -> np.ndarray:
+    """Harm runs from 1 to thousands, so by itself it would leave no room for any common offence."""
+    return np.sqrt(harm)
+
+
+def _level_across_searches(candidates: Sequence[Candidate], searches: int) -> float:
+    """0.05 R / m. The searches that were not selected have no p-value so small, so one level serves for all."""
+    smallest: dict[int, float] = {}
+    for each in candidates:
+        if each.theme in TESTED and not np.isnan(each.p):
+            smallest[each.search] = min(each.p, smallest.get(each.search, 1.0))
+    found_nothing = [1.0] * (searches - len(smallest))
+    selected = (q_values(np.array([*smallest.values(), *found_nothing])) <= LEVEL).sum()
+    return LEVEL * max(int(selected), 1) / max(searches, len(smallest), 1)
+
+
+def _page_one(candidates: Sequence[Candidate], stands: np.ndarray) -> list[int]:
+    eligible = [at for at, each in enumerate(candidates) if stands[at] and _is_worth_page_one(each)]
+    waiting = sorted(eligible, key=lambda at: -candidates[at].weight)
+    chosen: list[int] = []
+
+    def take(theme: Theme) -> None:
+        """The weightiest of a theme. An offence that is on the page already gives way to the others."""
+        on_page = Counter(candidates[at].offence for at in chosen)
+        said = {(candidates[at].theme, candidates[at].offence) for at in chosen}
+        of_theme = [at for at in waiting if candidates[at].theme == theme]
+
+        def repeats(at: int) -> tuple[bool, bool]:
+            offence = candidates[at].offence
+            return (theme, offence) in said, on_page[offence] >= _MOST_OF_AN_OFFENCE
+
+        if of_theme:
+            chosen.append(min(of_theme, key=repeats))
+            waiting.remove(chosen[-1])
+
+    for theme in _TURNS * 2:
+        if len(chosen) < _MOST_FINDINGS:
+            take(theme)
+    for theme in _FILLERS * 2:
+        if len(chosen) < _FEWEST_FINDINGS:
+            take(theme)
+    return chosen
+
+
+def _is_worth_page_one(candidate: Candidate) -> bool:
+    """Among very many incidents, a zone's hours can differ firmly and yet too little to plan by."""
+    return candidate.theme != "zone" or candidate.count >= _DISTINCT_ZONE * candidate.usual
