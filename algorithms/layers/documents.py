@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.errors import UserError
 from ..core.progress import Progress
 from ..packages import missing_package
-from .blocks import shared_names
+from .blocks import categories, shared_names
 from .parts import LeftOut, Part
 from .run import Run
 
@@ -35,6 +35,9 @@ def run_step(run: Run, step: Step, progress: Progress, *, offence: str = "") -> 
         return LeftOut(f"It needs {missing[0]}, which was not given.")
     tool = step.tool()
     tool.initAlgorithm()
+    if offence and not tool.parameterDefinition("CATEGORY_FIELD"):
+        for definition in categories("What the reader finds the offence's rows by."):
+            tool.addParameter(definition)
     shared = [name for name in shared_names() if run.has(name) and tool.parameterDefinition(name)]
     passed = {name: name for name in shared if name not in step.without} | dict(step.renamed)
     inner = run.step(tool, passed, dict(step.settings), progress)
