@@ -18,7 +18,9 @@ class Assessment(Algorithm):
     Incidents and their date field are enough. It is most useful with a category, areas, and three years or more."""
 
     def inputs(self) -> Inputs:
-        parts = choices("PARTS", "Parts", "What it holds. The first four are run for each leading offence.", PARTS, PARTS)
+        parts = choices(
+            "PARTS", "Parts", "What it holds. The first four are run for each leading offence.", PARTS, PARTS
+        )
         return [
             *blocks.incidents(streets="option"),
             *blocks.categories("The kind of each incident, such as the offence."),

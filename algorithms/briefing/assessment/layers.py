@@ -69,7 +69,11 @@ class Subject:
 
     @property
     def name(self) -> str:
-        return self.group.capitalize() if self.group.isupper() else self.group[:1].upper() + self.group[1:] or "All incidents"
+        return (
+            self.group.capitalize()
+            if self.group.isupper()
+            else self.group[:1].upper() + self.group[1:] or "All incidents"
+        )
 
     def heading(self, section: Section) -> str:
         return f"{self.name}: {section.heading.lower()}" if self.group else section.heading
@@ -154,7 +158,9 @@ class Gathered:
     @cached_property
     def page_one(self) -> list[Entry]:
         """By theme, as they are numbered."""
-        return sorted((self.entries[at] for at in self.verdict.page_one), key=lambda entry: list(LOOKS).index(entry.theme))
+        return sorted(
+            (self.entries[at] for at in self.verdict.page_one), key=lambda entry: list(LOOKS).index(entry.theme)
+        )
 
     def speaks(self, outcome: Outcome) -> bool:
         """Whether it has anything to say. Otherwise it takes one line in the appendix."""

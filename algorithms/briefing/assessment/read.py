@@ -67,7 +67,8 @@ def _steps(run: Run, placed: IncidentRows) -> dict[str, Step | LeftOut]:
     # A yearly plan is made for districts, so the small cells that the tools would choose are of no use to it.
     cells: dict[str, Any] = {}
     if not _has_areas(run) and not run.given("CELL_SIZE"):
-        cells["CELL_SIZE"] = choose_cell_size(*placed.xy.T, 5 * _DISTRICTS, 1, "square")
+        x, y = placed.xy.T
+        cells["CELL_SIZE"] = choose_cell_size(x, y, incidents=5 * _DISTRICTS, periods=1, shape="square")
     unit = placed.resolution if placed.resolution == "week" or coarser(placed.resolution, "month") else "month"
     next_year = {"PERIOD": unit, "HORIZON": round(PER_YEAR[unit]), "TEST_PERIODS": 6}
     zones = {"CLUSTERS": "4", "RESAMPLES": 0, "CYCLE": "week" if placed.has_hours else "none"}
@@ -107,7 +108,9 @@ def _leading_subjects(run: Run, placed: IncidentRows) -> list[Subject]:
     last_year = np.bincount(codes[recent], placed.counts[recent], groups)
     harm = offences.harm
     if run.field("WEIGHT_FIELD") and (weights := read_weights(run, placed)) is not None:
-        harm = np.bincount(codes, weights * placed.counts, groups) / np.maximum(np.bincount(codes, placed.counts, groups), 1)
+        harm = np.bincount(codes, weights * placed.counts, groups) / np.maximum(
+            np.bincount(codes, placed.counts, groups), 1
+        )
 
     subjects = []
     for at in leading_offences(offences, last_year, harm):

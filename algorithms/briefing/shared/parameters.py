@@ -5,7 +5,9 @@ from ...layers.parameters import TABLE, file_output, source
 
 
 def trips() -> Inputs:
-    about = "For the part called trips: lines from home to offence, or a table of origin and destination keys. Needs areas."
+    about = (
+        "For the part called trips: lines from home to offence, or a table of origin and destination keys. Needs areas."
+    )
     return [source("TRIPS", "Offenders' trips", about, TABLE)]
 
 

@@ -110,9 +110,7 @@ def _short_table(areas: Areas, found: Forecast) -> Table:
         "Range": [f"{number(lower)} to {number(upper)}" for lower, upper in zip(made.lower[top], made.upper[top])],
     }
     title = f"The most incidents expected {sentences.during(found.whole.periods)}"
-    return leaders(
-        areas, title, top, columns, "About 19 counts in 20 fall within their range.", {"Expected": about}
-    )
+    return leaders(areas, title, top, columns, "About 19 counts in 20 fall within their range.", {"Expected": about})
 
 
 def _other_tables(areas: Areas, found: Forecast) -> list[Table]:

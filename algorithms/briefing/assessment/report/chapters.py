@@ -1,7 +1,7 @@
 """What follows page one: a chapter for each offence, one for the whole city, and the appendix."""
 
 from .....ui.findings import Findings
-from .....ui.words import count, p_value
+from .....ui.words import count
 from ....core.errors import known, listed
 from ....core.methods.briefing.assessment import TESTED
 from ..layers import Gathered, Outcome
@@ -10,7 +10,9 @@ _MOST_SAID = 3  # findings in a section's text. Its table has more.
 
 
 def chapters(gathered: Gathered) -> dict[str, Findings]:
-    sections = {outcome.heading: _section(gathered, outcome) for outcome in gathered.outcomes if gathered.speaks(outcome)}
+    sections = {
+        outcome.heading: _section(gathered, outcome) for outcome in gathered.outcomes if gathered.speaks(outcome)
+    }
     silent = [_nothing_to_say(outcome) for outcome in gathered.outcomes if not gathered.speaks(outcome)]
     if silent:
         sections["Where there was nothing to say"] = Findings([], notes=silent, chapter="Appendix")
@@ -67,8 +69,15 @@ def _methods(gathered: Gathered) -> list[str]:
     said = set(gathered.data_notes)
     for outcome in gathered.outcomes:
         if outcome.part and gathered.speaks(outcome):
-            told = [f'It comes from the tool "{outcome.part.title}".', outcome.part.excerpt.evidence, *outcome.part.data_notes]
+            told = [
+                f'It comes from the tool "{outcome.part.title}".',
+                outcome.part.excerpt.evidence,
+                *outcome.part.data_notes,
+            ]
             new = [note for note in told if note and note not in said]
             said |= set(new)
             notes += [" ".join([f"{outcome.heading}.", *new])] if new else []
-    return [*notes, "Run a tool alone, with a filter for the offence, to see more or to change the settings that are named here."]
+    return [
+        *notes,
+        "Run a tool alone, with a filter for the offence, to see more or to change the settings that are named here.",
+    ]

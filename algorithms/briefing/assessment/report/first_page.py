@@ -5,7 +5,7 @@ import numpy as np
 from .....ui.charts import Map, Pins, Shapes
 from .....ui.findings import Finding, Findings, Table
 from .....ui.styles import Class, Style
-from .....ui.words import NO_VALUE, count, number
+from .....ui.words import NO_VALUE, number
 from ....areas.shared.report import about, rounded_range
 from ....core.errors import listed
 from ....core.methods.briefing.assessment import Theme
@@ -39,7 +39,9 @@ def _lead(gathered: Gathered) -> str:
     rise, fall = first("rise"), first("fall")
     said = []
     if rise:
-        said.append(f"{what(rise)} {at_place(rise.item.place)} has outgrown the rest of the city, and needs attention first.")
+        said.append(
+            f"{what(rise)} {at_place(rise.item.place)} has outgrown the rest of the city, and needs attention first."
+        )
     if fall:
         said.append(f"{what(fall)} {at_place(fall.item.place)} has done clearly better than the city.")
     if said:
@@ -56,7 +58,9 @@ def _next_year(gathered: Gathered) -> list[Table]:
 
     def forecast(subject: Subject, status: str) -> Finding | None:
         items = (entry.item for entry in gathered.standing if entry.outcome.subject == subject)
-        return next((item for item in items if item.kind == "forecast" and not item.place and item.status == status), None)
+        return next(
+            (item for item in items if item.kind == "forecast" and not item.place and item.status == status), None
+        )
 
     coming = {subject: item for subject in gathered.subjects if (item := forecast(subject, ""))}
     if not coming:
@@ -73,10 +77,14 @@ def _next_year(gathered: Gathered) -> list[Table]:
         del columns["Forecast a year ago"]
     spans = list(dict.fromkeys(item.when for item in coming.values()))
     caption = f"The next 12 months are {spans[0]}. Only incidents that could be placed are counted."
-    missed = [subject.name for subject, item in zip(coming, tested) if item and not item.lower <= item.usual <= item.upper]
+    missed = [
+        subject.name for subject, item in zip(coming, tested) if item and not item.lower <= item.usual <= item.upper
+    ]
     if missed:
         caption += f" The last 12 months fell outside the range that was forecast for: {listed(missed, 6)}."
-    shown = dict.fromkeys(("Forecast a year ago", "Next 12 months"), lambda value: NO_VALUE if np.isnan(value) else about(value))
+    shown = dict.fromkeys(
+        ("Forecast a year ago", "Next 12 months"), lambda value: NO_VALUE if np.isnan(value) else about(value)
+    )
     return [Table("", columns, caption, shown)]
 
 
