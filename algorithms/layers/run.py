@@ -25,6 +25,7 @@ from .parameters import is_blank, label_of, with_named_choices
 from .sources import Picture, Source, Sources
 
 if TYPE_CHECKING:
+    from ..core.records.lapses import Lapses
     from ..core.space.naming import Gazetteer
 
 T = TypeVar("T")
@@ -38,6 +39,7 @@ class Shared:
     crs: QgsCoordinateReferenceSystem | None = None  # the working CRS, in metres on the ground
     gazetteer: "Gazetteer | None" = None  # what maps show of the city
     recent_days: int = 0  # where set, every part reads these last days of the incidents
+    lapses: "Lapses | None" = None  # of AREAS, by all offences: what a step that reads one offence goes by
 
 
 class Run:

@@ -53,7 +53,8 @@ def place_incidents(run: Run, dated: IncidentRows, places: Places) -> IncidentRo
     ).take(account.used[dated.rows])
     placed = replace(placed, known_gazetteer=read_gazetteer(run, placed))
     if areas and places != "points" and not run.on_grid and run.field("DATE_FIELD"):
-        placed = replace(placed, lapses=find_lapses(run, placed))
+        by_all_offences = run.offence and run.given("AREAS")
+        placed = replace(placed, lapses=run.shared.lapses if by_all_offences else find_lapses(run, placed))
     if points and (run.on_grid or not areas) and places != "points":
         periods = len(placed.periods) if placed.calendar.coverage else 1
         placed = on_grid(run, placed, int(placed.counts.sum()), periods)
