@@ -1,7 +1,7 @@
 """The parts of an assessment as they were gathered, and their layers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -75,6 +75,12 @@ class Subject:
             else self.group[:1].upper() + self.group[1:] or "All incidents"
         )
 
+    @property
+    def noun(self) -> str:
+        """Its name within a sentence."""
+        words = self.name.split(" ") if self.group else ["crime"]
+        return " ".join(word.lower() if word[1:].islower() else word for word in words)
+
     def heading(self, section: Section) -> str:
         return f"{self.name}: {section.heading.lower()}" if self.group else section.heading
 
@@ -109,6 +115,24 @@ class Entry:
 
     outcome: Outcome
     item: Finding
+    search: int  # the outcome's position among all
+    covered_throughout: bool
+
+    @cached_property
+    def candidate(self) -> Candidate:
+        item, subject = self.item, self.outcome.subject
+        return Candidate(
+            theme=self.theme,
+            search=self.search,
+            offence=subject.group,
+            place=item.place,
+            harm=subject.harm,
+            count=item.count,
+            usual=item.usual,
+            p=item.p,
+            covered_throughout=self.covered_throughout,
+            actionable=item.status == "rhythm" or item.pattern == "own shift",
+        )
 
     @property
     def theme(self) -> Theme:
@@ -125,28 +149,17 @@ class Gathered:
     subjects: Sequence[Subject]
     outcomes: Sequence[Outcome]
     placed: IncidentRows
+    lapsed: Collection[str]  # the areas whose records do not cover the whole span
     data_notes: list[str]
 
     @cached_property
     def entries(self) -> list[Entry]:
-        return [Entry(outcome, item) for outcome in self.outcomes for item in outcome.items]
+        return [Entry(outcome, item, at, item.place not in self.lapsed) for at, outcome in enumerate(self.outcomes) for item in outcome.items]
 
     @cached_property
     def verdict(self) -> Assessment:
-        candidates = [
-            Candidate(
-                theme=entry.theme,
-                search=self.outcomes.index(entry.outcome),
-                offence=entry.outcome.subject.group,
-                harm=entry.outcome.subject.harm,
-                count=entry.item.count,
-                usual=entry.item.usual,
-                p=entry.item.p,
-            )
-            for entry in self.entries
-        ]
         searches = sum(outcome.part is not None and outcome.section.searches for outcome in self.outcomes)
-        return assessment(candidates, searches)
+        return assessment([entry.candidate for entry in self.entries], searches)
 
     @cached_property
     def standing(self) -> list[Entry]:

@@ -20,7 +20,7 @@ from ...layers.parts import LeftOut, Part
 from ...layers.reading.categories import is_about_sensitive_offence, read_offences, read_weights
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.locations import has_locations
-from ...layers.reading.placing import place_incidents
+from ...layers.reading.placing import find_lapses, place_incidents
 from ...layers.run import Run
 from ...markov.spatial_markov.algorithm import SpatialMarkov
 from ...stica.stica.algorithm import Stica
@@ -41,6 +41,8 @@ def run_parts(run: Run) -> Gathered:
     city = read_dated(run, exact=True, located=located)
     placed = place_incidents(run, city, "points" if located else "areas")
     describe(run, placed)
+    lapses = run.shared.lapses = find_lapses(run, placed) if run.given("AREAS") else None
+    lapsed = placed.areas.names_of(lapses.area) if lapses else []
     run.subject = _heading(run, placed)
 
     everything = Subject(sensitive=is_about_sensitive_offence(run, placed))
@@ -56,7 +58,7 @@ def run_parts(run: Run) -> Gathered:
     if not any(outcome.part for outcome in outcomes):
         reasons = [outcome.left_out for outcome in outcomes]
         raise UserError(" ".join(["These data support no part of the assessment.", *reasons[:1]]))
-    return Gathered(subjects=subjects, outcomes=outcomes, placed=placed, data_notes=list(run.notes))
+    return Gathered(subjects=subjects, outcomes=outcomes, placed=placed, lapsed=lapsed, data_notes=list(run.notes))
 
 
 def _has_areas(run: Run) -> bool:

@@ -4,6 +4,7 @@ from .....ui.findings import Findings
 from .....ui.words import count
 from ....core.errors import known, listed
 from ....core.methods.briefing.assessment import TESTED
+from ....core.space.naming import at_place
 from ..layers import Gathered, Outcome
 
 _MOST_SAID = 3  # findings in a section's text. Its table has more.
@@ -35,6 +36,11 @@ def _section(gathered: Gathered, outcome: Outcome) -> Findings:
         sentences.append(f"These are less sure, and with so many offences tested they may be chance: {doubtful}.")
     if standing[0].advice and standing[0].advice not in " ".join(sentences):
         sentences.insert(1, standing[0].advice)
+    if abrupt := [entry.item.place for entry in gathered.standing_of(outcome) if entry.candidate.records_in_doubt]:
+        sentences.append(
+            f"Check the records {at_place(listed(abrupt, 5, '; '))} first. A change from or to next to no incidents, or "
+            "in an area that was not always covered, is usually a change in the records."
+        )
     return Findings(sentences, excerpt.charts, excerpt.tables, numbers=numbers, chapter=chapter)
 
 

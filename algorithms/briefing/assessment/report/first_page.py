@@ -15,7 +15,18 @@ from ..layers import LOOKS, PREFIX, Entry, Gathered, Subject
 
 def page_one(gathered: Gathered) -> Findings:
     lines = [("", _lead(gathered))]
-    lines += [(LOOKS[entry.theme].topic, _line(at, entry)) for at, entry in enumerate(gathered.page_one, 1)]
+    last_advice = ""
+    for at, entry in enumerate(gathered.page_one, 1):
+        advice = "The same advice applies." if last_advice and entry.item.advice == last_advice else entry.item.advice
+        last_advice = entry.item.advice
+        said = [
+            f"{PREFIX}{at} {entry.outcome.subject.name}.",
+            entry.item.sentence,
+            _also_there(gathered, entry),
+            advice,
+        ]
+        lines.append((LOOKS[entry.theme].topic, " ".join(filter(None, said))))
+    lines += [("Bear in mind", caution) for caution in _cautions(gathered)]
     return Findings(
         [line for _, line in lines],
         _map(gathered),
@@ -25,8 +36,26 @@ def page_one(gathered: Gathered) -> Findings:
     )
 
 
-def _line(number_on_page: int, entry: Entry) -> str:
-    return f"{PREFIX}{number_on_page} {entry.outcome.subject.name}. {entry.item.sentence} {entry.item.advice}".strip()
+def _also_there(gathered: Gathered, entry: Entry) -> str:
+    """The other offences that went the same way at the same place."""
+    others = [
+        other.outcome.subject.noun
+        for other in gathered.standing
+        if (other.theme, other.item.place) == (entry.theme, entry.item.place) and other not in gathered.page_one
+    ]
+    if entry.theme not in ("rise", "fall") or not others:
+        return ""
+    return f"The place shows a {entry.theme} in {listed(others)} too."
+
+
+def _cautions(gathered: Gathered) -> list[str]:
+    places = list(dict.fromkeys(entry.item.place for entry in gathered.standing if entry.candidate.records_in_doubt))
+    if not places:
+        return []
+    return [
+        f"The counts changed sharply {at_place(listed(places, 3, '; '))}, but probably because the records did. Check "
+        "them before acting on that."
+    ]
 
 
 def _lead(gathered: Gathered) -> str:
@@ -34,18 +63,19 @@ def _lead(gathered: Gathered) -> str:
         return next((entry for entry in gathered.page_one if entry.theme == theme), None)
 
     def what(entry: Entry) -> str:
-        return entry.outcome.subject.name if entry.outcome.subject.group else "Crime"
+        return f"{entry.outcome.subject.noun} {at_place(entry.item.place)}"
 
     rise, fall = first("rise"), first("fall")
-    said = []
-    if rise:
-        said.append(
-            f"{what(rise)} {at_place(rise.item.place)} has outgrown the rest of the city, and needs attention first."
-        )
-    if fall:
-        said.append(f"{what(fall)} {at_place(fall.item.place)} has done clearly better than the city.")
+    said = [f"Look first at {what(rise)}, which is running well above the city's trend."] if rise else []
+    said += (
+        [f"The best news is {what(fall)}, which is running well below the city's trend."]
+        if fall
+        else []
+    )
     if said:
         return " ".join(said)
+    if any(entry.theme in ("rise", "fall") for entry in gathered.standing):
+        return "No place has clearly risen or fallen against the city, except where the records may have changed."
     if not any(outcome.name == "trends" and outcome.part for outcome in gathered.outcomes):
         return "This assessment could not check whether any place has risen or fallen against the city."
     if len(gathered.placed.recorded()) and gathered.placed.recorded().days.sum() < 2 * 365:

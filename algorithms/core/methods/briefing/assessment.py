@@ -1,5 +1,6 @@
 """The strategic assessment: which offences it covers, which findings stand, and which reach page one."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from ...records.offences import BLANK, Offences
+from ...records.offences import BLANK, Offence, Offences
 from ...stats.significance import LEVEL, q_values, ratio
 
 Theme = Literal["rise", "fall", "zone", "spread", "forecast", "high rate", "standing risk", "trips", "other"]
@@ -21,7 +22,12 @@ _MOST_OF_AN_OFFENCE = 2
 _DISTINCT_ZONE = 1.4  # times the share of its busy hours that other places have
 # Page one's places are dealt to the themes in this order, so that no theme can crowd out the others.
 _TURNS: tuple[Theme, ...] = ("rise", "fall", "zone", "spread", "rise", "rise", "zone", "fall")
-_FILLERS: tuple[Theme, ...] = ("high rate", "standing risk", "forecast", "trips")
+_FILLERS: tuple[Theme, ...] = (
+    "standing risk", "high rate", "trips", "standing risk", "standing risk", "high rate", "forecast", "forecast",
+    "high rate", "forecast",
+)  # fmt: skip
+_NEXT_TO_NONE = 0.1  # of the other count. In Atlanta, each change so steep was an area that the records took in.
+_CATCH_ALL = re.compile(r"(?i)\W*(all )?(other|misc\w*|unknown|unclassified)( (crimes?|offen[cs]es?|incidents?))?\W*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,10 +37,19 @@ class Candidate:
     theme: Theme
     search: int  # tells apart the runs of a tool on an offence
     offence: str = ""
+    place: str = ""
     harm: float = 1.0  # of one incident
     count: float = np.nan
     usual: float = np.nan
     p: float = np.nan  # adjusted for all that its own run tried
+    actionable: bool = True  # false for a zone whose hours call for no shift of its own
+    covered_throughout: bool = True  # false for an area that joined the records midway, or lapsed
+
+    @property
+    def records_in_doubt(self) -> bool:
+        """Whether a rise or fall is more likely one of the records: from or to next to none, or where they lapsed."""
+        fewer, more = sorted((self.count, self.usual))
+        return self.theme in ("rise", "fall") and (fewer <= _NEXT_TO_NONE * more or not self.covered_throughout)
 
     @property
     def weight(self) -> float:
@@ -69,7 +84,8 @@ def assessment(candidates: Sequence[Candidate], searches: int) -> Assessment:
     made in at most 5% of assessments.
 
     Page one takes up to eight of the findings that stand. Rises, falls, zones and spreads take turns, each with its
-    weightiest. If that gives fewer than five, findings that only describe the city make up the number.
+    weightiest. If that gives fewer than five, findings that only describe the city make up the number. A rise or
+    fall that may well be a change in the records stays off page one.
 
     Parameters
     ----------
@@ -91,12 +107,17 @@ def assessment(candidates: Sequence[Candidate], searches: int) -> Assessment:
 def leading_offences(offences: Offences, last_year: np.ndarray, harm: np.ndarray) -> list[int]:
     """The groups to assess, in the agency's order: those with most incidents times the square root of their harm.
 
-    `last_year` holds each group's incidents. Offences that mostly follow where officers look are passed over.
+    `last_year` holds each group's incidents. Rare groups, catch-alls, and offences that mostly follow where officers
+    look are passed over.
     """
-    suitable = np.array([not group.police_led and group.group != BLANK for group in offences.groups], bool)
+    suitable = np.array([_can_be_planned_for(group) for group in offences.groups], bool)
     suitable &= last_year >= _FEWEST_A_YEAR
     weightiest_first = np.argsort(-last_year * _gravity(harm), kind="stable")
     return sorted(weightiest_first[suitable[weightiest_first]][:MOST_OFFENCES].tolist())
+
+
+def _can_be_planned_for(offence: Offence) -> bool:
+    return not (offence.police_led or offence.group == BLANK or _CATCH_ALL.fullmatch(offence.group))
 
 
 def _gravity(harm: np.ndarray | float) -> np.ndarray:
@@ -121,14 +142,19 @@ def _page_one(candidates: Sequence[Candidate], stands: np.ndarray) -> list[int]:
     chosen: list[int] = []
 
     def take(theme: Theme) -> None:
-        """The weightiest of a theme. An offence that is on the page already gives way to the others."""
+        """The weightiest of a theme. A place or an offence that is on the page already gives way to the others."""
         on_page = Counter(candidates[at].offence for at in chosen)
         said = {(candidates[at].theme, candidates[at].offence) for at in chosen}
+        named = {(candidates[at].theme, candidates[at].place) for at in chosen if candidates[at].place}
         of_theme = [at for at in waiting if candidates[at].theme == theme]
 
-        def repeats(at: int) -> tuple[bool, bool]:
+        def repeats(at: int) -> tuple[bool, bool, bool]:
             offence = candidates[at].offence
-            return (theme, offence) in said, on_page[offence] >= _MOST_OF_AN_OFFENCE
+            return (
+                (theme, candidates[at].place) in named,
+                (theme, offence) in said,
+                on_page[offence] >= _MOST_OF_AN_OFFENCE,
+            )
 
         if of_theme:
             chosen.append(min(of_theme, key=repeats))
@@ -137,7 +163,7 @@ def _page_one(candidates: Sequence[Candidate], stands: np.ndarray) -> list[int]:
     for theme in _TURNS * 2:
         if len(chosen) < _MOST_FINDINGS:
             take(theme)
-    for theme in _FILLERS * 2:
+    for theme in _FILLERS:
         if len(chosen) < _FEWEST_FINDINGS:
             take(theme)
     return chosen
@@ -145,4 +171,6 @@ def _page_one(candidates: Sequence[Candidate], stands: np.ndarray) -> list[int]:
 
 def _is_worth_page_one(candidate: Candidate) -> bool:
     """Among very many incidents, a zone's hours can differ firmly and yet too little to plan by."""
-    return candidate.theme != "zone" or candidate.count >= _DISTINCT_ZONE * candidate.usual
+    if candidate.theme == "zone":
+        return candidate.actionable and candidate.count >= _DISTINCT_ZONE * candidate.usual
+    return not candidate.records_in_doubt

@@ -1,0 +1,124 @@
+"""The strategic assessment as users run it, on a town with planted changes."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from qgis.core import QgsProject
+
+from support.layers import points, squares
+from support.running import frame, refusal, run
+
+JARGON = re.compile(r"\bp [=<]|interval|Markov|odds|Poisson|Bayes|regression|median|significan|[A-Z_]{4,}")
+SIDE, AREAS = 100, 16
+
+
+def town():
+    """Three years. Robbery triples in area 6 and burglary falls to a third in area 11, both from January 2022."""
+    rng, rows = np.random.default_rng(0), []
+    for kind, monthly in (("Robbery", 4), ("Burglary", 9), ("Rape", 1), ("Drugs", 6)):
+        means = np.full((AREAS, 36), float(monthly))
+        means[5, 24:] *= 3 if kind == "Robbery" else 1
+        means[10, 24:] /= 3 if kind == "Burglary" else 1
+        area, month = np.divmod(np.repeat(np.arange(means.size), rng.poisson(means).ravel()), 36)
+        x, y = SIDE * (np.array([area % 4, area // 4]) + rng.uniform(0.05, 0.95, (2, len(area))))
+        dates = (np.datetime64("2020-01") + month.astype("timedelta64[M]")).astype(str)
+        rows.append(pd.DataFrame({"x": x, "y": y, "date": dates, "kind": kind, "area": area + 1}))
+    return pd.concat(rows, ignore_index=True)
+
+
+TOWN = town()
+
+
+def inputs(table=TOWN, *, areas=True, **columns):
+    layer = points(table.x.to_numpy(), table.y.to_numpy(), date=table.date.tolist(), kind=table.kind.tolist(), **columns)
+    given = {"INCIDENTS": layer, "DATE_FIELD": "date", "CATEGORY_FIELD": "kind"}
+    return given | ({"AREAS": squares(4, 4, poverty=[1, 5, 9, 5] * 4), "AREA_ID": "key"} if areas else {})
+
+
+@pytest.fixture(scope="module")
+def whole(qgis, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("assessment")
+    files = {"PDF": folder / "a.pdf", "GEOPACKAGE": folder / "a.gpkg", "PROJECT": folder / "a.qgz"}
+    return run("assessment", "TABLE", "STATISTICS", **inputs(), COVARIATES=["poverty"], **files)
+
+
+def test_page_one_leads_with_the_planted_changes_in_plain_words(whole):
+    assert whole.finding.startswith("Look first at robbery in Area 6,")
+    assert "The best news is burglary in Area 11," in whole.finding
+    assert not JARGON.search(whole.finding)
+    first = whole.frame("TABLE").dropna(subset="page_one").sort_values("page_one")
+    assert 5 <= len(first) <= 8
+    assert first[["tool", "offence", "place", "kind"]][:2].to_numpy().tolist() == [
+        ["bayesiantrend", "Robbery", "Area 6", "rise"],
+        ["bayesiantrend", "Burglary", "Area 11", "fall"],
+    ]
+    assert not first.kind[2:].isin(["rise", "fall", "zone", "spread"]).any()
+    assert first.advice.notna().all()
+    assert all(sentence in whole.finding for sentence in first.sentence)
+
+
+def test_each_offences_counts_are_its_own_and_its_forecast_is_the_tools(whole):
+    table = whole.statistics["findings"]["tables"][0]["columns"]
+    assert table["Offence"] == ["Rape", "Robbery", "Burglary"]
+    last_year = TOWN[TOWN.date >= "2022"].kind.value_counts()
+    assert table["Last 12 months"] == last_year[table["Offence"]].tolist()
+    alone = run("forecastcounts", **{key: value for key, value in inputs().items() if key != "CATEGORY_FIELD"}, FILTER="kind = 'Robbery'", HORIZON=12)
+    assert table["Next 12 months"][1] == pytest.approx(alone["TOTAL"])
+
+
+def test_a_method_with_nothing_to_say_takes_one_line_of_the_appendix(whole):
+    parts = whole.statistics["parts"]
+    silent = parts["Where there was nothing to say"]["notes"]
+    assert {"Robbery: rises and falls", "Burglary: next year", "Types of area"} <= set(parts)
+    for heading in ("Rape: rises and falls", "Rape: spread", "Robbery: zones and times", "Offenders' trips"):
+        assert heading not in parts
+        assert sum(line.startswith(heading) for line in silent) == 1
+
+
+def test_the_pdf_layers_and_project(whole):
+    first_page = subprocess.run(["pdftotext", "-l", "1", whole["PDF"], "-"], capture_output=True, text=True).stdout
+    assert all(words in first_page for words in ("Jan 2020 to Dec 2022", "F5", "Next 12 months"))
+    trends = frame(f"{whole['GEOPACKAGE']}|layername=trends_robbery")
+    assert trends.area_id[trends.firm == "rise"].tolist() == [6]
+    assert frame(f"{whole['GEOPACKAGE']}|layername=page_one").name[:2].tolist() == ["Area 6", "Area 11"]
+    project = QgsProject()
+    assert project.read(whole["PROJECT"])
+    assert project.layerTreeRoot().findGroup("Burglary: rises and falls")
+    assert all(layer.isValid() for layer in project.mapLayers().values())
+    project.clear()
+
+
+def test_with_no_areas_a_sensitive_offence_is_given_no_place():
+    found = run("assessment", "TABLE", "GEOPACKAGE", "STATISTICS", **inputs(TOWN[TOWN.kind != "Burglary"], areas=False))
+    table = found.frame("TABLE")
+    assert table.query("offence == 'Rape'").place.isna().tolist() == [True, True]
+    assert table.query("offence == 'Robbery'").place.notna().any()
+    assert not found.statistics["parts"]["Rape: next year"]["tables"]
+    assert b"forecast_rape" not in Path(found["GEOPACKAGE"]).read_bytes()
+
+
+def test_an_area_that_joins_the_records_is_not_called_a_rise():
+    table = TOWN[(TOWN.area != 1) | (TOWN.date >= "2021-07")]
+    found = run("assessment", "TABLE", "STATISTICS", **inputs(table), PARTS=["trends"])
+    assert found.frame("TABLE").place.tolist() == ["Area 6", "Area 11"]
+    assert "newly covered" in found.log
+
+
+def test_weights_choose_between_rises_and_parts_choose_the_methods():
+    table = TOWN[TOWN.kind == "Robbery"]
+    table = pd.concat([table, table.assign(kind="Burglary", x=4 * SIDE - table.x)], ignore_index=True)
+    given = inputs(table, cost=np.where(table.kind == "Burglary", 50, 1).tolist()) | {"PARTS": ["trends"]}
+    assert run("assessment", "STATISTICS", **given).finding.startswith("Look first at robbery in Area 6")
+    weighed = run("assessment", "STATISTICS", "TABLE", **given, WEIGHT_FIELD="cost")
+    assert weighed.finding.startswith("Look first at burglary in Area 7")
+    assert set(weighed.frame("TABLE").tool) == {"bayesiantrend"}
+
+
+def test_a_short_record_is_not_said_to_show_no_change():
+    found = run("assessment", "STATISTICS", **inputs() | {"CATEGORY_FIELD": None}, START="2022-01-01", PARTS=["trends"])
+    assert "too short to show" in found.finding
+    assert "support no part" in refusal("assessment", **inputs(), PARTS=["trips"])
