@@ -34,7 +34,9 @@ TOWN = town()
 
 
 def inputs(table=TOWN, *, areas=True, **columns):
-    layer = points(table.x.to_numpy(), table.y.to_numpy(), date=table.date.tolist(), kind=table.kind.tolist(), **columns)
+    layer = points(
+        table.x.to_numpy(), table.y.to_numpy(), date=table.date.tolist(), kind=table.kind.tolist(), **columns
+    )
     given = {"INCIDENTS": layer, "DATE_FIELD": "date", "CATEGORY_FIELD": "kind"}
     return given | ({"AREAS": squares(4, 4, poverty=[1, 5, 9, 5] * 4), "AREA_ID": "key"} if areas else {})
 
@@ -66,7 +68,12 @@ def test_each_offences_counts_are_its_own_and_its_forecast_is_the_tools(whole):
     assert table["Offence"] == ["Rape", "Robbery", "Burglary"]
     last_year = TOWN[TOWN.date >= "2022"].kind.value_counts()
     assert table["Last 12 months"] == last_year[table["Offence"]].tolist()
-    alone = run("forecastcounts", **{key: value for key, value in inputs().items() if key != "CATEGORY_FIELD"}, FILTER="kind = 'Robbery'", HORIZON=12)
+    alone = run(
+        "forecastcounts",
+        **{key: value for key, value in inputs().items() if key != "CATEGORY_FIELD"},
+        FILTER="kind = 'Robbery'",
+        HORIZON=12,
+    )
     assert table["Next 12 months"][1] == pytest.approx(alone["TOTAL"])
 
 

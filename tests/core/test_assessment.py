@@ -49,7 +49,9 @@ def test_harm_and_size_together_set_the_order():
 
 def test_no_theme_offence_or_place_crowds_out_the_others():
     robberies = [rise(0, offence="robbery", place=f"beat {at}", count=900 - at) for at in range(12)]
-    same_place, elsewhere = (rise(1, offence="theft", place=place, count=n) for place, n in (("beat 0", 300), ("x", 150)))
+    same_place, elsewhere = (
+        rise(1, offence="theft", place=place, count=n) for place, n in (("beat 0", 300), ("x", 150))
+    )
     fall = rise(2, theme="fall", count=90)
     chosen = assessment([*robberies, same_place, elsewhere, fall], 3).page_one
     assert chosen[:3] == [0, 14, 13]

@@ -55,7 +55,8 @@ def main():
         [at_most(0.15, np.mean(np.concatenate(list(claims.values()))))],
     )
     planted = [
-        page_one(with_a_rise(shuffled(tables["minneapolis"], rng), rng), "minneapolis", PARTS=["trends"]) for _ in range(8)
+        page_one(with_a_rise(shuffled(tables["minneapolis"], rng), rng), "minneapolis", PARTS=["trends"])
+        for _ in range(8)
     ]
     found = sum(((page.kind == "rise") & (page.offence == "Robbery")).any() for page in planted)
     yield Row(

@@ -154,7 +154,11 @@ class Gathered:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        return [Entry(outcome, item, at, item.place not in self.lapsed) for at, outcome in enumerate(self.outcomes) for item in outcome.items]
+        return [
+            Entry(outcome, item, at, item.place not in self.lapsed)
+            for at, outcome in enumerate(self.outcomes)
+            for item in outcome.items
+        ]
 
     @cached_property
     def verdict(self) -> Assessment:

@@ -67,11 +67,7 @@ def _lead(gathered: Gathered) -> str:
 
     rise, fall = first("rise"), first("fall")
     said = [f"Look first at {what(rise)}, which is running well above the city's trend."] if rise else []
-    said += (
-        [f"The best news is {what(fall)}, which is running well below the city's trend."]
-        if fall
-        else []
-    )
+    said += [f"The best news is {what(fall)}, which is running well below the city's trend."] if fall else []
     if said:
         return " ".join(said)
     if any(entry.theme in ("rise", "fall") for entry in gathered.standing):
