@@ -31,7 +31,7 @@ def test_the_core_knows_nothing_of_qgis_files_or_the_rest():
 
 TOOLS = sorted(path.parent.relative_to(ROOT) for path in ROOT.glob("algorithms/*/*/algorithm.py"))
 SHARED = sorted(path.relative_to(ROOT) for path in ROOT.glob("algorithms/*/shared"))
-PLAIN_DATA = ("areas", "incidents", "results", "rows")
+PLAIN_DATA = ("areas", "cases", "incidents", "parts", "results", "rows")
 
 
 def entries(folder):
