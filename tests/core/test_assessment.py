@@ -66,6 +66,7 @@ def test_no_theme_offence_or_place_crowds_out_the_others():
         {"covered_throughout": False},
         {"theme": "zone", "count": 120},
         {"theme": "zone", "actionable": False},
+        {"theme": "spread", "actionable": False},
     ],
 )
 def test_what_cannot_be_acted_on_stands_but_stays_off_page_one(fields):

@@ -21,13 +21,14 @@ class Section:
     heading: str
     table: str  # in the GeoPackage
     by_offence: bool = field(default=False, kw_only=True)
+    mapped: bool = field(default=True, kw_only=True)  # in its chapter. The project has every section's map.
     searches: bool = field(default=False, kw_only=True)  # it tests for something, and so may find it by chance
 
 
 SECTIONS = {
     "trends": Section("Rises and falls", "trends", by_offence=True, searches=True),
     "rhythms": Section("Zones and times", "zones", by_offence=True, searches=True),
-    "spread": Section("Spread", "spread", by_offence=True, searches=True),
+    "spread": Section("Spread", "spread", by_offence=True, mapped=False, searches=True),
     "forecast": Section("Next year", "forecast", by_offence=True),
     "area types": Section("Types of area", "area_types"),
     "high rates": Section("The highest rates", "highest_rates"),
@@ -131,7 +132,7 @@ class Entry:
             usual=item.usual,
             p=item.p,
             covered_throughout=self.covered_throughout,
-            actionable=item.status == "rhythm" or item.pattern == "own shift",
+            actionable=_is_actionable(item),
         )
 
     @property
@@ -142,6 +143,12 @@ class Entry:
         if item.kind == "forecast" and (item.place or item.status == "tested"):
             return "other"
         return next((theme for theme in LOOKS if theme == item.kind), "other")
+
+
+def _is_actionable(item: Finding) -> bool:
+    if item.kind == "zone":
+        return item.status == "rhythm" or item.pattern == "own shift"
+    return item.status != "slight"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -206,9 +213,9 @@ def table(gathered: Gathered) -> Layer:
 
 
 def bundle(gathered: Gathered) -> Bundle:
-    groups = {"Page one": {"page_one": _numbered(gathered), "findings": table(gathered)}}
-    if not len(groups["Page one"]["page_one"].columns["number"][1]):
-        del groups["Page one"]["page_one"]
+    has_pins = any(entry.item.shape is not None for entry in gathered.page_one)
+    pins = {"page_one": _numbered(gathered)} if has_pins else {}
+    groups = {"Page one": pins | {"findings": table(gathered)}}
     for outcome in gathered.outcomes:
         if outcome.part and gathered.speaks(outcome) and not outcome.city_only:
             layer = outcome.part.layer()

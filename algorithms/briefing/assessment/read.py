@@ -80,7 +80,7 @@ def _steps(run: Run, placed: IncidentRows) -> dict[str, Step | LeftOut]:
     return {
         "trends": Step(BayesianTrend, without=_TRAITS, settings=cells),
         "rhythms": Step(Stica, without=("CELL_SIZE",), settings=zones),
-        "spread": Step(SpatialMarkov, on_grid=True, without=(*CENSUS_INPUTS, "CELL_SIZE")),
+        "spread": Step(SpatialMarkov, on_grid=True, without=(*CENSUS_INPUTS, "CELL_SIZE"), settings={"SIMULATIONS": 0}),
         "forecast": Step(ForecastCounts, without=(*CENSUS_INPUTS, *_TRAITS), settings=cells | next_year),
         "area types": Step(AreaTypology, without=("PERIOD",)) if any(map(run.given, _TRAITS)) else no_traits,
         "high rates": Step(AreaHotSpots, settings=latest) if _has_areas(run) else no_areas,

@@ -1,7 +1,7 @@
 from . import in_districts
 
-ONE_ROW = {"assessment": {"INCIDENTS": "support no part", "AREAS": "risen or fallen"}}
+ONE_ROW = {"assessment": {"INCIDENTS": "too short to show", "AREAS": "risen or fallen"}}
 
 
 def inputs(city):
-    return {"assessment": in_districts(city) | {"PARTS": ["trends", "rhythms", "forecast"], "START": "2023-01-01"}}
+    return {"assessment": in_districts(city) | {"PARTS": ["trends", "high rates"]}}

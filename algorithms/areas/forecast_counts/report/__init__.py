@@ -5,7 +5,7 @@ import numpy as np
 from .....ui.charts import Bars, Chart, Lines, Series
 from .....ui.findings import Excerpt, Findings, Table
 from .....ui.styles import INK, SERIES
-from .....ui.words import count, number, percent
+from .....ui.words import count, percent
 from ....core.methods.areas.forecast_counts import Forecast
 from ....layers.areas import Areas
 from ...shared.report import CHANGE_FORMATS, about, leaders, pinned, pinned_map, score_columns, series_of
@@ -107,10 +107,12 @@ def _short_table(areas: Areas, found: Forecast) -> Table:
     columns = {
         **_latest_column(found, top),
         "Expected": made.forecast[top],
-        "Range": [f"{number(lower)} to {number(upper)}" for lower, upper in zip(made.lower[top], made.upper[top])],
+        "Low end": made.lower[top],
+        "High end": made.upper[top],
     }
     title = f"The most incidents expected {sentences.during(found.whole.periods)}"
-    return leaders(areas, title, top, columns, "About 19 counts in 20 fall within their range.", {"Expected": about})
+    caption = "About 19 counts in 20 fall between their low and high end."
+    return leaders(areas, title, top, columns, caption, {"Expected": about})
 
 
 def _other_tables(areas: Areas, found: Forecast) -> list[Table]:

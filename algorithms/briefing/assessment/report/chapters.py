@@ -1,9 +1,9 @@
 """What follows page one: a chapter for each offence, one for the whole city, and the appendix."""
 
+from .....ui.charts import Map
 from .....ui.findings import Findings
 from .....ui.words import count
 from ....core.errors import known, listed
-from ....core.methods.briefing.assessment import TESTED
 from ....core.space.naming import at_place
 from ..layers import Gathered, Outcome
 
@@ -30,24 +30,30 @@ def _section(gathered: Gathered, outcome: Outcome) -> Findings:
         charts = [chart for item in of_city for chart in item.charts]
         tables = () if outcome.city_only else excerpt.tables
         return Findings([item.sentence for item in of_city], charts, tables, numbers=numbers, chapter=chapter)
-    sentences = list(excerpt.sentences)
-    if doubtful := _doubtful(gathered, outcome):
-        sentences = [item.sentence for item in standing[:_MOST_SAID]]
-        sentences.append(f"These are less sure, and with so many offences tested they may be chance: {doubtful}.")
+    # A tool's own sentences would claim what the control across offences has dropped.
+    doubt = _doubt(gathered, outcome)
+    sentences = [*(item.sentence for item in standing[:_MOST_SAID]), doubt] if doubt else list(excerpt.sentences)
     if standing[0].advice and standing[0].advice not in " ".join(sentences):
         sentences.insert(1, standing[0].advice)
     if abrupt := [entry.item.place for entry in gathered.standing_of(outcome) if entry.candidate.records_in_doubt]:
         sentences.append(
-            f"Check the records {at_place(listed(abrupt, 5, '; '))} first. A change from or to next to no incidents, or "
-            "in an area that was not always covered, is usually a change in the records."
+            f"Check the records {at_place(listed(abrupt, 5, '; '))} first. A change from or to next to no incidents, "
+            "or in an area that was not always covered, is usually a change in the records."
         )
-    return Findings(sentences, excerpt.charts, excerpt.tables, numbers=numbers, chapter=chapter)
+    maps = [chart for chart in excerpt.charts if isinstance(chart, Map) and outcome.section.mapped]
+    return Findings(sentences, maps, excerpt.tables, numbers=numbers, chapter=chapter)
 
 
-def _doubtful(gathered: Gathered, outcome: Outcome) -> str:
-    """The places that the tool reports by itself, but that do not survive the control across offences."""
-    dropped = [entry for entry in gathered.entries if entry.outcome is outcome and entry not in gathered.standing]
-    return listed((entry.item.place or "the spread" for entry in dropped if entry.theme in TESTED), 10, "; ")
+def _doubt(gathered: Gathered, outcome: Outcome) -> str:
+    """A sentence on what the tool reports by itself, but does not survive the control across offences."""
+    standing = gathered.standing_of(outcome)
+    dropped = [entry.item for entry in gathered.entries if entry.outcome is outcome and entry not in standing]
+    if not dropped:
+        return ""
+    if dropped[0].kind == "spread":
+        return "There are signs that it spreads, but with so many offences tested they may be chance."
+    places = listed((item.place for item in dropped), 10, "; ")
+    return f"What is shown {at_place(places)} is less sure. With so many offences tested, it may be chance."
 
 
 def _nothing_to_say(outcome: Outcome) -> str:

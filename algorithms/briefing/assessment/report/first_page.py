@@ -5,7 +5,7 @@ import numpy as np
 from .....ui.charts import Map, Pins, Shapes
 from .....ui.findings import Finding, Findings, Table
 from .....ui.styles import Class, Style
-from .....ui.words import NO_VALUE, number
+from .....ui.words import NO_VALUE
 from ....areas.shared.report import about, rounded_range
 from ....core.errors import listed
 from ....core.methods.briefing.assessment import Theme
@@ -97,21 +97,25 @@ def _next_year(gathered: Gathered) -> list[Table]:
         "Forecast a year ago": [item.count if item else np.nan for item in tested],
         "Last 12 months": [item.usual for item in coming.values()],
         "Next 12 months": [item.count for item in coming.values()],
-        "Likely range": [" to ".join(map(number, rounded_range(item.lower, item.upper))) for item in coming.values()],
+        "Low end": [rounded_range(item.lower, item.upper)[0] for item in coming.values()],
+        "High end": [rounded_range(item.lower, item.upper)[1] for item in coming.values()],
     }
     if not any(tested):
         del columns["Forecast a year ago"]
-    spans = list(dict.fromkeys(item.when for item in coming.values()))
-    caption = f"The next 12 months are {spans[0]}. Only incidents that could be placed are counted."
-    missed = [
-        subject.name for subject, item in zip(coming, tested) if item and not item.lower <= item.usual <= item.upper
+    caption = [
+        f"The next 12 months are {next(iter(coming.values())).when}. Each count will probably lie between its low and "
+        "high end. Only incidents that could be placed are counted."
     ]
-    if missed:
-        caption += f" The last 12 months fell outside the range that was forecast for: {listed(missed, 6)}."
-    shown = dict.fromkeys(
-        ("Forecast a year ago", "Next 12 months"), lambda value: NO_VALUE if np.isnan(value) else about(value)
-    )
-    return [Table("", columns, caption, shown)]
+    for subject, item in zip(coming, tested):
+        if item and not item.lower <= item.usual <= item.upper:
+            side = "above" if item.usual > item.upper else "below"
+            caption.append(f"{subject.name} came out {side} the range that was forecast a year ago.")
+    formats = dict.fromkeys(("Forecast a year ago", "Next 12 months"), _about)
+    return [Table("", columns, " ".join(caption), formats)]
+
+
+def _about(forecast: float) -> str:
+    return NO_VALUE if np.isnan(forecast) else about(forecast)
 
 
 def _map(gathered: Gathered) -> list[Map]:

@@ -17,13 +17,13 @@ TESTED: tuple[Theme, ...] = ("rise", "fall", "zone", "spread")  # these claim mo
 MOST_OFFENCES = 6  # each takes about two pages
 # The rest are editorial choices, made by reading page one for Chicago, Minneapolis, Atlanta and London.
 _FEWEST_A_YEAR = 60  # incidents: with under five a month, no method can tell one place from another
-_FEWEST_FINDINGS, _MOST_FINDINGS = 5, 8
+_FEWEST_FINDINGS = 5
 _MOST_OF_AN_OFFENCE = 2
 _DISTINCT_ZONE = 1.4  # times the share of its busy hours that other places have
-# Page one's places are dealt to the themes in this order, so that no theme can crowd out the others.
+# Page one's eight places are dealt to the themes in this order, so that no theme can crowd out the others.
 _TURNS: tuple[Theme, ...] = ("rise", "fall", "zone", "spread", "rise", "rise", "zone", "fall")
 _FILLERS: tuple[Theme, ...] = (
-    "standing risk", "high rate", "trips", "standing risk", "standing risk", "high rate", "forecast", "forecast",
+    "standing risk", "high rate", "trips", "standing risk", "forecast", "high rate", "standing risk", "forecast",
     "high rate", "forecast",
 )  # fmt: skip
 _NEXT_TO_NONE = 0.1  # of the other count. In Atlanta, each change so steep was an area that the records took in.
@@ -42,7 +42,7 @@ class Candidate:
     count: float = np.nan
     usual: float = np.nan
     p: float = np.nan  # adjusted for all that its own run tried
-    actionable: bool = True  # false for a zone whose hours call for no shift of its own
+    actionable: bool = True  # false for a zone that needs no shift of its own, and for a slight spread
     covered_throughout: bool = True  # false for an area that joined the records midway, or lapsed
 
     @property
@@ -84,7 +84,8 @@ def assessment(candidates: Sequence[Candidate], searches: int) -> Assessment:
     made in at most 5% of assessments.
 
     Page one takes up to eight of the findings that stand. Rises, falls, zones and spreads take turns, each with its
-    weightiest. If that gives fewer than five, findings that only describe the city make up the number. A rise or
+    weightiest. If that gives fewer than five, further ones make up the number, and then findings that only
+    describe the city. A rise or
     fall that may well be a change in the records stays off page one.
 
     Parameters
@@ -160,17 +161,15 @@ def _page_one(candidates: Sequence[Candidate], stands: np.ndarray) -> list[int]:
             chosen.append(min(of_theme, key=repeats))
             waiting.remove(chosen[-1])
 
-    for theme in _TURNS * 2:
-        if len(chosen) < _MOST_FINDINGS:
-            take(theme)
-    for theme in _FILLERS:
+    for theme in _TURNS:
+        take(theme)
+    for theme in (*_TURNS, *_FILLERS):
         if len(chosen) < _FEWEST_FINDINGS:
             take(theme)
     return chosen
 
 
 def _is_worth_page_one(candidate: Candidate) -> bool:
-    """Among very many incidents, a zone's hours can differ firmly and yet too little to plan by."""
-    if candidate.theme == "zone":
-        return candidate.actionable and candidate.count >= _DISTINCT_ZONE * candidate.usual
-    return not candidate.records_in_doubt
+    """Among very many incidents, a difference can be firm and yet too small to plan by."""
+    too_like_the_rest = candidate.theme == "zone" and candidate.count < _DISTINCT_ZONE * candidate.usual
+    return candidate.actionable and not too_like_the_rest and not candidate.records_in_doubt
