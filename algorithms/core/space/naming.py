@@ -323,9 +323,9 @@ def _sides(middles: np.ndarray) -> list[str]:
     """On which side of them all each point lies. Those on one side are lettered from the middle outwards."""
     offsets = middles - middles.mean(axis=0)
     sides = [_bearing(offset) for offset in offsets]
-    lettered, seen = list(sides), Counter[str]()
+    lettered, on_side, seen = list(sides), Counter(sides), Counter[str]()
     for at in np.argsort(np.hypot(*offsets.T), kind="stable").tolist():
-        if sides.count(sides[at]) > 1:
+        if on_side[sides[at]] > 1:
             rounds, letter = divmod(seen[sides[at]], 26)
             lettered[at] = f"{sides[at]} {chr(ord('A') + letter)}{rounds + 1 if rounds else ''}"
             seen[sides[at]] += 1
