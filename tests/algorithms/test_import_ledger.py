@@ -185,6 +185,7 @@ def test_a_renamed_column_is_named_and_can_be_declared_the_same(tmp_path):
         lambda table: table.assign(type=table.type.str.upper(), date=table.date.dt.strftime("%m/%d/%Y %I:%M %p")),
         lambda table: table.round({"latitude": 4, "longitude": 4}),
         lambda table: table.assign(n=range(1, 21)),
+        lambda table: table.assign(n=range(2020, 2000, -1), reported=table.reported.where(table.index > 9)),
         lambda table: table.assign(date=table.date.dt.date),
         lambda table: table.drop(columns=["latitude", "longitude"]),
         lambda table: table.assign(latitude=table.latitude.where(table.index > 5)),

@@ -5,6 +5,7 @@ from typing import Any
 from qgis.core import QgsProcessingContext, QgsProcessingParameterCrs, QgsProcessingParameterFile
 
 from ...base import Algorithm, Inputs, Outputs, Result, Run
+from ...core.errors import listed
 from ...layers import blocks
 from ...layers.parameters import POINTS, advanced, flag, helped, layer_output, number_output, table_output, text
 from ...layers.results import Layer
@@ -117,7 +118,7 @@ class ImportIncidents(Algorithm):
         else:
             run.feedback.pushInfo("No export is new or changed, so the table was left as it is.")
         read.tell(run, ledger)
-        run.account, run.subject = ledger.account, ", ".join(balance.name for balance in ledger.balances[:3])
+        run.account, run.subject = ledger.account, listed((balance.name for balance in ledger.balances), 2)
         run.settle(run.account, run.subject)
         numbers = {"USED": ledger.kept, "DROPPED": sum(ledger.left_out.values())}
         return Result(partial(report.findings, ledger), outputs, numbers, found=ledger)

@@ -155,6 +155,8 @@ def _json(file: File, encoding: str) -> list[Sheet] | None:
 
 def _records(content: object) -> list[dict[str, Any]]:
     """The longest list of objects, however deep an API has wrapped it."""
+    if isinstance(content, dict) and "features" in content:  # its list of fields may be longer
+        return _records(content["features"])
     if isinstance(content, dict):
         return max(map(_records, content.values()), key=len, default=[])
     return content if isinstance(content, list) and all(isinstance(item, dict) for item in content) else []
@@ -186,12 +188,11 @@ def _layers(file: File, encoding: str, progress: Progress, *, skip_ours: bool) -
                 else:
                     sheets.append(_layer(part, file.suffix, dataset.GetLayerByName(title), progress))
             return sheets
-    except RuntimeError as error:
-        cause = re.sub(r"[`']?(/|[A-Z]:\\)\S*[/\\]", "", str(error).strip().partition("\n")[0]).partition(" Set ")[0]
-        raise file.unreadable(
-            f"is damaged, lacks one of its parts, or is in a format that cannot be imported ({cause.rstrip('.')})",
-            "Get it again as CSV, a workbook or a GeoPackage",
-        ) from None
+    except RuntimeError:
+        if file.suffix == ".shp":
+            raise file.unreadable("is damaged, or lacks its .shx or its .dbf") from None
+        cause = "is damaged, or is in a format that cannot be imported"
+        raise file.unreadable(cause, "Get it again as CSV, a workbook or a GeoPackage") from None
 
 
 def _layer(file: File, suffix: str, layer: ogr.Layer, progress: Progress) -> Sheet:

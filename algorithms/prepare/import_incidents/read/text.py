@@ -197,7 +197,7 @@ def _stop_at_bad_line(file: File, encoding: str, head: _Head) -> None:
                 end = head.lines + reader.line_num
                 if end > start and any(_has_swallowed_a_row(cell, head) for cell in row):
                     raise _unclosed_quote(file, start)
-                if any(cell.strip() for cell in row[width:]):
+                if len(row) > head.width or any(cell.strip() for cell in row[width:]):
                     cause = f"has {len(row)} values in line {start:,}, where its header has {width}"
                     raise file.unreadable(
                         cause, f"Mend that line, with quotes round any text that holds {head.separator!r}"

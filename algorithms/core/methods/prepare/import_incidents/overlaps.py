@@ -217,9 +217,17 @@ class _Comparison:
         is_near = (apart <= _SAME_PLACE_METRES) | (np.isnan(apart) & (grain < _DAY) & bool(values))
         is_free[alike.new[is_near]] = is_free[alike.old[is_near]] = False
 
+        # One offence at one minute and point is one incident, though its status or its row's number has changed.
+        roles = [stack.exports[file].roles for file in files]
+        can_tell = grain < _DAY and all(each.offence in values for each in roles)
+        identity = [values[name] for each in roles for name in (each.offence, each.id, each.count) if name in values]
+        updated = _match([time, *place, *identity], is_new, is_free & located & can_tell)
+        is_free[updated.new] = is_free[updated.old] = False
+
         enough = _MOSTLY * min(len(new), len(old))
-        if len(exact.old) + is_near.sum() >= enough:  # the files plainly overlap
-            same = np.concatenate([exact.old, alike.old[is_near]])
+        matched = np.concatenate([exact.old, alike.old[is_near], updated.old])
+        if len(matched) >= enough:  # the files plainly overlap
+            same = matched
         elif set(newer) == set(older):
             same = exact.old
         else:  # a column that one lacks may tell the rows apart, unless their time and place leave no doubt
