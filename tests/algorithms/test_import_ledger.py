@@ -227,7 +227,8 @@ def test_rows_with_no_coordinates_have_no_point(tmp_path):
     outcome = imported(tmp_path)
     assert [shape is None or shape.is_empty for shape in outcome.frame().geometry] == [False] * 20 + [True] * 20
     assert 'no usable location in "b.csv"' in outcome.log
-    assert imported(tmp_path / "b.csv")["USED"] == 20
+    layer = run("importincidents", SOURCE=tmp_path / "b.csv", OUTPUT=tmp_path / "b.gpkg")["OUTPUT"]
+    assert run("countincidents", INCIDENTS=layer, DATE_FIELD="date", AREA_FIELD="type")["USED"] == 20
 
 
 @pytest.mark.parametrize("form", ["({y}, {x})", "{y},{x}", "POINT ({x} {y})", "[{x}, {y}]", "{x}, {y}"])
