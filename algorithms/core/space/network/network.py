@@ -6,12 +6,14 @@ from functools import cached_property
 import numpy as np
 import shapely
 from scipy import sparse
+from scipy.spatial import KDTree
 
 from ...errors import UserError
 from ..neighbours import blocks, from_pairs
 from .noding import Crossings, node_lines
 
 GAP_METRES = 2.0  # more than a slip in drawing, and less than the width of one lane
+_SAMPLE_METRES = 80  # the fastest of 20, 40 and 80 for snapping Chicago's incidents
 MOST_PIECES = 2_000_000  # bounds the memory
 
 
@@ -46,6 +48,12 @@ class Network:
     def tree(self) -> shapely.STRtree:
         """The spatial index of the pieces."""
         return shapely.STRtree(self.lines)
+
+    @cached_property
+    def samples(self) -> KDTree:
+        """The spatial index of points that lie closely along the pieces."""
+        spacing = max(_SAMPLE_METRES, self.lengths.sum() / MOST_PIECES)
+        return KDTree(shapely.get_coordinates(shapely.segmentize(self.lines, spacing)), balanced_tree=False)
 
     @cached_property
     def incidence(self) -> sparse.csr_matrix:

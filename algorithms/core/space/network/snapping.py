@@ -56,11 +56,13 @@ def snap(network: Network, xy: np.ndarray, max_distance: float = MAX_DISTANCE, p
     pairs = [np.zeros((2, 0), int)]
     for first in range(0, len(spots), _BATCH):
         progress(first / len(spots))
-        batch = spots[first : first + _BATCH]
-        (near, _), metres = network.tree.query_nearest(batch, max_distance, return_distance=True, all_matches=False)
-        distance[first + near] = metres
-        tied, piece = network.tree.query(batch[near], "dwithin", metres + TOUCH_METRES)
-        pairs.append(np.array([first + near[tied], piece]))
+        batch = slice(first, first + _BATCH)
+        spot, piece = _candidates(network, spot_xy[batch], max_distance)
+        spot += first
+        metres = shapely.distance(spots[spot], network.lines[piece])
+        np.minimum.at(distance, spot, np.where(metres <= max_distance, metres, np.inf))
+        tied = np.isfinite(distance[spot]) & (metres <= distance[spot] + TOUCH_METRES)
+        pairs.append(np.array([spot[tied], piece[tied]]))
     spot, piece = np.concatenate(pairs, axis=1)
     nearest = Positions(piece, shapely.line_locate_point(network.lines[piece], spots[spot]))
     of_spots = _shared(network, distance, spot, nearest)
@@ -78,6 +80,16 @@ def snap(network: Network, xy: np.ndarray, max_distance: float = MAX_DISTANCE, p
         offset=of_spots.offset[row],
         share=of_spots.share[row],
     )
+
+
+def _candidates(network: Network, xy: np.ndarray, max_distance: float) -> np.ndarray:
+    """Rows of points and of pieces, which hold each point's nearest pieces. Far points may have none.
+
+    The nearest of the pieces' sample points bounds the distance, and a search of that box is much faster than GEOS's
+    own search for the nearest line.
+    """
+    reach = np.minimum(network.samples.query(xy)[0], max_distance)[:, None] + 2 * TOUCH_METRES
+    return network.tree.query(shapely.box(*(xy - reach).T, *(xy + reach).T))
 
 
 def _shared(network: Network, distance: np.ndarray, point: np.ndarray, nearest: Positions) -> Snapped:
