@@ -73,7 +73,9 @@ def offences(shown: Shown, at: int) -> list[Table]:
     changes = [heading for heading in columns if heading.startswith("Change")]
     if not has_past:
         columns = {heading: columns[heading] for heading in ("Offence", "Here", "Surroundings", "City")}
-    caption = "An offence is called up or down only where that is beyond chance." if has_past else ""
+    elif not directions.any():
+        del columns["Against the city"]
+    caption = "An offence is called up or down only where that is beyond chance." if directions.any() else ""
     return [
         Table(
             "By offence",

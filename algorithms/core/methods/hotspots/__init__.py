@@ -1,0 +1,1 @@
+"""Where and when the crime is: hot places, streets, hours and concentration."""
