@@ -7,6 +7,7 @@ from qgis.core import QgsApplication, QgsProject
 from .algorithms.layers.reading import kept
 from .algorithms.provider import Provider
 from .ui.desktop import close_panel
+from .ui.desktop.dialogs import close_dialogs
 
 
 class CrimeDynamics:
@@ -25,6 +26,7 @@ class CrimeDynamics:
 
     def unload(self) -> None:
         close_panel()
+        close_dialogs()
         with suppress(TypeError):  # it was never connected, where there is no desktop
             QgsProject.instance().layersRemoved.disconnect(kept.forget)
         kept.forget()

@@ -21,7 +21,7 @@ from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QApplication
 
 from ..ui.desktop import dialogs
-from .core.errors import Cancelled, UserError
+from .core.errors import Cancelled, UserError, without_passwords
 from .layers import parameters as declare
 from .layers.results import Result
 from .layers.run import Run
@@ -109,12 +109,13 @@ class Algorithm(QgsProcessingAlgorithm):
 
     def createCustomParametersWidget(self, parent: object = None) -> None:
         """Processing asks this just before it builds its own dialog, which is the one that we want."""
-        QTimer.singleShot(0, partial(dialogs.dress, self.id()))
+        QTimer.singleShot(0, partial(dialogs.dress, self.name()))
 
     def checkParameterValues(self, parameters: dict[str, Any], context: QgsProcessingContext) -> tuple[bool, str]:
         try:
             declare.refuse_misspelt_names(self, parameters)
-            return super().checkParameterValues(declare.with_named_choices(self, parameters, context), context)
+            sound, why = super().checkParameterValues(declare.with_named_choices(self, parameters, context), context)
+            return sound, without_passwords(why)
         except UserError as error:
             return False, str(error)
 
@@ -144,7 +145,7 @@ class Algorithm(QgsProcessingAlgorithm):
                 raise
             message = sentence
         # Raised outside the handlers, or QGIS would show the user a traceback.
-        raise QgsProcessingException(message)
+        raise QgsProcessingException(without_passwords(message))
 
     def _process(self, run: Run) -> dict[str, Any]:
         try:
@@ -181,7 +182,7 @@ class Algorithm(QgsProcessingAlgorithm):
         # "Iterate over this layer" makes a run for each feature.
         return any(
             dialog.context is context and not getattr(dialog, "iterateParam", None)
-            for dialog in dialogs.dialogs_of(self.id())
+            for dialog in dialogs.dialogs_of(self.name())
         )
 
     def _remember_fields(self, run: Run) -> None:

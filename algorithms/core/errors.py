@@ -1,5 +1,6 @@
 """The one error that carries a message for the user, and the signal that ends a cancelled run."""
 
+import re
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -33,6 +34,12 @@ def listed(items: Iterable[object], most: int = 5, separator: str = ", ") -> str
 
 def quoted(items: Iterable[object], most: int = 5) -> str:
     return listed((f'"{item}"' for item in items), most)
+
+
+def without_passwords(text: str) -> str:
+    """A message or a layer's name may quote a connection string."""
+    text = re.sub(r"(?i)\b(password|pwd)=('(\\.|[^'\\])*'|\"[^\"]*\"|[^\s;&|]+)", r"\1=...", text)
+    return re.sub(r"(://[^\s:/@]+):[^\s@]+@", r"\1:...@", text)
 
 
 def no_crs(title: str) -> UserError:

@@ -129,9 +129,9 @@ class Document:
 
 @dataclass(frozen=True)
 class Folder:
-    """Files for a folder, by name. Others there are left alone."""
+    """Each area's files, by the area's name and then by their endings. The folder's other files are left alone."""
 
-    files: Mapping[str, bytes]
+    files: Mapping[str, Mapping[str, bytes]]
 
 
 Output = Layer | Raster | Bundle | Document | Folder

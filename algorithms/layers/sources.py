@@ -30,6 +30,7 @@ from qgis.core import (
     QgsVectorLayerFeatureSource,
 )
 
+from ..core.errors import without_passwords
 from .parameters import is_blank, label_of
 from .sql import select
 
@@ -60,6 +61,19 @@ def stored_in(layer: QgsMapLayer) -> StoredIn | None:
     )
 
 
+def _database_table(layer: QgsVectorLayer) -> QgsDataSourceUri | None:
+    """Where a layer is in PostgreSQL, whether QGIS reads it itself or through OGR."""
+    if layer.providerType() == "postgres":
+        return QgsDataSourceUri(layer.source())
+    if layer.providerType() != "ogr" or not layer.source().startswith("PG:"):
+        return None
+    uri = QgsDataSourceUri(layer.source().removeprefix("PG:").partition("|")[0])
+    named = re.search(r"(?:\|layername|\btables)=([^|\s(]+)", layer.source())
+    schema, _, table = (named[1] if named else "").rpartition(".")
+    uri.setDataSource(schema, table, "")
+    return uri
+
+
 class Source:
     """A vector layer's rows, with the selection, filter and unsaved edits that the user sees."""
 
@@ -70,7 +84,7 @@ class Source:
         scope: QgsExpressionContext,
         choice: QgsProcessingFeatureSourceDefinition | None = None,
     ) -> None:
-        self.title: str = layer.name()
+        self.title = without_passwords(layer.name())
         self.layer_id: str = layer.id()
         self.label = label  # its parameter, as a message names it
         self.fields = QgsFields(layer.fields())
@@ -83,7 +97,7 @@ class Source:
         self.storage: str = layer.storageType() if layer.providerType() == "ogr" else layer.providerType()
         self.encoding: str = layer.dataProvider().encoding()
         self.file = stored_in(layer)
-        self.in_database = QgsDataSourceUri(layer.source()) if self.storage == "postgres" else None
+        self.in_database = _database_table(layer)
         self.joined_files = [stored_in(join.joinLayer()) for join in layer.vectorJoins() if join.joinLayer()]
         self.as_stored = not layer.isModified() and not layer.subsetString()
         # Counting a CSV would read it once more.
@@ -150,7 +164,7 @@ class Source:
 
     def database_fault(self) -> str:
         """Why the database cannot count the rows, if it cannot. QGIS itself just stops giving them."""
-        if (uri := self.in_database) is None:
+        if (uri := self.in_database) is None or self.storage != "postgres":
             return ""
         table = f"{uri.table()} AS rows" if uri.table().startswith("(") else uri.quotedTablename()
         try:
@@ -180,7 +194,7 @@ class Picture:
     """Any layer, with its style: a raster to measure, or a backdrop to draw."""
 
     def __init__(self, layer: QgsMapLayer, label: str) -> None:
-        self.title: str = layer.name()
+        self.title = without_passwords(layer.name())
         self.label = label
         self.crs = QgsCoordinateReferenceSystem(layer.crs())
         self.file = stored_in(layer)

@@ -8,11 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 from osgeo import gdal
-from qgis.core import QgsDataSourceUri
 
 from crimedynamics.algorithms.core.errors import UserError
 from crimedynamics.algorithms.layers.reading import rows
-from crimedynamics.algorithms.layers.writing import destinations
 from crimedynamics.algorithms.layers.writing.files import LAYER_DRIVERS
 from support.layers import points, saved, three_incidents
 from support.running import command_environment, command_line, refusal, run
@@ -64,18 +62,6 @@ def test_a_time_that_summer_time_skips_is_written_unchanged(tmp_path):
     with closing(sqlite3.connect(tmp_path / "out.gpkg")) as package:
         written = [text[:16] for (text,) in package.execute("SELECT date FROM out")]
     assert written == ["2022-03-13T02:30", "2022-11-06T01:30"]
-
-
-@pytest.mark.parametrize("prefix", ["postgis:", "postgres://"])
-def test_an_output_cannot_replace_an_inputs_table_in_a_database(prefix):
-    def writing_to(table):
-        source = SimpleNamespace(in_database=QgsDataSourceUri("""dbname='rms' table="public"."crimes" (geom)"""))
-        parameters = {"OUTPUT": f"""{prefix}dbname='rms' table="{table}" (geom)"""}
-        return SimpleNamespace(parameters=parameters, opened={"INCIDENTS": [source]}, label=str)
-
-    destinations._refuse_input_table(writing_to("counts"), "OUTPUT")
-    with pytest.raises(UserError, match='overwrite the input "crimes"'):
-        destinations._refuse_input_table(writing_to("crimes"), "OUTPUT")
 
 
 def test_a_view_that_fails_however_it_is_counted_stops_the_run():

@@ -200,10 +200,11 @@ def test_an_earlier_raster_is_put_back(small_city, tmp_path):
 
 
 def test_a_cancelled_briefing_puts_a_table_back(small_city, tmp_path):
-    path = Path(saved(squares(5), tmp_path / "work.gpkg", "compstat"))
-    cancel("briefing", 97, **usual_inputs("briefing", small_city), PARTS="compstat", GEOPACKAGE=path)
-    assert tables_of(path) == ["compstat"]
-    assert len(frame(f"{path}|layername=compstat")) == 5
+    inputs = usual_inputs("briefing", small_city) | {"PARTS": "compstat", "GEOPACKAGE": tmp_path / "work.gpkg"}
+    run("briefing", **inputs, END="2024-06-30")
+    before = frame(f"{tmp_path / 'work.gpkg'}|layername=compstat_table")
+    cancel("briefing", 97, **inputs)
+    assert frame(f"{tmp_path / 'work.gpkg'}|layername=compstat_table").equals(before)
 
 
 def test_a_project_that_cannot_be_written_fails_the_run(small_city, tmp_path, monkeypatch):

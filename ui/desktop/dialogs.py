@@ -33,12 +33,21 @@ _WORDS = {
 }
 
 
-def dialogs_of(algorithm_id: str) -> list[QWidget]:
-    return [
-        widget
-        for widget in QApplication.allWidgets()
-        if hasattr(widget, "context") and hasattr(widget, "algorithm") and widget.algorithm().id() == algorithm_id
-    ]
+def dialogs_of(name: str = "") -> list[QWidget]:
+    """The open dialogs of one of our tools, or of all.
+
+    An algorithm's id would ask its provider, and that is gone once its plugin has been reloaded: QGIS would crash.
+    """
+    plugin = __name__.partition(".")[0]
+    dialogs = [w for w in QApplication.allWidgets() if hasattr(w, "context") and hasattr(w, "algorithm")]
+    ours = [dialog for dialog in dialogs if type(dialog.algorithm()).__module__.partition(".")[0] == plugin]
+    return [dialog for dialog in ours if name in ("", dialog.algorithm().name())]
+
+
+def close_dialogs() -> None:
+    """Call before the provider goes. A dialog that outlived it would crash QGIS when it was used."""
+    for dialog in dialogs_of():
+        dialog.close()
 
 
 def _key(field_names: Sequence[str]) -> str:
@@ -58,9 +67,9 @@ def in_words(choice: str) -> str:
     return _WORDS.get(choice, choice[0].upper() + choice[1:].replace("_", " "))
 
 
-def dress(algorithm_id: str) -> None:
+def dress(name: str) -> None:
     """Call once the dialog is built."""
-    for dialog in dialogs_of(algorithm_id):
+    for dialog in dialogs_of(name):
         wrappers = getattr(dialog.mainWidget(), "wrappers", None)
         if isinstance(wrappers, dict) and not dialog.property("dressed"):
             dialog.setProperty("dressed", True)

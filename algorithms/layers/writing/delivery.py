@@ -1,20 +1,16 @@
-"""Write the outputs that were asked for. All are staged before any takes its place."""
+"""Write the outputs that were asked for. All are staged, with their styles, before any takes its place."""
 
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from osgeo import gdal
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
     QgsFeatureSink,
     QgsFields,
     QgsProcessingContext,
-    QgsProcessingException,
     QgsProcessingOutputLayerDefinition,
     QgsProcessingUtils,
     QgsVectorLayer,
@@ -22,18 +18,19 @@ from qgis.core import (
 
 from ....ui.findings import Report
 from ....ui.statistics import plain
-from ...core.errors import UserError
+from ...core.errors import known
 from ...core.progress import Progress, part, stages
 from ..results import Bundle, Document, Folder, Layer, Output, Raster, Result
 from ..run import Run
-from .bundles import add_bundle, make_project, stage_bundle, write_project
+from .bundles import add_bundle, stage_bundle, stage_project, staged_project
 from .destinations import plan_destinations, refuse_lost_tables
 from .features import without_aliases, write_layer
 from .files import tables_of
+from .packs import earlier_packs, pack_files
 from .rasters import write_raster
 from .reporting import VIEWS, documents, make_report
-from .staging import Stage
-from .styling import apply_style
+from .styling import apply_style, stage_style
+from .transaction import Transaction
 from .vector_files import stage_layer
 
 _ON_TOP = {Qgis.GeometryType.Line: 100, Qgis.GeometryType.Point: 200}
@@ -45,7 +42,7 @@ class Delivery:
         self.destinations = plan_destinations(run)
         run.output_paths = [destination.path for destination in self.destinations.values() if destination.path]
         self.results: dict[str, Any] = {}
-        self._stages: dict[Path, tuple[str, Stage]] = {}
+        self._transaction = Transaction(run)
         self._layers: dict[str, Layer | Raster] = {}
         self._bundle: tuple[Bundle, Path] | None = None
 
@@ -60,74 +57,85 @@ class Delivery:
         if report:
             outputs |= documents(run, result, report, views)
         try:
-            # A database cannot be staged, so it comes when all else is ready.
+            # Rows that are appended to a layer cannot be taken back, so they come when all else is ready.
             for name, progress in stages(sorted(outputs, key=self._is_direct), part(run.writing, 0.5, 1)):
-                with self._writing(name):
-                    self._stage(name, outputs[name], progress)
+                with self._transaction.writing(name):
+                    self._stage(name, outputs[name], report, progress)
             run.writing(1)
             run.check_cancel()
-            self._commit(report)
+            self._transaction.commit()
         except BaseException as error:
             traceback.clear_frames(error.__traceback__)  # lets go of the open file
             raise
         finally:
-            for _, stage in self._stages.values():
-                stage.discard()
+            self._transaction.discard()
+        for name, output in self._layers.items():
+            if not self._is_direct(name):
+                self._announce(name, output)
         for sentence in report.findings.sentences if report else ():
             run.feedback.pushInfo(sentence)
         self.results |= plain(result.numbers)
         return report
 
     def _is_direct(self, name: str) -> bool:
-        return self.destinations[name].path is None
+        return self.destinations[name].path is None and self.destinations[name].database is None
 
-    @contextmanager
-    def _writing(self, name: str) -> Iterator[None]:
-        try:
-            with gdal.ExceptionMgr(useExceptions=True):
-                yield
-        except (OSError, RuntimeError, QgsProcessingException) as error:
-            cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
-            advice = (
-                "" if self._is_direct(name) else " Check that the disk has room, and that no other program holds it."
-            )
-            raise UserError(
-                f"{self.run.label(name)} could not be written: {cause.strip().rstrip('.')}.{advice}"
-            ) from None
-
-    def _stage_for(self, name: str, path: Path) -> Stage:
-        if path not in self._stages:
-            self._stages[path] = name, Stage(path)
-        return self._stages[path][1]
-
-    def _stage(self, name: str, output: Output, progress: Progress) -> None:
-        run, path, table = self.run, self.destinations[name].path, self.destinations[name].table
+    def _stage(self, name: str, output: Output, report: Report | None, progress: Progress) -> None:
+        path = self.destinations[name].path
         if isinstance(output, Layer | Raster):
             self._layers[name] = output
-        if path is None:
-            assert isinstance(output, Layer)
-            write_layer(output, run.shared.crs, partial(self._open_sink, name), progress)
-            return
-        self.results[name] = str(path)
-        if isinstance(output, Layer) and output.is_stored:
-            return
-        if isinstance(output, Folder):
-            for file, content in output.files.items():
-                self._stage_for(name, path / Path(file).name).write(content)
-            return
-        stage = self._stage_for(name, path)
-        if isinstance(output, Document):
-            stage.write(output.content)
-            refuse_lost_tables(run, name, path, tables_of(stage.path) if path.suffix.lower() == ".xlsx" else [])
+        if path is not None:
+            self.results[name] = str(path)
+        if isinstance(output, Layer):
+            self._stage_layer(name, output, progress)
         elif isinstance(output, Raster):
+            stage = self._transaction.stage(name, known(path))
             with stage.through_memory() as draft:
-                write_raster(output, run.shared.crs, draft, progress)
-        elif isinstance(output, Bundle):
-            stage_bundle(run, output, stage, progress)
-            self._bundle = output, path
+                write_raster(output, self.run.shared.crs, draft, progress)
+            stage_style(stage, "", output)
+        elif isinstance(output, Document):
+            stage = self._transaction.stage(name, known(path))
+            stage.write(output.content)
+            sheets = tables_of(stage.path) if stage.path.suffix.lower() == ".xlsx" else []
+            refuse_lost_tables(self.run, name, stage.target, sheets)
+        elif isinstance(output, Folder):
+            self._stage_packs(name, known(path), output)
         else:
+            self._stage_bundle(name, known(path), output, report, progress)
+
+    def _stage_layer(self, name: str, layer: Layer, progress: Progress) -> None:
+        run, destination = self.run, self.destinations[name]
+        if destination.database is not None:
+            draft = self._transaction.draft(name, destination.database)
+            write_layer(layer, run.shared.crs, draft.open, progress)
+            self.results[name] = draft.address
+        elif destination.path is None:
+            write_layer(layer, run.shared.crs, partial(self._open_sink, name), progress)
+        elif not layer.is_stored:
+            stage = self._transaction.stage(name, destination.path)
             encoding = getattr(run.parameters[name], "createOptions", {}).get("fileEncoding", "")
-            stage_layer(run, output, stage, table, progress, "" if encoding == "System" else encoding)
+            stage_layer(run, layer, stage, destination.table, progress, "" if encoding == "System" else encoding)
+            stage_style(stage, destination.table, layer)
+
+    def _stage_packs(self, name: str, folder: Path, packs: Folder) -> None:
+        for file in earlier_packs(folder):
+            self._transaction.stage(name, file)  # if nothing is written to it, it goes
+        for file, content in pack_files(folder, packs.files, self.run.output_paths).items():
+            self._transaction.stage(name, file).write(content)
+
+    def _stage_bundle(self, name: str, path: Path, bundle: Bundle, report: Report | None, progress: Progress) -> None:
+        package = self._transaction.stage(name, path)
+        stage_bundle(self.run, bundle, package, progress)
+        self._bundle = bundle, path
+        project = staged_project(self.run, bundle, package)
+        try:
+            if report and "PROJECT" in self.destinations:
+                target = known(self.destinations["PROJECT"].path)
+                with self._transaction.writing("PROJECT"):
+                    stage_project(project, self._transaction.stage("PROJECT", target), package, bundle, report)
+                self.results["PROJECT"] = str(target)
+        finally:
+            project.clear()  # closes the GeoPackage
 
     def _open_sink(
         self, name: str, fields: QgsFields, kind: Qgis.WkbType, crs: QgsCoordinateReferenceSystem
@@ -138,28 +146,12 @@ class Delivery:
         )
         return sink
 
-    def _commit(self, report: Report | None) -> None:
-        # Tables go first: a transaction is the one step here that needs room on the disk.
-        for name, stage in sorted(self._stages.values(), key=lambda pair: not pair[1].joins_package):
-            with self._writing(name):
-                stage.commit()
-        for name, output in self._layers.items():
-            if (path := self.destinations[name].path) is not None:
-                self._announce(name, path, output)
-        if self._bundle:
-            project = make_project(*self._bundle, self.run.algorithm.displayName(), self.run.shared.crs)
-            if report and "PROJECT" in self.destinations and (path := self.destinations["PROJECT"].path):
-                with self._writing("PROJECT"):
-                    write_project(project, path, self._bundle[0], report)
-                self.results["PROJECT"] = str(path)
-            project.clear()  # closes the GeoPackage
-
-    def _announce(self, name: str, path: Path, output: Layer | Raster) -> None:
+    def _announce(self, name: str, output: Layer | Raster) -> None:
         """Give the layer's address as the result, and have QGIS load it if that was asked."""
-        value, table = self.run.parameters[name], self.destinations[name].table
-        if table and tables_of(path) != [table]:
+        value, path, table = self.run.parameters[name], self.destinations[name].path, self.destinations[name].table
+        if path and table and tables_of(path) != [table]:
             self.results[name] = f"{path}|layername={table}"
-        elif path.suffix.lower() == ".shp" and not path.exists():
+        elif path and path.suffix.lower() == ".shp" and not path.exists():
             self.results[name] = str(path.with_suffix(".dbf"))  # all there is of a table with no shapes
         if isinstance(value, QgsProcessingOutputLayerDefinition) and value.destinationProject:
             title = value.destinationName or self.run.algorithm.parameterDefinition(name).description()
@@ -167,15 +159,16 @@ class Delivery:
             self.run.context.addLayerToLoadOnCompletion(self.results[name], details)
 
     def finish(self, context: QgsProcessingContext, *, show: bool) -> None:
-        """Style and name the layers. This must run on the main thread. `show` adds a bundle to the open project."""
+        """Style and name the layers that QGIS holds. This must run on the main thread.
+
+        `show` adds a bundle to the open project.
+        """
         if self._bundle and show and (project := context.project()):
             add_bundle(*self._bundle, project, project.layerTreeRoot().insertGroup(0, self.run.algorithm.displayName()))
         for name, output in self._layers.items():
             destination = self.results[name]
             loading = context.willLoadLayerOnCompletion(destination)
-            if output.style is None and not loading and context.getMapLayer(destination) is None:
-                continue
-            target = QgsProcessingUtils.mapLayerFromString(destination, context, True, _hint(output))
+            target = QgsProcessingUtils.mapLayerFromString(destination, context, loading, _hint(output))
             if target is not None:
                 apply_style(target, output)
             if loading:

@@ -21,7 +21,10 @@ from qgis.core import (
 
 from ...core.errors import UserError, listed, quoted
 from ..run import Run
-from .files import LAYER_DRIVERS, files_of, has_content, is_bundle, tables_of
+from ..sources import stored_in
+from .databases import postgres_table
+from .files import LAYER_DRIVERS, files_of, has_content, is_held, tables_made_by, tables_of
+from .packs import earlier_packs
 
 _UNNAMED = (None, "", QgsProcessing.TEMPORARY_OUTPUT)
 _REWRITTEN_WHOLE = (".xlsx", ".ods", ".sqlite", ".db")  # formats of several tables that cannot be changed in place
@@ -32,6 +35,7 @@ _OF_SQLITE = ("sqlite_sequence", "geometry_columns", "spatial_ref_sys")
 class Destination:
     path: Path | None = None  # None for a temporary layer, a database, or a layer to append to
     table: str = ""  # of a layer in a GeoPackage
+    database: QgsDataSourceUri | None = None  # a table in PostgreSQL
 
 
 def plan_destinations(run: Run) -> dict[str, Destination]:
@@ -39,12 +43,14 @@ def plan_destinations(run: Run) -> dict[str, Destination]:
     names = [parameter.name() for parameter in run.algorithm.destinationParameterDefinitions()]
     asked = {name: _file_and_table(run, name) for name in names if run.given(name)}
     if (project := asked.get("PROJECT", (None,))[0]) and run.parameters.get("GEOPACKAGE") in _UNNAMED:
-        asked["GEOPACKAGE"] = _beside(project), ""  # a project is of no use once its layers are gone
+        asked["GEOPACKAGE"] = (
+            _beside(project, run.algorithm.name()),
+            "",
+        )  # a project is of no use once its layers are gone
     inputs, planned = _input_files(run), {}
     for name, (path, table) in asked.items():
         if path is None:
-            _refuse_input_table(run, name)
-            planned[name] = Destination()
+            planned[name] = Destination(database=_database_table(run, name))
             continue
         is_package = path.suffix.lower() == ".gpkg"
         earlier: list[str] = [other.table.lower() for other in planned.values() if other.path == path]
@@ -62,11 +68,11 @@ def plan_destinations(run: Run) -> dict[str, Destination]:
     return planned
 
 
-def _beside(project: Path) -> Path:
+def _beside(project: Path, tool: str) -> Path:
     """The project's own GeoPackage if it has one; the user did not name this file, so it must be none of theirs."""
     names = (f"{project.stem}_{number}" if number > 1 else project.stem for number in itertools.count(1))
     paths = (project.with_name(f"{name}.gpkg") for name in names)
-    return next(path for path in paths if not path.exists() or (project.exists() and is_bundle(path)))
+    return next(path for path in paths if not path.exists() or (project.exists() and tables_made_by(tool, path)))
 
 
 def _is(run: Run, name: str, kind: type) -> bool:
@@ -79,16 +85,22 @@ def _refuse_inputs(run: Run, name: str, path: Path, table: str, inputs: list[tup
             raise UserError(f'{run.label(name)} would overwrite the input "{replaced.name}". Choose another file.')
 
 
-def _refuse_input_table(run: Run, name: str) -> None:
-    """A database drops a table to make room for an output of the same name."""
-
-    def table_of(uri: QgsDataSourceUri) -> tuple[str, str, str]:
-        return uri.database() or uri.service(), uri.schema() or "public", uri.table()
-
-    target = table_of(QgsDataSourceUri(_destination_text(run, name).partition(":")[2].removeprefix("//")))
+def _database_table(run: Run, name: str) -> QgsDataSourceUri | None:
+    """Never one that an input reads: as a table, in a query, or through OGR."""
+    value = run.parameters[name]
+    appends = isinstance(value, QgsProcessingOutputLayerDefinition) and value.useRemapping()
+    target = postgres_table(_destination_text(run, name))
+    if target is None:
+        return None
     for source in (source for sources in run.opened.values() for source in sources):
-        if (uri := getattr(source, "in_database", None)) is not None and table_of(uri) == target:
-            raise UserError(f'{run.label(name)} would overwrite the input "{uri.table()}". Choose another table.')
+        if (uri := getattr(source, "in_database", None)) is None:
+            continue
+        same_database = (uri.database() or uri.service()) == (target.database() or target.service())
+        same_table = (uri.schema() or "public", uri.table()) == (target.schema() or "public", target.table())
+        in_query = uri.table().startswith("(") and re.search(rf"(?i)\b{re.escape(target.table())}\b", uri.table())
+        if same_database and (same_table or in_query):
+            raise UserError(f'{run.label(name)} would overwrite the input "{target.table()}". Choose another table.')
+    return None if appends else target
 
 
 def _require_format(run: Run, name: str, path: Path) -> None:
@@ -115,7 +127,11 @@ def _require_writable(run: Run, name: str, path: Path) -> None:
         raise UserError(f"The folder for {run.label(name)} cannot be made: {error}") from None
     if path.is_dir() != is_folder or not all(os.access(at, os.W_OK) for at in (path, path.parent) if at.exists()):
         raise UserError(f'{run.label(name)} cannot be written: "{path.name}" is a folder, or is read-only.')
-    if path.suffix.lower() == ".gpkg" and has_content(path):
+    if is_folder:
+        require_free(run, name, earlier_packs(path))
+    elif path.suffix.lower() != ".gpkg" or not has_content(path):
+        require_free(run, name, files_of(path))
+    else:
         with gdal.ExceptionMgr(useExceptions=True):
             try:
                 gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE, ["GPKG"])
@@ -124,6 +140,20 @@ def _require_writable(run: Run, name: str, path: Path) -> None:
                     f'{run.label(name)} cannot be written: "{path.name}" is locked by another program, or is not a '
                     "GeoPackage. Close it there, or choose another file."
                 ) from None
+
+
+def require_free(run: Run, name: str, files: list[Path]) -> None:
+    """Stop if a program has any of these files open, where that keeps it from being replaced."""
+    if (held := next(filter(is_held, files), None)) is None:
+        return
+    project = run.context.project()
+    layers = project.mapLayers().values() if project else ()
+    shown = [layer for layer in layers if (file := stored_in(layer)) and held in files_of(file.path.resolve())]
+    if shown:
+        cure = f'QGIS has it open, as the layer "{shown[0].name()}". Remove that layer, or choose another name'
+    else:
+        cure = "another program has it open. Close it there, or choose another name"
+    raise UserError(f'{run.label(name)} cannot replace "{held.name}": {cure}. No output was changed.')
 
 
 def refuse_lost_tables(run: Run, name: str, path: Path, written: list[str]) -> None:

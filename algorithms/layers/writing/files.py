@@ -1,11 +1,12 @@
 """What is on disk at a path."""
 
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 from osgeo import gdal
-from qgis.core import QgsFileUtils
 
-BUNDLE_MARK = "Part of a Crime Dynamics briefing"
+STYLES = "layer_styles"  # the table in which QGIS keeps a GeoPackage's styles
 # The formats that can hold any result's fields and shapes. QGIS offers others, such as DXF and GPX, that cannot.
 LAYER_DRIVERS = {
     ".gpkg": "GPKG", ".shp": "ESRI Shapefile", ".csv": "CSV", ".xlsx": "XLSX", ".ods": "ODS", ".geojson": "GeoJSON",
@@ -13,6 +14,28 @@ LAYER_DRIVERS = {
     ".tab": "MapInfo File", ".gdb": "OpenFileGDB", ".sqlite": "SQLite", ".sql": "PGDump", ".parquet": "Parquet",
     ".arrow": "Arrow",
 }  # fmt: skip
+# The files that belong to one of each format: {stem} is its name without the ending, and {name} with it.
+_JOURNALS = ("{name}-wal", "{name}-shm", "{name}-journal")
+_OF_RASTERS = ("{name}.aux.xml", "{name}.ovr", "{stem}.tfw")
+_SIDECARS = {
+    ".shp": tuple(f"{{stem}}.{ending}" for ending in ("shx", "dbf", "prj", "qpj", "cpg", "qix", "sbn", "sbx")),
+    ".tab": ("{stem}.dat", "{stem}.map", "{stem}.id", "{stem}.ind"),
+    ".gml": ("{stem}.xsd", "{stem}.gfs"),
+    ".csv": ("{stem}.csvt",),
+    ".gpkg": _JOURNALS,
+    ".sqlite": _JOURNALS,
+    ".tif": _OF_RASTERS,
+    ".tiff": _OF_RASTERS,
+}
+_TRIES, _PAUSE_SECONDS = 8, 0.2  # a virus scanner or a backup lets go within about a second
+
+# Version 0.2 and earlier marked only the first table of a briefing's GeoPackage.
+_FIRST_TABLE_MARK = "Part of a Crime Dynamics briefing"
+_TABLES_UNDER_THAT_MARK = set(
+    "page_one compstat compstat_table alert_incidents alerts patrol_plan hot_places chance_next_period zones "
+    "zone_curves highest_rates forecast trends trip_flows trips_by_area hot_spots change change_by_category streets "
+    "city".split()
+)
 
 
 def has_content(path: Path) -> bool:
@@ -20,25 +43,53 @@ def has_content(path: Path) -> bool:
 
 
 def files_of(path: Path) -> list[Path]:
-    """Those that exist of a file and its companions, such as a shapefile's .dbf."""
-    return [file for file in (path, *map(Path, QgsFileUtils.sidecarFilesForPath(str(path)))) if file.is_file()]
+    """Those that exist of a file and its own format's companions, such as a shapefile's .dbf."""
+    names = [pattern.format(stem=path.stem, name=path.name) for pattern in _SIDECARS.get(path.suffix.lower(), ())]
+    return [file for file in (path, *map(path.with_name, names)) if file.is_file()]
+
+
+def patiently(change: Callable[..., object], *arguments: object) -> None:
+    """On Windows a file cannot be replaced or removed while any program has it open, if only for a moment."""
+    for _ in range(_TRIES - 1):
+        try:
+            change(*arguments)
+            return
+        except PermissionError:
+            time.sleep(_PAUSE_SECONDS)
+    change(*arguments)
+
+
+def is_held(file: Path) -> bool:
+    """Whether another program keeps it from being replaced. Renaming it to itself asks, and changes nothing."""
+    try:
+        patiently(file.rename, file)
+    except PermissionError:
+        return True
+    return False
 
 
 def tables_of(path: Path) -> list[str]:
     """The data tables of a GeoPackage, or the sheets of a workbook; none if it is neither."""
+    return list(_descriptions(path))
+
+
+def _descriptions(path: Path) -> dict[str, str]:
     with gdal.ExceptionMgr(useExceptions=False), gdal.quiet_errors():
         options = ["LIST_ALL_TABLES=YES"] if path.suffix.lower() == ".sqlite" else []
         dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR, open_options=options) if has_content(path) else None
-        names = [dataset.GetLayer(index).GetName() for index in range(dataset.GetLayerCount())] if dataset else []
-    return [name for name in names if name != "layer_styles"]
+        tables = [dataset.GetLayer(index) for index in range(dataset.GetLayerCount())] if dataset else []
+        return {table.GetName(): table.GetMetadataItem("DESCRIPTION") for table in tables if table.GetName() != STYLES}
 
 
-def is_bundle(path: Path) -> bool:
-    """Whether this plugin made the GeoPackage, to hold a project's layers."""
-    with gdal.ExceptionMgr(useExceptions=False), gdal.quiet_errors():
-        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR)
-        return (
-            any(layer.GetMetadataItem("DESCRIPTION") == BUNDLE_MARK for layer in map(dataset.GetLayer, tables_of(path)))
-            if dataset
-            else False
-        )
+def document_mark(tool: str) -> str:
+    """The description of each table that a document, such as the briefing, puts in a GeoPackage."""
+    return f"Made by Crime Dynamics: {tool}"
+
+
+def tables_made_by(tool: str, path: Path) -> list[str]:
+    """The tables that an earlier run of this document put in a GeoPackage."""
+    descriptions = _descriptions(path)
+    marked = [table for table, description in descriptions.items() if description == document_mark(tool)]
+    if tool == "briefing" and _FIRST_TABLE_MARK in descriptions.values():
+        marked += [table for table in descriptions if table in _TABLES_UNDER_THAT_MARK and table not in marked]
+    return marked

@@ -162,10 +162,10 @@ def documents(run: Run, result: Result, report: Report, asked: Container[str]) -
         if name == "STATISTICS":
             found[name] = Document(to_json(report).encode(errors="replace"))
         elif name == "PACKS":
-            kinds = {"html": html, "pdf": pdf} if "PDF" in asked else {"html": html}
+            kinds = {".html": html, ".pdf": pdf} if "PDF" in asked else {".html": html}
             packs = stages(list(pack_reports(run, result, report)), progress)
             found[name] = Folder(
-                {f"{stem}.{kind}": make(own, step) for (stem, own), step in packs for kind, make in kinds.items()}
+                {area: {kind: make(own, step) for kind, make in kinds.items()} for (area, own), step in packs}
             )
         else:
             found[name] = Document((html if name == "REPORT" else pdf)(report, progress))

@@ -1,8 +1,8 @@
 """Files are made beside their target and swapped in, so that a path holds the old result or the whole new one."""
 
-import glob
 import os
 import shutil
+import tempfile
 import time
 import uuid
 from collections.abc import Iterator
@@ -10,27 +10,61 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from osgeo import gdal
+from qgis.PyQt.QtCore import QLockFile
 
-from .files import files_of, has_content, tables_of
+from .files import files_of, has_content, patiently
 
-_ABANDONED_SECONDS = 86_400  # a stage this old was left by a run that was killed
+HIDDEN = ".crimedynamics-"  # begins the name of all that a run leaves in the user's folder while it writes
+_ENDING = ".partial"
+_SETTLED_SECONDS = 60  # a stage has its lock long before it is this old
+
+
+class Workroom:
+    """A hidden folder in one of the user's, on the same disk. It is locked while its run lives."""
+
+    def __init__(self, parent: Path) -> None:
+        _clear_abandoned(parent)
+        self.folder = Path(tempfile.mkdtemp(_ENDING, HIDDEN, parent))
+        self._lock = _lock_of(self.folder)
+        self._lock.tryLock()
+
+    def discard(self) -> None:
+        self._lock.unlock()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _lock_of(folder: Path) -> QLockFile:
+    lock = QLockFile(str(folder / "lock"))
+    lock.setStaleLockTime(86_400_000)  # for a run on another computer. One on this is known to be dead at once.
+    return lock
+
+
+def _clear_abandoned(parent: Path) -> None:
+    """What killed runs left in this folder, whatever they were writing."""
+    for left in {*parent.glob(f"{HIDDEN}*"), *parent.glob(f".*.{'[0-9a-f]' * 8}{_ENDING}")}:
+        with suppress(OSError):  # another run may be clearing it too
+            settled = time.time() - left.stat().st_mtime > _SETTLED_SECONDS
+            if left.is_file() and settled and left.suffix.lower() != ".json":
+                left.unlink()
+            elif left.name.endswith(_ENDING) and (settled or (left / "lock").exists()) and _lock_of(left).tryLock():
+                shutil.rmtree(left)
 
 
 class Stage:
-    """A hidden folder beside `target`, on the same disk. Its file `path` will take the target's place."""
+    """One target's new files. `path` will take the target's place; with nothing there, the target is removed."""
 
-    def __init__(self, target: Path) -> None:
+    def __init__(self, target: Path, room: Workroom) -> None:
         self.target = target
-        for folder in target.parent.glob(f".{glob.escape(target.name)}.*.partial"):
-            if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
-                shutil.rmtree(folder, ignore_errors=True)
-        self.folder = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
-        self.folder.mkdir()
+        self.folder = Path(tempfile.mkdtemp(dir=room.folder))
         self.path = self.folder / target.name
         self.indexes: list[str] = []  # SQL, for a GeoPackage
+        self.outdated_tables: list[str] = []  # of the target, which go as the new ones come
+        self._spares = self.folder.with_name(f"{self.folder.name}.old")
+        self._changed: list[Path] = []
 
     @property
     def joins_package(self) -> bool:
+        """A GeoPackage that exists is not replaced: it may hold other tables, and be open in QGIS."""
         return self.target.suffix.lower() == ".gpkg" and has_content(self.target)
 
     def write(self, content: bytes, name: str = "") -> None:
@@ -54,37 +88,51 @@ class Stage:
         finally:
             gdal.RmdirRecursive(folder)
 
-    def commit(self) -> None:
-        if self.joins_package:
-            self._commit_tables()
-            return
-        if self.indexes:
-            self._index(gdal.OpenEx(str(self.path), gdal.OF_VECTOR | gdal.OF_UPDATE))
-        new = sorted(self.folder.iterdir(), key=lambda file: file == self.path)  # the main file last
-        old = files_of(self.target)
-        for file in old:
-            file.rename(file)  # on Windows this fails if the file is in use, before any is replaced
-        for file in old:
-            if not (self.folder / file.name).exists() and file.suffix.lower() != ".qml":
-                file.unlink()  # such as an index of the old shapes
-        for file in new:
-            place = self.target.with_name(file.name)
-            if place.is_file():
-                shutil.copymode(place, file)
-            file.replace(place)
+    @property
+    def old_files(self) -> list[Path]:
+        """All that the swap will replace or remove."""
+        replaced = (self.target.with_name(file.name) for file in self.folder.iterdir())
+        return list(dict.fromkeys([*files_of(self.target), *filter(Path.is_file, replaced)]))
 
-    def _commit_tables(self) -> None:
-        """In one transaction. The file is not replaced: it may hold other tables, and be open in QGIS."""
-        package = gdal.OpenEx(str(self.target), gdal.OF_VECTOR | gdal.OF_UPDATE, ["GPKG"])
-        options = ["-overwrite", "-ds_transaction", "-gt", "unlimited", *tables_of(self.path)]
-        if not gdal.VectorTranslate(package, str(self.path), options=options):
-            raise RuntimeError(gdal.GetLastErrorMsg())
-        self._index(package)
+    def keep_spares(self) -> None:
+        """Hold on to the old files, for `put_back`. The new ones take their permissions and owners."""
+        self._spares.mkdir()
+        for old in self.old_files:
+            try:
+                os.link(old, self._spares / old.name)
+            except OSError:  # not every disk has links
+                shutil.copy2(old, self._spares / old.name)
+            if (new := self.folder / old.name).exists():
+                _take_rights(old, new)
 
-    def _index(self, package: gdal.Dataset) -> None:
-        for statement in self.indexes:
-            package.ExecuteSQL(statement)
+    def swap(self) -> None:
+        """The main file goes last, so that a reader never finds it with old companions."""
+        for old in self.old_files:
+            if not (self.folder / old.name).exists():
+                patiently(old.unlink)  # such as an index of the old shapes
+                self._changed.append(old)
+        for new in sorted(self.folder.iterdir(), key=lambda file: file == self.path):
+            place = self.target.with_name(new.name)
+            patiently(new.replace, place)
+            self._changed.append(place)
 
-    def discard(self) -> None:
-        with suppress(OSError):
-            shutil.rmtree(self.folder)
+    def put_back(self) -> None:
+        """Undo as much of the swap as was done."""
+        for place in reversed(self._changed):
+            spare = self._spares / place.name
+            with suppress(OSError):
+                if spare.exists():
+                    patiently(spare.replace, place)
+                elif place.is_dir():
+                    shutil.rmtree(place)
+                else:
+                    patiently(place.unlink)
+
+
+def _take_rights(old: Path, new: Path) -> None:
+    shutil.copymode(old, new)
+    if hasattr(os, "chown"):
+        stat = old.stat()
+        with suppress(PermissionError):  # only root may give a file away, but a member of its group keeps that
+            os.chown(new, -1, stat.st_gid)
+            os.chown(new, stat.st_uid, -1)

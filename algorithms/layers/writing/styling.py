@@ -1,21 +1,22 @@
 """Put a style on a written layer, and store it with the file so that it shows when that is opened later."""
 
 import zlib
-from pathlib import Path
 
 from qgis.core import (
     Qgis,
     QgsDateTimeRange,
     QgsMapLayer,
     QgsMapLayerStyle,
-    QgsProviderRegistry,
     QgsRasterLayer,
     QgsVectorLayer,
 )
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QDate, QDateTime, Qt, QTime
+from qgis.PyQt.QtXml import QDomDocument
 
 from ....ui.renderers import labelling, raster_renderer, vector_renderer
 from ..results import Layer, Raster
+from .staging import Stage
 
 # A period shows for its shortest length, so that two never show at once.
 _SHORTEST_DAYS = {"day": 1, "week": 7, "month": 28, "quarter": 90, "year": 365}
@@ -53,7 +54,7 @@ def _style_vector(target: QgsVectorLayer, output: Layer) -> None:
         timing.setDurationUnits(Qgis.TemporalUnit.Days)
         timing.setFixedDuration(_SHORTEST_DAYS[output.period_unit])
         timing.setIsActive(True)
-    in_package, menu = target.storageType() == "GPKG", target.styleManager()
+    menu = target.styleManager()
     for style in (*output.other_styles, output.style):
         target.setRenderer(vector_renderer(style.with_fields(stored), target))
         target.setLabeling(labelling(style.with_fields(stored), target))
@@ -63,25 +64,51 @@ def _style_vector(target: QgsVectorLayer, output: Layer) -> None:
             snapshot.readFromLayer(target)
             menu.removeStyle(style.title)
             menu.addStyle(style.title, snapshot)
-        if in_package:
-            _save_inside(target, style.title, default=style is output.style)
     menu.renameStyle(menu.currentStyle(), output.style.title)
-    if not in_package and target.providerType() == "ogr":
-        _save_beside(target)
+
+
+def stage_style(stage: Stage, table: str, output: Layer | Raster) -> None:
+    """Store the style with a staged file: in a GeoPackage, or else in a .qml file beside it."""
+    if output.style is None or not stage.path.exists():
+        return
+    if isinstance(output, Raster):
+        layer: QgsMapLayer = QgsRasterLayer(str(stage.path))
+    else:
+        layer = QgsVectorLayer(f"{stage.path}|layername={table}" if table else str(stage.path))
+    if not layer.isValid() or not layer.isSpatial():
+        return
+    made = set(stage.folder.iterdir())
+    try:
+        apply_style(layer, output)
+        if stage.path.suffix.lower() == ".gpkg" and isinstance(output, Layer):
+            store_style(layer, output)
+        else:
+            _save_beside(layer, stage)
+    finally:
+        sip.delete(layer)  # on Windows, an open file cannot take its place
+    for file in set(stage.folder.iterdir()) - made:
+        if file.suffix != ".qml":  # such as the statistics that GDAL notes down as it reads
+            file.unlink()
+
+
+def store_style(layer: QgsVectorLayer, output: Layer) -> None:
+    """Save a layer's styles, as `apply_style` has set them, in its GeoPackage."""
+    if output.style is None or not layer.isSpatial():
+        return
+    for style in (*output.other_styles, output.style):
+        layer.styleManager().setCurrentStyle(style.title)
+        _save_inside(layer, style.title, default=style is output.style)
 
 
 def _save_inside(target: QgsVectorLayer, title: str, *, default: bool) -> None:
     name = title
     if len(title) > _LONGEST_NAME:  # the checksum keeps apart titles that begin alike
         name = f"{title[: _LONGEST_NAME - 6]}\N{HORIZONTAL ELLIPSIS} {zlib.crc32(title.encode()) % 10_000:04}"
-    related, ids, names, *_ = target.listStylesInDatabase()
-    # Saving over a style of the same name would prompt, and hang a headless run.
-    for style_id, stored in zip(ids[: max(related, 0)], names):
-        if stored == name:
-            target.deleteStyleFromDatabase(style_id)
     # The second version came with QGIS 3.44, which warns of the first.
     save = getattr(target, "saveStyleToDatabaseV2", None) or target.saveStyleToDatabase
     save(name, title, default, "")
+    if name not in target.listStylesInDatabase()[2]:
+        raise OSError("the disk did not take its style")
 
 
 def _style_raster(target: QgsRasterLayer, output: Raster) -> None:
@@ -98,14 +125,13 @@ def _style_raster(target: QgsRasterLayer, output: Raster) -> None:
             {band: QgsDateTimeRange(*span, False, False) for band, span in enumerate(zip(starts, stops), 1)}
         )
         timing.setIsActive(True)
-    _save_beside(target)
 
 
-def _save_beside(target: QgsMapLayer) -> None:
-    path = QgsProviderRegistry.instance().decodeUri(target.providerType(), target.source())["path"]
-    sidecar = Path(path).with_suffix(".qml")
+def _save_beside(layer: QgsMapLayer, stage: Stage) -> None:
     # One that we did not write is the user's own, perhaps for another file of the same name.
-    if not sidecar.exists() or _OUR_MARK.encode() in sidecar.read_bytes():
-        target.setCustomProperty(_OUR_MARK, True)
-        if not target.saveNamedStyle(str(sidecar))[1] or not sidecar.read_bytes().rstrip().endswith(b"</qgis>"):
-            sidecar.unlink(missing_ok=True)  # no style is better than the last result's, or half of one
+    earlier = stage.target.with_suffix(".qml")
+    if not earlier.exists() or _OUR_MARK.encode() in earlier.read_bytes():
+        layer.setCustomProperty(_OUR_MARK, True)
+        document = QDomDocument()
+        layer.exportNamedStyle(document)
+        stage.write(document.toString(2).encode(), earlier.name)

@@ -14,7 +14,8 @@ from ....core.progress import Progress, part
 from ....layers.reading.projection import Crs
 from ....layers.run import Run
 from ....layers.writing.destinations import plan_destinations
-from ....layers.writing.staging import Stage
+from ....layers.writing.styling import stage_style
+from ....layers.writing.transaction import Transaction
 from ....layers.writing.vector_files import stage_layer
 from .files import may_matter, paths_in
 from .request import Request
@@ -84,18 +85,15 @@ def refresh(run: Run, request: Request, target: Target, progress: Progress) -> L
     intake = take_in(run, request, target, part(progress, 0, 0.5))
     tell(run, intake.imported.ledger)
     layer = incidents(intake.imported, intake.crs, intake.manifest.as_metadata())
+    transaction, name = Transaction(run), "AGENCY"
     try:
-        with gdal.ExceptionMgr(useExceptions=True), ExitStack() as cleanup:
-            stage = Stage(target.path)
-            cleanup.callback(stage.discard)
+        with transaction.writing(name):
+            stage = transaction.stage(name, target.path)
             stage_layer(run, layer, stage, target.table, part(progress, 0.5, 1))
-            stage.commit()
-    except (OSError, RuntimeError) as error:
-        cause = getattr(error, "strerror", "") or error
-        raise UserError(
-            f'The new exports could not be written to "{target.path.name}" ({cause}). '
-            "Check that the disk has room, and that no other program holds it."
-        ) from None
+            stage_style(stage, target.table, layer)
+        transaction.commit()
+    finally:
+        transaction.discard()
     return intake.imported.ledger
 
 

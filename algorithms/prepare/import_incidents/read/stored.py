@@ -10,6 +10,7 @@ from typing import Any
 from osgeo import gdal
 
 from ....core.methods.prepare.ledger import Balance, Ledger
+from ....layers.sql import quoted_name, select
 from ....layers.writing.files import has_content
 
 MARK = "CRIME_DYNAMICS_IMPORT"  # the item of the table's metadata that holds its manifest
@@ -89,7 +90,6 @@ def _manifest(text: str | None) -> Manifest | None:
 
 def rows_by_day(path: Path, table: str) -> dict[str, int]:
     """Of an imported table, by days such as "2024-03-01"."""
-    name = table.replace('"', '""')
     with _package(path) as package:
-        statement = f'SELECT substr(date, 1, 10) AS day, count(*) FROM "{name}" GROUP BY day'  # nosec B608
+        statement = select("substr(date, 1, 10) AS day, count(*)", quoted_name(table)) + " GROUP BY day"
         return {day: rows for day, rows in _query(package, statement) if day}
