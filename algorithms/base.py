@@ -21,7 +21,8 @@ from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QApplication
 
 from ..ui.desktop import dialogs
-from .core.errors import Cancelled, UserError, without_passwords
+from .core.errors import Cancelled, UserError, without_secrets
+from .core.house_style import following
 from .layers import parameters as declare
 from .layers.results import Result
 from .layers.run import Run
@@ -43,6 +44,7 @@ class Algorithm(QgsProcessingAlgorithm):
     title: ClassVar[str]
     summary: ClassVar[str]  # paragraphs for the dialog; the first is the question that it answers
     keywords: ClassVar[str] = ""
+    fills_empty_parameters: ClassVar[bool] = True  # from AGENCY, or else by the guess
 
     def inputs(self) -> Inputs:
         raise NotImplementedError
@@ -101,7 +103,7 @@ class Algorithm(QgsProcessingAlgorithm):
         return type(self)()
 
     def initAlgorithm(self, configuration: object = None) -> None:
-        for definition in (*self.inputs(), *self.outputs(), *declare.report_outputs()):
+        for definition in (declare.agency(), *self.inputs(), *self.outputs(), *declare.report_outputs()):
             if isinstance(definition, QgsProcessingOutputDefinition):
                 self.addOutput(definition)
             elif self.parameterDefinition(definition.name()) is None:
@@ -115,7 +117,7 @@ class Algorithm(QgsProcessingAlgorithm):
         try:
             declare.refuse_misspelt_names(self, parameters)
             sound, why = super().checkParameterValues(declare.with_named_choices(self, parameters, context), context)
-            return sound, without_passwords(why)
+            return sound, without_secrets(why)
         except UserError as error:
             return False, str(error)
 
@@ -145,16 +147,26 @@ class Algorithm(QgsProcessingAlgorithm):
                 raise
             message = sentence
         # Raised outside the handlers, or QGIS would show the user a traceback.
-        raise QgsProcessingException(without_passwords(message))
+        raise QgsProcessingException(without_secrets(message))
 
     def _process(self, run: Run) -> dict[str, Any]:
         try:
             if sentence := too_old():
                 raise UserError(sentence)
+            from .filling import fill_parameters, given_agency, house_style_of
             from .layers.writing.delivery import Delivery
+            from .layers.writing.destinations import refuse_overwritten_inputs
 
             delivery = Delivery(run)
-            self._report = delivery.deliver(self.analyse(run), show=self._from_toolbox)
+            agency = given_agency(run) if self.fills_empty_parameters else None
+            run.style = house_style_of(agency)
+            with following(run.style):
+                if self.fills_empty_parameters:
+                    fill_parameters(run, agency)
+                    refuse_overwritten_inputs(run, delivery.destinations)
+                result = self.analyse(run)
+            with following(run.style):
+                self._report = delivery.deliver(result, show=self._from_toolbox)
         except BaseException:
             run.release()
             raise
@@ -186,6 +198,6 @@ class Algorithm(QgsProcessingAlgorithm):
         )
 
     def _remember_fields(self, run: Run) -> None:
-        if run.given("INCIDENTS") and run.has("DATE_FIELD"):
+        if run.given("INCIDENTS") and run.has("DATE_FIELD") and not run.given("AGENCY") and self.fills_empty_parameters:
             chosen = {name: run.field(name) for name in dialogs.REMEMBERED if run.has(name)}
             dialogs.remember(run.source("INCIDENTS").names, chosen)

@@ -36,10 +36,10 @@ def quoted(items: Iterable[object], most: int = 5) -> str:
     return listed((f'"{item}"' for item in items), most)
 
 
-def without_passwords(text: str) -> str:
-    """A message or a layer's name may quote a connection string."""
-    text = re.sub(r"(?i)\b(password|pwd)=('(\\.|[^'\\])*'|\"[^\"]*\"|[^\s;&|]+)", r"\1=...", text)
-    return re.sub(r"(://[^\s:/@]+):[^\s@]+@", r"\1:...@", text)
+def without_secrets(text: str) -> str:
+    """A connection string, or a message or a layer's name that quotes one, with no password."""
+    text = re.sub(r"(?i)[ &;]?\b(password|pwd)=('(\\.|[^'\\])*'|\"[^\"]*\"|[^\s;&|]+)", "", text)
+    return re.sub(r"(://[^\s:/@]+):[^\s@/]+@", r"\1@", text)
 
 
 def no_crs(title: str) -> UserError:

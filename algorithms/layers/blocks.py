@@ -20,6 +20,7 @@ from .parameters import (
     helped,
     integer,
     metres,
+    needed,
     several_layers,
     source,
     text,
@@ -33,21 +34,20 @@ def incidents(
     date_field = field(
         "DATE_FIELD",
         "Date field",
-        "When each incident happened: a date, date-time, text or year field.",
+        "When each incident happened: a date, date-time, text or year field."
+        + ("" if date_optional else " Without it, the agency's or a guessed one."),
         "INCIDENTS",
-        optional=date_optional,
     )
-    date_field.setGuiDefaultValueOverride("date")
+    rows = source(
+        "INCIDENTS",
+        "Incidents",
+        "A point layer, or a table with longitude and latitude columns or an area key. "
+        "A row is one incident, unless a count field says otherwise. Without it, the agency's records.",
+        TABLE,
+    )
     return [
-        source(
-            "INCIDENTS",
-            "Incidents",
-            "A point layer, or a table with longitude and latitude columns or an area key. "
-            "A row is one incident, unless a count field says otherwise.",
-            TABLE,
-            optional=False,
-        ),
-        date_field,
+        needed(rows),
+        date_field if date_optional else needed(date_field),
         helped(
             QgsProcessingParameterExpression(
                 "FILTER", "Only incidents that match", parentLayerParameterName="INCIDENTS", optional=True
@@ -102,9 +102,8 @@ def time_zone() -> Parameter:
 
 
 def _where(streets: str) -> list[Parameter]:
-    lines = source(
-        "STREETS", "Streets", "Lines that name places, and are drawn under maps.", LINES, optional=streets != "required"
-    )
+    lines = source("STREETS", "Streets", "Lines that name places, and are drawn under maps.", LINES)
+    lines = needed(lines) if streets == "required" else lines
     return [
         *(advanced(lines) if streets == "backdrop" else [lines]),
         *advanced(
@@ -112,7 +111,7 @@ def _where(streets: str) -> list[Parameter]:
             field(
                 "ADDRESS_FIELD",
                 "Address field",
-                "What places are named from. Without it, a field called address or block.",
+                "What places are named from. Without it, a field that holds addresses.",
                 "INCIDENTS",
             ),
             flag(

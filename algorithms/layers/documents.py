@@ -9,6 +9,7 @@ from ..core.progress import Progress
 from ..packages import missing_package
 from .blocks import categories, shared_names
 from .parts import LeftOut, Part
+from .reading.locations import has_locations
 from .run import Run
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ def run_step(run: Run, step: Step, progress: Progress, *, offence: str = "") -> 
             tool.addParameter(definition)
     shared = [name for name in shared_names() if run.has(name) and tool.parameterDefinition(name)]
     passed = {name: name for name in shared if name not in step.without} | dict(step.renamed)
+    if step.on_grid and not run.given("AREAS") and has_locations(run.source("INCIDENTS")):
+        passed.pop("AREA_FIELD", None)  # beats with no polygons cannot bound a grid
     inner = run.step(tool, passed, dict(step.settings), progress)
     inner.on_grid = step.on_grid and not inner.field("AREA_FIELD")
     inner.offence = offence

@@ -16,6 +16,7 @@ from qgis.core import (
     QgsProcessingParameterFeatureSink,
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
+    QgsProcessingParameterFile,
     QgsProcessingParameterFileDestination,
     QgsProcessingParameterFolderDestination,
     QgsProcessingParameterMultipleLayers,
@@ -34,6 +35,7 @@ POINTS = Qgis.ProcessingSourceType.VectorPoint
 LINES = Qgis.ProcessingSourceType.VectorLine
 POLYGONS = Qgis.ProcessingSourceType.VectorPolygon
 SHAPES = Qgis.ProcessingSourceType.VectorAnyGeometry
+IN_METRES, IN_SQUARE_KM = " (metres)", " (km\N{SUPERSCRIPT TWO})"  # how the labels of such parameters end
 
 
 def is_blank(value: object) -> bool:
@@ -54,6 +56,30 @@ def advanced(*parameters: Parameter) -> list[Parameter]:
     for parameter in parameters:
         parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
     return list(parameters)
+
+
+def needed(parameter: Parameter) -> Parameter:
+    """The run cannot do without it, but the agency's file or the guess may fill it, so QGIS must not insist."""
+    parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Optional)
+    parameter.setMetadata(parameter.metadata() | {"needed": True})
+    return parameter
+
+
+def is_needed(parameter: Parameter) -> bool:
+    return bool(parameter.metadata().get("needed"))
+
+
+def optional(parameter: Parameter) -> Parameter:
+    parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Optional)
+    parameter.setMetadata(parameter.metadata() | {"needed": False})
+    return parameter
+
+
+def agency() -> Parameter:
+    file = QgsProcessingParameterFile("AGENCY", "Your agency's file", optional=True, fileFilter="JSON files (*.json)")
+    return helped(
+        file, 'The file that "Set up my agency" writes. It fills each input that you leave empty, and sets the style.'
+    )
 
 
 def source(
@@ -83,6 +109,12 @@ def choice(name: str, label: str, help_text: str, options: Sequence[str], defaul
     return helped(parameter, help_text)
 
 
+def optional_choice(name: str, label: str, help_text: str, options: Sequence[str]) -> Parameter:
+    """Left empty, the algorithm chooses."""
+    parameter = QgsProcessingParameterEnum(name, label, list(options), optional=True, usesStaticStrings=True)
+    return helped(parameter, help_text)
+
+
 def choices(name: str, label: str, help_text: str, options: Sequence[str], default: Sequence[str]) -> Parameter:
     parameter = QgsProcessingParameterEnum(name, label, list(options), True, list(default), usesStaticStrings=True)
     return helped(parameter, help_text)
@@ -107,7 +139,7 @@ def number(
 
 def metres(name: str, label: str, help_text: str, default: float | None = None) -> Parameter:
     """A distance on the ground. Left empty or at 0, the algorithm chooses."""
-    parameter = number(name, f"{label} (metres)", help_text, default, 0, 1e7)
+    parameter = number(name, label + IN_METRES, help_text, default, 0, 1e7)
     parameter.setMetadata({"widget_wrapper": {"decimals": 1}})
     return parameter
 
@@ -182,6 +214,9 @@ def with_named_choices(
     for parameter in algorithm.parameterDefinitions():
         value = values.get(parameter.name())
         if not isinstance(parameter, QgsProcessingParameterEnum) or value is None:
+            continue
+        if is_blank(value) and parameter.defaultValue() is None:
+            named[parameter.name()] = None
             continue
         if isinstance(value, QgsProperty):
             value = value.valueAsString(context.expressionContext())[0]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from qgis.core import (
     QgsCoordinateReferenceSystem,
+    QgsMapLayer,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeedback,
@@ -17,6 +18,7 @@ from qgis.core import (
 
 from ..core.choices import checked
 from ..core.errors import Cancelled, UserError, listed, quoted
+from ..core.house_style import house_style
 from ..core.progress import Progress, part
 from ..core.records.account import Account
 from ..core.records.headers import header_advice
@@ -26,6 +28,8 @@ from .sources import Picture, Source, Sources
 
 if TYPE_CHECKING:
     from ..core.records.lapses import Lapses
+    from ..core.records.agency import Agency
+    from ..core.records.roles import Roles
     from ..core.space.naming import Gazetteer
 
 T = TypeVar("T")
@@ -38,6 +42,8 @@ class Shared:
     results: dict[Callable[..., Any], dict[Hashable, Any]] = field(default_factory=dict)  # for `once` alone
     crs: QgsCoordinateReferenceSystem | None = None  # the working CRS, in metres on the ground
     gazetteer: "Gazetteer | None" = None  # what maps show of the city
+    agency: "Agency | None" = None
+    roles: "dict[Source, Roles]" = field(default_factory=dict)  # each layer's, from the agency or by the guess
     recent_days: int = 0  # where set, every part reads these last days of the incidents
     lapses: "Lapses | None" = None  # of AREAS, by all offences: what a step that reads one offence goes by
 
@@ -66,7 +72,9 @@ class Run:
         self.opening = ""  # what the report must say before its finding
         self.subject = ""  # the data and their span, for the report's heading
         self.account: Account | None = None
-        self.output_paths: list[Path] = []
+        self.style = house_style()  # that the outputs are written in
+        self.destinations: dict[str, Path] = {}  # of the outputs that go to a file or a folder
+        self._held: list[QgsMapLayer] = []
         self._done = 0.0
         self._inner: list[Run] = []
         whole = bar or self._advance
@@ -85,12 +93,23 @@ class Run:
         self._inner.append(step)
         return step
 
+    @property
+    def output_paths(self) -> list[Path]:
+        return list(self.destinations.values())
+
+    def hold(self, layer: QgsMapLayer) -> None:
+        """Keep a layer that the run opened itself, until it ends."""
+        layer.moveToThread(None)  # the run ends on another thread than it works on
+        self._held.append(layer)
+
     def release(self) -> None:
         """Let go of the layers and arrays now. Left to the garbage collector, files would stay open and locked."""
         self.shared.results.clear()
         self.shared.gazetteer = None
         for source in (source for sources in self.opened.values() for source in sources if source):
             source.close()
+        self.shared.roles.clear()
+        self._held.clear()
         self.context, self.parameters, self.opened = None, {}, {}
         for inner in self._inner:
             inner.release()

@@ -30,7 +30,7 @@ from qgis.core import (
     QgsVectorLayerFeatureSource,
 )
 
-from ..core.errors import without_passwords
+from ..core.errors import without_secrets
 from .parameters import is_blank, label_of
 from .sql import select
 
@@ -84,7 +84,9 @@ class Source:
         scope: QgsExpressionContext,
         choice: QgsProcessingFeatureSourceDefinition | None = None,
     ) -> None:
-        self.title = without_passwords(layer.name())
+        self.title = without_secrets(layer.name())
+        self.uri: str = layer.source()
+        self.provider: str = layer.providerType()
         self.layer_id: str = layer.id()
         self.label = label  # its parameter, as a message names it
         self.fields = QgsFields(layer.fields())
@@ -194,11 +196,14 @@ class Picture:
     """Any layer, with its style: a raster to measure, or a backdrop to draw."""
 
     def __init__(self, layer: QgsMapLayer, label: str) -> None:
-        self.title = without_passwords(layer.name())
+        self.title = without_secrets(layer.name())
         self.label = label
         self.crs = QgsCoordinateReferenceSystem(layer.crs())
         self.file = stored_in(layer)
         self.raster_path: str = layer.source() if layer.providerType() == "gdal" else ""
+        self.uri: str = layer.source()
+        self.provider: str = layer.providerType()
+        self.attribution: str = layer.serverProperties().attribution() or "; ".join(layer.metadata().rights())
         self.is_remote = self.file is None and layer.providerType() != "memory"
         self.layer = layer.clone()
         self.layer.moveToThread(None)  # so that the thread that draws it can take it

@@ -62,7 +62,7 @@ def test_the_briefing_runs_in_a_fresh_profile(way, archive, small_city, tmp_path
         command_line("briefing", **usual_inputs("briefing", small_city), REPORT=tmp_path / "b.html"), **options
     )
     assert json.loads(done.stdout)["results"] == {"REPORT": str(tmp_path / "b.html")}
-    assert "What to do" in (tmp_path / "b.html").read_text(encoding="utf-8")
+    assert "Where to patrol" in (tmp_path / "b.html").read_text(encoding="utf-8")
 
 
 WITHOUT_PACKAGES = """

@@ -8,7 +8,7 @@ PAGE = ROOT / "docs" / "reference.md"
 INTRODUCTION = """# Parameter reference
 
 Generated from the algorithms by `make reference`. Run one as `qgis_process run crimedynamics:<id> -- NAME=value`.
-Choices go by name or by number. A bold name is required. Every output is optional, and one that is not asked for
+Choices go by name or by number. A bold name is required, unless `AGENCY` or the guess fills it. Every output is optional, and one that is not asked for
 costs nothing. Distances are metres on the ground.
 """
 HEADER = "| Name | Label | Default | Meaning |\n|---|---|---|---|"
@@ -16,6 +16,7 @@ HEADER = "| Name | Label | Default | Meaning |\n|---|---|---|---|"
 
 def _row(parameter):
     required = not parameter.flags() & parameter.Flag.FlagOptional and parameter.defaultValue() is None
+    required = required or parameter.metadata().get("needed")
     default = "" if parameter.defaultValue() is None else f"`{parameter.defaultValue()}`"
     choices = (
         f" One of {', '.join(f'`{option}`' for option in parameter.options())}."
@@ -27,11 +28,11 @@ def _row(parameter):
 
 
 def reference():
-    from crimedynamics.algorithms.layers import blocks
+    from crimedynamics.algorithms.layers import blocks, parameters
     from crimedynamics.ui.manual import help_page
 
-    shared = {p.name(): _row(p) for p in blocks.every_block()}
-    lines = [INTRODUCTION, "## Shared inputs\n", HEADER, *shared.values()]
+    shared = {p.name(): _row(p) for p in (parameters.agency(), *blocks.every_block(), *parameters.report_outputs())}
+    lines = [INTRODUCTION, "## Shared inputs and outputs\n", HEADER, *shared.values()]
     provider = QgsApplication.processingRegistry().providerById("crimedynamics")
     for algorithm in sorted(provider.algorithms(), key=lambda algorithm: algorithm.name()):
         if isinstance(algorithm, QgsProcessingModelAlgorithm):
@@ -43,7 +44,7 @@ def reference():
             f"\n## {algorithm.name()}\n",
             f"[{algorithm.displayName()}]({page}.md). {algorithm.shortDescription()}\n",
         ]
-        lines += [f"Shared inputs: {', '.join(f'`{name}`' for name in common)}.\n"] * bool(common)
+        lines += [f"Shared: {', '.join(f'`{name}`' for name in common)}.\n"] * bool(common)
         lines += [HEADER, *(row for name, row in rows.items() if name not in common)]
         lines += [
             f"| `{o.name()}` | {o.description()} | | A number that the run returns. |"

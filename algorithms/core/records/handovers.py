@@ -30,7 +30,9 @@ class Handover:
 
 
 @dataclass(frozen=True)
-class _Step:
+class LabelStep:
+    """A label that starts or stops."""
+
     label: int
     day: int  # since 1970
     starts: bool
@@ -43,12 +45,12 @@ def find_handovers(labels: Labels, times: np.ndarray, kinship: Callable[[str], s
     Labels of one `kinship`, such as their usual offence group, are one series. So is a single label that takes over
     from a single other at a like size.
     """
-    steps = _steps(labels, times)
+    steps = label_steps(labels, times)
     handovers = []
     while steps:
         together = [step for step in steps if step.day - steps[0].day <= _SAME_TIME_DAYS]
         steps = steps[len(together) :]
-        families: dict[str, list[_Step]] = {}
+        families: dict[str, list[LabelStep]] = {}
         for step in together:
             families.setdefault(kinship(labels.names[step.label]), []).append(step)
         rest = [step for family in families.values() if not _hands_over(family) for step in family]
@@ -59,18 +61,18 @@ def find_handovers(labels: Labels, times: np.ndarray, kinship: Callable[[str], s
     return handovers
 
 
-def _hands_over(steps: list[_Step]) -> bool:
+def _hands_over(steps: list[LabelStep]) -> bool:
     return len({step.starts for step in steps}) == 2
 
 
-def _handover(steps: list[_Step], is_one_series: bool) -> Handover:
+def _handover(steps: list[LabelStep], is_one_series: bool) -> Handover:
     largest_first = sorted(steps, key=lambda step: -step.share)
     started = [step for step in largest_first if step.starts]
     stopped = [step.label for step in largest_first if not step.starts]
     return Handover(np.datetime64(started[0].day, "D"), stopped, [step.label for step in started], is_one_series)
 
 
-def _steps(labels: Labels, times: np.ndarray) -> list[_Step]:
+def label_steps(labels: Labels, times: np.ndarray) -> list[LabelStep]:
     """Each label whose share of all rows steps from or to next to nothing, in order of time."""
     days = times.astype("datetime64[D]").astype(np.int64)
     if not len(days) or np.ptp(days) == 0:
@@ -90,5 +92,5 @@ def _steps(labels: Labels, times: np.ndarray) -> list[_Step]:
         share = max(earlier_share, later_share)
         seen, due = (before[cut], share * all_before[cut]) if starts else (after[cut], share * all_after[cut])
         if due >= _ROWS_DUE and seen <= _LEAKED_SHARE * due:
-            steps.append(_Step(label, int(first_day + cut + 1), bool(starts), float(share)))
+            steps.append(LabelStep(label, int(first_day + cut + 1), bool(starts), float(share)))
     return sorted(steps, key=lambda step: step.day)

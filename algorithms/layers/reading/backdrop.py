@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 
 import numpy as np
-from qgis.core import QgsMapLayer, QgsMapRendererSequentialJob, QgsMapSettings, QgsRectangle
+from qgis.core import QgsMapRendererSequentialJob, QgsMapSettings, QgsRectangle
 from qgis.PyQt.QtCore import QEventLoop, QSize, QThread, QTimer
 from qgis.PyQt.QtGui import QColor, QImage
 
@@ -30,8 +30,7 @@ class Backdrop:
     @property
     def credit(self) -> str:
         """What the layers' publishers ask to have written on a map."""
-        lines = (line.strip() for picture in self.pictures for line in _attribution(picture.layer))
-        return "; ".join(dict.fromkeys(filter(None, lines)))
+        return "; ".join(dict.fromkeys(picture.attribution for picture in self.pictures if picture.attribution))
 
     def drawn(self, views: Iterable[Bounds]) -> dict[Bounds, np.ndarray]:
         """An RGBA picture of each view."""
@@ -83,8 +82,3 @@ class Backdrop:
         job.cancel()
         self.run.check_cancel()
         return in_time
-
-
-def _attribution(layer: QgsMapLayer) -> list[str]:
-    stated = layer.serverProperties().attribution()
-    return [stated] if stated else layer.metadata().rights()

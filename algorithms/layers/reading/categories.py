@@ -109,11 +109,12 @@ def is_about_sensitive_offence(run: Run, incidents: IncidentRows) -> bool:
 
 def sensitive_names(run: Run, names: list[str]) -> np.ndarray:
     """Which of these labels or groups are sexual, domestic or child offences: by the table, or else by their words."""
-    given = given_offences(run)
-    groups = {loose_key(group.group): group for group in given.table.groups} if given else {}
+    given, agency = given_offences(run), run.shared.agency
+    table = given.table if given else agency.offences if agency else OffenceTable({})
+    groups = {loose_key(group.group): group for group in table.groups}
 
     def sensitive(name: str) -> bool:
-        offence = groups.get(loose_key(name)) or (given.table.find(name) if given else None)
+        offence = groups.get(loose_key(name)) or table.find(name)
         return (offence or usual_offences().on_its_own(name)).sensitive or (offence is None and is_sensitive(name))
 
     return np.array([sensitive(name) for name in names], bool)
@@ -148,7 +149,7 @@ def _category_field(run: Run) -> str:
     given_offences(run)  # a faulty table stops the run, whether or not it is needed
     if field := run.field("CATEGORY_FIELD"):
         return field
-    if run.given("OFFENCES"):
+    if run.given("OFFENCES") and run.algorithm.fills_empty_parameters:
         raise UserError(f"{run.label('OFFENCES')} describes {run.label('CATEGORY_FIELD')}, which was not given.")
     return ""
 
@@ -171,7 +172,7 @@ def _with_unlisted(run: Run, table: OffenceTable, names: list[str]) -> OffenceTa
     """A label that the table lacks is pointed out, and counted as a group of its own."""
     unlisted = [name for name in names if table.find(name) is None]
     if named := [name for name in unlisted if name != BLANK]:
-        run.note(f"Categories that the offence table does not list: {quoted(named, 10)}.", warning=True)
+        run.note(f"Categories that the offence table does not list: {quoted(named, 10)}. Each is counted on its own.", warning=True)
     return OffenceTable({**table.rows, **{name: usual_offences().on_its_own(name) for name in unlisted}})
 
 

@@ -51,7 +51,7 @@ def read_gazetteer(run: Run, incidents: IncidentRows) -> Gazetteer:
         if incidents.table_xy is None:
             return None
         addresses = incidents.addresses
-        if addresses and not run.given("ADDRESS_FIELD"):
+        if addresses and not run.given("ADDRESS_FIELD") and run.shared.agency is None:
             run.note(f"Places are named from {quoted(incidents.address_fields)}. ADDRESS_FIELD overrules this.")
         return Points(incidents.table_xy(measured=False)[incidents.rows], addresses, incidents.ids)
 

@@ -2,7 +2,6 @@
 
 from ...core.records.roles import SAMPLE_ROWS, Roles, Sample, guess_roles
 from ...core.records.values import as_text
-from ..once import once
 from ..run import Run
 from ..sources import Source
 from .batches import iterated
@@ -16,6 +15,8 @@ def sample_of(source: Source) -> Sample:
     return {name: [] if batch is None else as_text(batch.columns[at][:]) for at, name in enumerate(names)}
 
 
-@once
 def guessed_roles(run: Run, source: Source) -> Roles:
-    return guess_roles(sample_of(source), usual_offences().recognise)
+    """The agency's own answer, where its file has one for this layer."""
+    if source not in run.shared.roles:
+        run.shared.roles[source] = guess_roles(sample_of(source), usual_offences().recognise)
+    return run.shared.roles[source]

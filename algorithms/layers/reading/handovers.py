@@ -33,7 +33,7 @@ def with_handovers(run: Run, table: Rows, offences: Offences) -> Offences:
     given = given_offences(run)
     listed = {group.group for group in given.table.groups} if given else set()
     labels = Labels(offences.labels.codes[known], names)
-    for handover in find_handovers(labels, dates.times[known], _kinship):
+    for handover in find_handovers(labels, dates.times[known], kinship):
         old, new = ([names[at] for at in side] for side in (handover.stopped, handover.started))
         change = f"About {day_label(handover.day)}, {quoted(new)} took over from {quoted(old)}"
         if handover.is_one_series and not listed.issuperset([*old, *new]):
@@ -51,7 +51,7 @@ def with_handovers(run: Run, table: Rows, offences: Offences) -> Offences:
     return offences
 
 
-def _kinship(label: str) -> str:
+def kinship(label: str) -> str:
     """A label's usual group, or else its first word."""
     usual = usual_offences().recognise(label)
     return usual.group if usual else next(iter(re.findall(r"\w+", label.casefold())), label)

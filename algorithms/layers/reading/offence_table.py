@@ -33,9 +33,11 @@ def usual_offences() -> UsualOffences:
 
 
 def given_offences(run: Run) -> GivenOffences | None:
-    """The user's table. A column that it lacks is guessed from each group's name."""
+    """OFFENCES, or else the agency's table. A column that it lacks is guessed from each group's name."""
     if not run.given("OFFENCES"):
-        return None
+        agency = run.shared.agency
+        applies = agency is not None and agency.offences.rows and run.field("CATEGORY_FIELD") == agency.roles.offence
+        return GivenOffences(agency.offences, agency.weighs_by_harm) if agency and applies else None
     source = run.source("OFFENCES")
     key = source.field_called("category")
     fields = {column: field for column in _COLUMNS if (field := source.field_called(column, column.replace("_", "-")))}

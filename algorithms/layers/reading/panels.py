@@ -9,6 +9,7 @@ from scipy import sparse
 
 from ....ui.words import count, percent
 from ...core.choices import checked
+from ...core.house_style import distance
 from ...core.errors import UserError, listed, quoted
 from ...core.progress import part
 from ...core.records.geocoding import located_share_shifts, shared_out
@@ -127,7 +128,7 @@ def _link(run: Run, areas: Areas, rule: str) -> sparse.csr_matrix:
     if not metres:
         metres = neighbours.shortest_linking_distance(areas.shapes)
         run.note(
-            f"Neighbours are centres within {metres:,.0f} m, the least distance that leaves no {areas.noun} alone."
+            f"Neighbours are centres within {distance(metres)}, the least distance that leaves no {areas.noun} alone."
         )
     return neighbours.within(areas.shapes, metres)
 

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ....ui.words import count
+from ...core.house_style import distance
 from ...core.errors import listed
 from ...core.records.lapses import Lapses
 from ...core.space.grid import CellShape, choose_cell_size, make_grid
@@ -100,7 +101,7 @@ def on_grid(run: Run, incidents: IncidentRows, total: int, periods: int = 1, *, 
     origin = ", chosen from the data (CELL_SIZE changes it)" if run.has("CELL_SIZE") and not asked else ""
     run.note(
         f"The areas are a grid of {count(len(grid.cells), f'{shape} cell')} around the incidents. The cell size is "
-        f"{size:g} m{origin}."
+        f"{distance(size)}{origin}."
     )
     cells = Areas(
         "grid",

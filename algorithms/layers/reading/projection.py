@@ -102,7 +102,7 @@ def in_metres(run: Run, xy: np.ndarray, crs: Crs, title: str, sound: np.ndarray 
     if run.shared.crs is None:
         run.shared.crs = _working_crs(run, crs, middle, _outline(run, some, crs))
         described = f" ({run.shared.crs.description()})" if run.shared.crs.authid() else " fitted to the data"
-        run.note(f"Distances are in metres in the working CRS, {crs_name(run.shared.crs)}{described}.")
+        run.note(f"Distances are measured in the working CRS, {crs_name(run.shared.crs)}{described}.")
     return transform(run, xy, crs, run.shared.crs)
 
 

@@ -19,12 +19,14 @@ from ..sources import Source
 from .batches import Batch, iterated
 from .kept import keep, kept_rows
 from .pieces import streamed_in_pieces
+from .text_files import require_closed_quotes
 from .stream import Unstreamable, streamed
 
 Geometry = Literal["points", "shapes"] | None
 _FINDS_BY_ID = ("GPKG", "ESRI Shapefile", "CSV", "postgres", "memory")
 _FEW_SHARE = 0.1  # of the rows: fewer are found sooner by id than by reading all
 _JOINED_ROWS = 1_300_000  # the system gets back the memory of large arrays, but not that of many small ones
+_NOTICEABLE_ROWS = 10_000  # fewer are read in a moment either way
 _GARBLED = "\N{REPLACEMENT CHARACTER}".encode()
 
 
@@ -62,12 +64,20 @@ def _read_afresh(
 ) -> Rows:
     """By the fastest way that gives what QGIS shows."""
     for stream in (streamed_in_pieces, streamed):
-        with suppress(Unstreamable):
+        try:
             batches = _with_floats(stream(source, fields, geometry is not None), [name in numeric for name in fields])
             rows = _gather(run, source, batches, fields, geometry, most)
-            keep(source, geometry, rows)
-            return rows
+        except Unstreamable as refusal:
+            why = str(refusal)
+            continue
+        if stream is streamed:  # in pieces, each line has been held to be one row
+            require_closed_quotes(source, len(rows))
+        keep(source, geometry, rows)
+        return rows
     rows = _gather(run, source, iterated(source, fields, geometry is not None), fields, geometry, most)
+    if len(rows) >= _NOTICEABLE_ROWS:
+        run.feedback.pushInfo(f'"{source.title}" was read row by row, which is slower, because {why}.')
+    require_closed_quotes(source, len(rows))
     _require_all(source, len(rows))
     _warn_of_garbled_text(run, rows)
     return rows

@@ -22,7 +22,8 @@ from ...core.time.periods import UNITS, coarser
 from ..once import once
 from ..rows import Rows
 from ..run import Run
-from .locations import coordinate_fields, has_locations, points_of
+from ..sources import Source
+from .locations import Points, coordinate_fields, has_locations, points_of
 from .projection import WGS84, Crs, transform
 from .rows import empty_rows, features_of, first_rows
 from .workbooks import require_true_dates
@@ -112,16 +113,20 @@ def offset_of(value: object) -> float:
     return value.offsetFromUtc() if zoned else np.nan  # type: ignore[attr-defined]
 
 
-def _longitude_of(run: Run, table: Rows) -> float | None:
-    source = table.source
+def first_points(run: Run, source: Source) -> Points | None:
+    """Those of a layer's first rows, if they can be read."""
     if not has_locations(source):
         return None
     axes = coordinate_fields(source)
     try:
-        points = points_of(run, first_rows(run, source, axes, None if axes else "points", _SAMPLE_ROWS))
+        return points_of(run, first_rows(run, source, axes, None if axes else "points", _SAMPLE_ROWS))
     except UserError:
         return None
-    return longitude_at(run, points.xy, points.crs)
+
+
+def _longitude_of(run: Run, table: Rows) -> float | None:
+    points = first_points(run, table.source)
+    return None if points is None else longitude_at(run, points.xy, points.crs)
 
 
 def longitude_at(run: Run, xy: np.ndarray, crs: Crs) -> float | None:

@@ -40,7 +40,7 @@ class Delivery:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.destinations = plan_destinations(run)
-        run.output_paths = [destination.path for destination in self.destinations.values() if destination.path]
+        run.destinations = {name: each.path for name, each in self.destinations.items() if each.path}
         self.results: dict[str, Any] = {}
         self._transaction = Transaction(run)
         self._layers: dict[str, Layer | Raster] = {}

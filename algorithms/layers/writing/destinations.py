@@ -79,6 +79,16 @@ def _is(run: Run, name: str, kind: type) -> bool:
     return isinstance(run.algorithm.parameterDefinition(name), kind)
 
 
+def refuse_overwritten_inputs(run: Run, planned: dict[str, Destination]) -> None:
+    """Again, once the agency's file has added its layers to the inputs."""
+    inputs = _input_files(run)
+    for name, destination in planned.items():
+        if destination.path is None:
+            _database_table(run, name)
+        else:
+            _refuse_inputs(run, name, destination.path, destination.table, inputs)
+
+
 def _refuse_inputs(run: Run, name: str, path: Path, table: str, inputs: list[tuple[Path, str]]) -> None:
     for (file, layer), replaced in itertools.product(inputs, files_of(path)):
         if file.exists() and replaced.samefile(file) and (not table or table.lower() == layer.lower()):
@@ -202,6 +212,8 @@ def _input_files(run: Run) -> list[tuple[Path, str]]:
         (Path(run.text(parameter.name())), "")
         for parameter in run.algorithm.parameterDefinitions()
         if isinstance(parameter, QgsProcessingParameterFile) and run.given(parameter.name())
+        # The set-up reads an agency's file in order to write it again.
+        if parameter.name() != "AGENCY" or run.algorithm.fills_empty_parameters
     ]
     for source in (source for sources in run.opened.values() for source in sources if source):
         for file in filter(None, [source.file, *getattr(source, "joined_files", ())]):

@@ -86,6 +86,10 @@ def document_mark(tool: str) -> str:
     return f"Made by Crime Dynamics: {tool}"
 
 
+def is_document_mark(description: str | None) -> bool:
+    return description == _FIRST_TABLE_MARK or (description or "").startswith(document_mark(""))
+
+
 def tables_made_by(tool: str, path: Path) -> list[str]:
     """The tables that an earlier run of this document put in a GeoPackage."""
     descriptions = _descriptions(path)

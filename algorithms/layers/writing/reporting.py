@@ -1,8 +1,9 @@
 """A run's findings, with its data notes, account of rows and settings, as one report."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from qgis.core import (
     QgsProcessingParameterBoolean,
@@ -21,8 +22,9 @@ from ....ui.charts import is_empty_map
 from ....ui.findings import Findings, Letterhead, Report, Table
 from ....ui.statistics import to_json
 from ...core.errors import UserError
-from ...core.house_style import house_style
+from ...core.house_style import distance, following, ground, house_style
 from ...core.progress import Progress, part, stages
+from ..parameters import IN_METRES, IN_SQUARE_KM
 from ..reading.basemap import read_basemap
 from ..results import Document, Folder, Result
 from ..run import Run
@@ -54,7 +56,7 @@ def make_report(run: Run, result: Result, *, drawn: bool) -> Report:
         if not parameter.isDestination() and (run.given(parameter.name()) or parameter.defaultValue() is not None)
     ]
     settings = {
-        "Setting": ["Algorithm", *(parameter.description() for parameter in inputs)],
+        "Setting": ["Algorithm", *map(_setting_name, inputs)],
         "Name": ["", *(parameter.name() for parameter in inputs)],
         "Value": [run.algorithm.id(), *(_shown(run, parameter) for parameter in inputs)],
     }
@@ -109,14 +111,35 @@ def _as_png(run: Run, path: str) -> bytes:
     return bytes(file.data())
 
 
+def _in_house_style(table: Table) -> Table:
+    """The results panel writes a table's cells after the run has ended."""
+    style = house_style()
+
+    def bound(show: Callable[[Any], str]) -> Callable[[Any], str]:
+        def in_style(value: Any) -> str:
+            with following(style):
+                return show(value)
+
+        return in_style
+
+    return replace(table, formats={heading: bound(show) for heading, show in table.formats.items()})
+
+
 def _presentable(run: Run, findings: Findings) -> Findings:
     """Without the maps of areas that have no shapes, and without any place that may be one victim's home."""
     findings = replace(findings, charts=[chart for chart in findings.charts if not is_empty_map(chart)])
+    findings = replace(findings, tables=[_in_house_style(table) for table in findings.tables])
     gazetteer = run.shared.gazetteer
     if gazetteer is None or not gazetteer.is_sensitive():
         return findings
     run.note(WITHHELD)
     return without_households(findings, gazetteer.withholds)
+
+
+def _setting_name(parameter: QgsProcessingParameterDefinition) -> str:
+    """In feet and miles, the value carries its own unit."""
+    label = parameter.description()
+    return label.removesuffix(IN_METRES).removesuffix(IN_SQUARE_KM) if house_style().units == "us" else label
 
 
 def _shown(run: Run, parameter: QgsProcessingParameterDefinition) -> str:
@@ -135,7 +158,12 @@ def _shown(run: Run, parameter: QgsProcessingParameterDefinition) -> str:
     if isinstance(parameter, QgsProcessingParameterBoolean):
         return "yes" if run.flag(name) else "no"
     if isinstance(parameter, QgsProcessingParameterNumber):
-        return f"{run.number(name):.10g}"
+        value = run.number(name)
+        if house_style().units == "us" and parameter.description().endswith(IN_METRES):
+            return distance(value)
+        if house_style().units == "us" and parameter.description().endswith(IN_SQUARE_KM):
+            return ground(value)
+        return f"{value:.10g}"
     if isinstance(parameter, QgsProcessingParameterDateTime):
         return str(run.date(name))
     return run.text(name)

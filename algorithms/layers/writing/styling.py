@@ -27,11 +27,6 @@ _LONGEST_NAME = 30  # of a style in a GeoPackage
 def apply_style(target: QgsMapLayer, output: Layer | Raster) -> None:
     if isinstance(output, Raster):
         _style_raster(target, output)
-    elif output.metadata and target.storageType() == "GPKG":
-        # Opened only to read, a GeoPackage with metadata logs an error as it closes after a style was saved in it.
-        target.dataProvider().enterUpdateMode()
-        _style_vector(target, output)
-        target.dataProvider().leaveUpdateMode()
     else:
         _style_vector(target, output)
 
@@ -95,9 +90,12 @@ def store_style(layer: QgsVectorLayer, output: Layer) -> None:
     """Save a layer's styles, as `apply_style` has set them, in its GeoPackage."""
     if output.style is None or not layer.isSpatial():
         return
+    # Opened only to read, a GeoPackage with metadata logs an error as it closes after a style was saved in it.
+    layer.dataProvider().enterUpdateMode()
     for style in (*output.other_styles, output.style):
         layer.styleManager().setCurrentStyle(style.title)
         _save_inside(layer, style.title, default=style is output.style)
+    layer.dataProvider().leaveUpdateMode()
 
 
 def _save_inside(target: QgsVectorLayer, title: str, *, default: bool) -> None:

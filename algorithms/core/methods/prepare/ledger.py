@@ -50,6 +50,7 @@ class Ledger:
     span: str  # of the dates, in words
     by_month: Mapping[str, int]  # such as "2024-03": the rows kept
     fields: Mapping[str, Sequence[str]]  # by role, as `Roles` names them: the fields of the imported table
+    columns: Mapping[str, Sequence[str]]  # by role: the exports' own columns, where all that have the role agree
     notes: Sequence[str]  # what was chosen from the data
     warnings: Sequence[str]  # what is odd
 

@@ -1,10 +1,11 @@
 """What to import, as plain values."""
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from ....core.errors import UserError
+from ....core.methods.prepare.ledger import Ledger
 from ....layers.run import Run
 
 
@@ -41,11 +42,24 @@ class Request:
             **{name: run.text(name.upper()).strip() for name in names if run.has(name.upper())},
         )
 
+    @classmethod
+    def setting_names(cls) -> list[str]:
+        return [field.name for field in fields(cls) if field.type is str]
+
+    @property
+    def texts(self) -> dict[str, str]:
+        """The settings that are not empty."""
+        return {name: text for name in self.setting_names() if (text := getattr(self, name))}
+
     @property
     def settings(self) -> str:
         """All that decides the result, beside the files themselves."""
-        texts = {field.name: getattr(self, field.name) for field in fields(self) if field.type is str}
-        return "; ".join(f"{name}={text!r}" for name, text in texts.items() if text)
+        return "; ".join(f"{name}={text!r}" for name, text in self.texts.items())
+
+    def pinned(self, ledger: Ledger) -> "Request":
+        """With the columns of dates that were guessed, so that a later export cannot change the guess."""
+        guessed = {f"{role}_fields": ", ".join(ledger.columns.get(role, ())) for role in ("date", "end", "reported")}
+        return replace(self, **{name: text for name, text in guessed.items() if not getattr(self, name)})  # type: ignore[arg-type]
 
     @property
     def patterns(self) -> list[str]:

@@ -22,6 +22,7 @@ class Manifest:
     """All that an import was made from, and what came of it."""
 
     settings: str
+    pinned_settings: str  # the same with the guessed columns named, which gives the same table
     stamps: Mapping[str, str]  # by file on disk: its size and the time of its last change
     ledger: Ledger
 
@@ -83,7 +84,7 @@ def _manifest(text: str | None) -> Manifest | None:
             return None
         balances = [Balance(**balance) for balance in stored["ledger"]["balances"]]
         ledger = Ledger(**stored["ledger"] | {"balances": balances})
-        return Manifest(settings=stored["settings"], stamps=stored["stamps"], ledger=ledger)
+        return Manifest(settings=stored["settings"], pinned_settings=stored["pinned_settings"], stamps=stored["stamps"], ledger=ledger)
     except (ValueError, KeyError, TypeError, AttributeError):  # it was edited by hand
         return None
 

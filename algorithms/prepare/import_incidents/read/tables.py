@@ -17,7 +17,7 @@ from ....core.methods.prepare.import_incidents.header import has_dated_lines, he
 from ....core.progress import Progress, check_cancel
 from ....layers import wkb
 from ....layers.reading.projection import Crs
-from ....layers.writing.files import BUNDLE_MARK
+from ....layers.writing.files import is_document_mark
 from .files import DAMAGE, File
 from .stored import is_ours
 from .text import is_prose, opened_text, read_text
@@ -180,7 +180,7 @@ def _layers(file: File, encoding: str, progress: Progress, *, skip_ours: bool) -
             )
             layers = [dataset.GetLayer(at) for at in range(dataset.GetLayerCount())]
             layers = [layer for layer in layers if layer.GetName() != "layer_styles"]
-            is_briefing = any(layer.GetMetadataItem("DESCRIPTION") == BUNDLE_MARK for layer in layers)
+            is_briefing = any(is_document_mark(layer.GetMetadataItem("DESCRIPTION")) for layer in layers)
             sheets = []
             for title, part in file.parts([layer.GetName() for layer in layers]).items():
                 if skip_ours and file.suffix == ".gpkg" and (is_briefing or is_ours(dataset, title)):

@@ -19,15 +19,13 @@ from ....core.errors import UserError
 from ....core.methods.prepare.import_incidents.columns import Column, Table, blanks, coded, joined, unique_names
 from ....core.methods.prepare.import_incidents.header import has_dated_lines, header_row, separator_of
 from ....core.progress import Progress, check_cancel
+from ....core.records.quotes import has_swallowed_a_row
 from ....core.records.values import Coded
 from .files import File
 
 _HEAD_LINES, _CHUNK_ROWS = 1000, 100_000
 _EXACT_LENGTH = 16  # pandas' quick way reads a longer decimal with its last digit wrong
 _DECIMAL = re.compile(r"-?(0|[1-9]\d{0,8})\.\d+")
-_VALUE = re.compile(
-    r"(?i)(\d+[-/.]\w+[-/.]\d+|\d{4}-\d\d|\d{8})([ t][\d:. apmz+-]+)?|-?\d+[.,]\d{4,}"
-)  # a date or a coordinate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,10 +209,7 @@ def _stop_at_bad_line(file: File, encoding: str, head: _Head) -> None:
 
 
 def _has_swallowed_a_row(cell: str, head: _Head) -> bool:
-    """Between two stray quotes lie the end of one row and the start of another: a row's separators in all."""
-    pieces = re.split(rf"[\r\n]+|{re.escape(head.separator)}", cell)
-    is_long = len(cell.splitlines()) > 1 and cell.count(head.separator) >= len(head.names) - 1
-    return is_long and any(_VALUE.fullmatch(piece.strip()) for piece in pieces)
+    return has_swallowed_a_row(cell, head.separator, len(head.names))
 
 
 def _unclosed_quote(file: File, line: int) -> UserError:

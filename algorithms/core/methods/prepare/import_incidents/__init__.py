@@ -7,6 +7,7 @@ import numpy as np
 
 from ....errors import UserError, known, quoted
 from ....progress import Progress, silent
+from ....records.roles import ROLE_NAMES
 from ....records.account import Account
 from ....records.dates import days_present
 from ....records.roles import Roles
@@ -124,6 +125,7 @@ def import_incidents(
         span=Periods(unit, period_numbers(days[[0, -1]], unit)).span,
         by_month=dict(zip(months.astype(str).tolist(), np.bincount(month, rows_by_day).astype(int).tolist())),
         fields=_fields_by_role(layouts, field_names, moments),
+        columns=_columns_by_role(layouts),
         notes=[moment.note for moment in moments.values() if moment.note],
         warnings=[*moments["date"].warnings, *warnings, *_oddities(balances)],
     )
@@ -231,6 +233,11 @@ def _oddities(balances: Sequence[Balance]) -> list[str]:
             "they do hold coordinates, name those columns (X_FIELD and Y_FIELD)."
         )
     return oddities
+
+
+def _columns_by_role(layouts: Sequence[Layout]) -> dict[str, list[str]]:
+    found = {role: {layout.roles.columns(role) for layout in layouts} - {()} for role in ROLE_NAMES}
+    return {role: list(spellings.pop()) for role, spellings in found.items() if len(spellings) == 1}
 
 
 def free_names(names: Sequence[str], taken: Sequence[str]) -> dict[str, str]:
