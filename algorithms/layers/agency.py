@@ -6,7 +6,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from qgis.core import QgsMapLayer, QgsPathResolver, QgsProviderRegistry, QgsRasterLayer, QgsReadWriteContext, QgsVectorLayer
+from qgis.core import (
+    QgsMapLayer,
+    QgsPathResolver,
+    QgsProviderRegistry,
+    QgsRasterLayer,
+    QgsReadWriteContext,
+    QgsVectorLayer,
+)
 
 from ..core.errors import UserError
 from ..core.records.agency import Agency, Exports, StoredLayer, from_document, to_document
@@ -30,7 +37,9 @@ def read_agency(path: Path) -> Agency:
         why = str(error)
     else:
         folder = path.resolve().parent
-        return _with_paths(agency, lambda name: os.path.normpath(folder / name), _resolver(path, "relativeToAbsoluteUri"))
+        return _with_paths(
+            agency, lambda name: os.path.normpath(folder / name), _resolver(path, "relativeToAbsoluteUri")
+        )
     raise UserError(f'The agency\'s file (AGENCY) "{path.name}" cannot be used: {why}.')
 
 
@@ -53,7 +62,9 @@ def _resolver(path: Path, way: str) -> Callable[[StoredLayer], StoredLayer]:
     return lambda layer: replace(layer, source=convert(layer.provider, layer.source, context))
 
 
-def _with_paths(agency: Agency, of_file: Callable[[str], str], of_layer: Callable[[StoredLayer], StoredLayer]) -> Agency:
+def _with_paths(
+    agency: Agency, of_file: Callable[[str], str], of_layer: Callable[[StoredLayer], StoredLayer]
+) -> Agency:
     records = agency.records
     if isinstance(records, Exports):
         records = replace(records, source=of_file(records.source), imported=of_file(records.imported))

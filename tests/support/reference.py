@@ -8,7 +8,8 @@ PAGE = ROOT / "docs" / "reference.md"
 INTRODUCTION = """# Parameter reference
 
 Generated from the algorithms by `make reference`. Run one as `qgis_process run crimedynamics:<id> -- NAME=value`.
-Choices go by name or by number. A bold name is required, unless `AGENCY` or the guess fills it. Every output is optional, and one that is not asked for
+Choices go by name or by number. A bold name is required, unless `AGENCY` or the guess fills it.
+Every output is optional, and one that is not asked for
 costs nothing. Distances are metres on the ground.
 """
 HEADER = "| Name | Label | Default | Meaning |\n|---|---|---|---|"

@@ -41,7 +41,9 @@ class SetupAgency(Algorithm):
             *(records.pop(name) for name in _IN_VIEW),
             text("NAME", "Name of the agency", "It heads every report."),
             helped(logo, "A picture for the head of every report."),
-            optional_choice("UNITS", "Units", "us: feet and miles. Empty: by where the incidents are.", get_args(Units)),
+            optional_choice(
+                "UNITS", "Units", "us: feet and miles. Empty: by where the incidents are.", get_args(Units)
+            ),
             optional_choice("CLOCK", "Clock", "18:00 or 6 pm. Empty: by where the incidents are.", get_args(Clock)),
             optional_choice(
                 "DATES", "Dates", "12 Jun or Jun 12. Empty: by where the incidents are.", get_args(DateOrder)

@@ -27,7 +27,7 @@ class LabelChange:
 class SetUp:
     agency: Agency
     check: RecordsCheck
-    span: str  # of the dates, in words
+    older_rows: int  # scattered before the months that were checked
     ledger: Ledger | None  # of exports
     columns: Mapping[str, Sequence[str]]  # by role, as the records themselves name them
     label_rows: Mapping[str, int]

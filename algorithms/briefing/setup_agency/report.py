@@ -32,9 +32,11 @@ def findings(found: SetUp) -> Findings:
     breaks = _breaks(found)
     files = f" in {count(len(found.ledger.balances), 'file')}" if found.ledger else ""
     verdict = f"The check found {count(len(breaks), 'break')} in them" if breaks else "The check found no break in them"
+    rows = int(found.check.rows.sum()) + found.older_rows
+    older = f", but for {found.older_rows:,} older ones" if found.older_rows else ""
     opening = (
-        f"{found.agency.style.name or 'The agency'} is set up, with {count(found.check.rows.sum(), 'row')}{files}, "
-        f"dated {found.span}. {verdict}."
+        f"{found.agency.style.name or 'The agency'} is set up, with {count(rows, 'row')}{files}. "
+        f"They cover {found.check.months.span}{older}. {verdict}."
     )
     tables = [_columns(found), *_offences(found), _style(found)]
     tables += [balance_table(found.ledger)] if found.ledger else []
@@ -59,13 +61,15 @@ def _breaks(found: SetUp) -> list[str]:
         gaps = f"There are no rows for {listed(found.gaps.stretches)}. That time is left out, and not read as zero."
         dated.append((found.gaps.starts[0], gaps))
     if (lapses := found.lapses) is not None:
-        for area, first, stop, joined in zip(lapses.area, lapses.first, lapses.stop, lapses.joined):
-            name = found.area_names[area]
-            if joined:
-                said = f"{name} is newly covered from {day_label(stop)}. Its earlier counts are unknown, not zero."
-            else:
-                said = f"{name} sent no rows from {day_label(first)} until {day_label(stop)}. Those counts are unknown."
-            dated.append((stop if joined else first, said))
+        names = np.array(found.area_names, object)[lapses.area]
+        for day in np.unique(lapses.stop[lapses.joined]):
+            joined = listed(names[lapses.joined & (lapses.stop == day)])
+            dated.append((day, f"Newly covered from {day_label(day)}: {joined}. Earlier counts there are unknown."))
+        for name, first, stop in zip(*(each[~lapses.joined] for each in (names, lapses.first, lapses.stop))):
+            end = "on" if stop >= found.check.months.stops[-1] else f"until {day_label(stop)}"
+            dated.append(
+                (first, f"{name} has no rows from {day_label(first)} {end}. Those counts are unknown, not zero.")
+            )
     return [sentence for _, sentence in sorted(dated)]
 
 

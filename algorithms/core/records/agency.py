@@ -15,7 +15,13 @@ from .offences import FLAGS, OTHER_SECTION, Offence, OffenceTable
 from .roles import Roles
 
 FORMAT, VERSION = "Crime Dynamics agency", 1
-_KINDS = {str: "text in quotes", list: "a list in [ ]", dict: "entries in { }", bool: "true or false", float: "a number"}
+_KINDS = {
+    str: "text in quotes",
+    list: "a list in [ ]",
+    dict: "entries in { }",
+    bool: "true or false",
+    float: "a number",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,7 +186,10 @@ def _exports(values: object) -> Exports:
 def _roles(values: object) -> Roles:
     entries = _Entries(values, "columns", _names(Roles))
     several = [each.name for each in fields(Roles) if each.default == ()]
-    roles = Roles(**{name: entries.texts(name) if name in several else entries.get(name, str) for name in entries.values})  # type: ignore[arg-type]
+    given: dict[str, Any] = {
+        name: entries.texts(name) if name in several else entries.get(name, str) for name in entries.values
+    }
+    roles = Roles(**given)
     if not roles.date:
         raise UserError('"columns.date" is missing')
     return roles

@@ -118,7 +118,9 @@ def _next_to_nothing(totals: np.ndarray) -> np.ndarray:
 
 def _late_joiners(monthly: _Monthly) -> list[_Lapse]:
     """Areas with next to nothing from the start, and then at once their full pace."""
-    totals, exposure = monthly.totals, monthly.exposure
+    totals = monthly.totals
+    # By the whole city's rows, so that nothing is due in the thin months before the records proper begin.
+    exposure = np.maximum(totals.sum(axis=0), 1e-9)
     if len(exposure) < 2:
         return []
     # Column t is for an area that joined with month t + 1.

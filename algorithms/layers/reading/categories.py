@@ -172,7 +172,10 @@ def _with_unlisted(run: Run, table: OffenceTable, names: list[str]) -> OffenceTa
     """A label that the table lacks is pointed out, and counted as a group of its own."""
     unlisted = [name for name in names if table.find(name) is None]
     if named := [name for name in unlisted if name != BLANK]:
-        run.note(f"Categories that the offence table does not list: {quoted(named, 10)}. Each is counted on its own.", warning=True)
+        run.note(
+            f"Categories that the offence table does not list: {quoted(named, 10)}. Each is counted on its own.",
+            warning=True,
+        )
     return OffenceTable({**table.rows, **{name: usual_offences().on_its_own(name) for name in unlisted}})
 
 

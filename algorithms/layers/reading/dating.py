@@ -182,15 +182,18 @@ def _judged(run: Run, evidence: _Evidence, unit: str, by_rows: bool) -> Coverage
 def _coverage(run: Run, evidence: _Evidence, unit: str, *, by_rows: bool = False) -> Coverage:
     coverage = _judged(run, evidence, unit, by_rows or evidence.incidents is None)
     units, cure = f"{unit}s", "To keep them, set the first and last day (START and END)."
-    if len(coverage.partial) and len(coverage.complete):
+    partial_periods, gaps = coverage.partial, coverage.gaps
+    first = coverage.complete[:1]
+    if len(first) and np.count_nonzero(gaps.numbers < first.numbers[0]):  # such as old offences that were reported late
+        run.note(f"The rows before {first.span} are too scattered to be a record, so that time is left out. {cure}")
+        partial_periods, gaps = (each[each.numbers > first.numbers[0]] for each in (partial_periods, gaps))
+    if len(partial_periods) and len(coverage.complete):
         run.note(
-            f"Incomplete {units}, left out where {units} are compared: {listed(coverage.partial.stretches)}. {cure}",
+            f"Incomplete {units}, left out where {units} are compared: {listed(partial_periods.stretches)}. {cure}",
             warning=True,
         )
-    if len(coverage.gaps):
-        run.note(
-            f"Gaps with no data, left out and not read as zero: {listed(coverage.gaps.stretches)}. {cure}", warning=True
-        )
+    if len(gaps):
+        run.note(f"Gaps with no data, left out and not read as zero: {listed(gaps.stretches)}. {cure}", warning=True)
     if len(coverage.kept_empty):
         run.note(
             f"No rows are dated {listed(coverage.kept_empty.stretches)}. START and END ask for those {units}, so "

@@ -9,8 +9,8 @@ from scipy import sparse
 
 from ....ui.words import count, percent
 from ...core.choices import checked
-from ...core.house_style import distance
 from ...core.errors import UserError, listed, quoted
+from ...core.house_style import distance
 from ...core.progress import part
 from ...core.records.geocoding import located_share_shifts, shared_out
 from ...core.records.panel import Panel

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from ....ui.words import count
-from ...core.house_style import distance
 from ...core.errors import listed
+from ...core.house_style import distance
 from ...core.records.lapses import Lapses
 from ...core.space.grid import CellShape, choose_cell_size, make_grid
 from ...core.time.periods import day_label

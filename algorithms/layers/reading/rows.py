@@ -19,8 +19,8 @@ from ..sources import Source
 from .batches import Batch, iterated
 from .kept import keep, kept_rows
 from .pieces import streamed_in_pieces
-from .text_files import require_closed_quotes
 from .stream import Unstreamable, streamed
+from .text_files import require_closed_quotes
 
 Geometry = Literal["points", "shapes"] | None
 _FINDS_BY_ID = ("GPKG", "ESRI Shapefile", "CSV", "postgres", "memory")

@@ -86,7 +86,6 @@ def stage_project(project: QgsProject, stage: Stage, package: Stage, bundle: Bun
     shown = [by_table[table] for table in (*bundle.on_page, *bundle.base) if table in by_table]
     extent = project.viewSettings().defaultViewExtent()
     project.writeProject.connect(lambda xml: add_layout(xml, report, shown, extent))
-    draft = target.with_name(f".{uuid.uuid4().hex[:8]}{target.suffix}")
     staged, final = package.path.as_posix(), package.target.as_posix()
     redirect = QgsPathResolver.setPathWriter(lambda path: final if Path(path).as_posix() == staged else path)
     # Its paths are relative, so it is written in the folder where it will be.

@@ -20,6 +20,7 @@ from ....layers.reading.incidents import describe, read_dated
 from ....layers.reading.locations import has_locations, points_of
 from ....layers.reading.placing import find_lapses, place_incidents
 from ....layers.reading.projection import WGS84, Crs, transform
+from ....layers.reading.times import first_points
 from ....layers.results import Document
 from ....layers.run import Run
 from ..layers import SetUp
@@ -42,13 +43,15 @@ def set_up(run: Run) -> SetUp:
     with following(style):
         dated = read_dated(run, exact=True, located=located, fields=[*checked_columns, roles.offence, roles.beat])
         describe(run, dated)
+        recorded, every_row = dated.recorded(), dated
+        if len(recorded) and (kept := dated.times >= recorded.starts[0].astype("datetime64[M]")).any():
+            dated = dated.take(kept)
         if areas is None or not located:
             run.parameters["AREA_FIELD"] = roles.beat
         placed = place_incidents(run, dated, "points" if located else "areas") if located or roles.beat else None
         has_areas = placed is not None and placed.has_areas
         lapses = find_lapses(run, known(placed)) if has_areas else None
-        offences = offence_table(run, dated, roles.offence, earlier)
-        recorded = dated.recorded()
+        offences = offence_table(run, every_row, roles.offence, earlier)
     check = check_records(
         dated.times,
         xy=points_of(run, dated.table).xy[dated.rows] if located else None,
@@ -72,7 +75,7 @@ def set_up(run: Run) -> SetUp:
     return SetUp(
         agency=agency,
         check=check,
-        span=check.months.span,
+        older_rows=len(every_row) - len(dated),
         ledger=records.ledger,
         columns=records.columns,
         label_rows=offences.rows,
@@ -93,12 +96,17 @@ def agency_file(run: Run, agency: Agency) -> Document:
 def _maps(run: Run, earlier: Agency | None) -> tuple[StoredLayer | None, StoredLayer | None, list[StoredLayer]]:
     """The areas, the streets and the backdrop."""
     kept = {"AREAS": earlier.areas, "STREETS": earlier.streets} if earlier else {}
-    fields = {"AREAS": {"key": "AREA_ID", "name": "AREA_NAME", "population": "POPULATION"}, "STREETS": {"name": "STREET_NAME"}}
+    fields = {
+        "AREAS": {"key": "AREA_ID", "name": "AREA_NAME", "population": "POPULATION"},
+        "STREETS": {"name": "STREET_NAME"},
+    }
     stored: dict[str, StoredLayer] = {}
     for name, parameters in fields.items():
         if not run.given(name) and (layer := kept.get(name)) is not None:
             give_layer(run, name, layer)
-            run.parameters |= {ours: getattr(layer, theirs) for theirs, ours in parameters.items() if not run.given(ours)}
+            run.parameters |= {
+                ours: getattr(layer, theirs) for theirs, ours in parameters.items() if not run.given(ours)
+            }
         if run.given(name):
             chosen = {theirs: run.field(ours) for theirs, ours in parameters.items()}
             stored[name] = replace(stored_layer(run, run.source(name)), **chosen)
@@ -111,7 +119,9 @@ def _coded_columns(run: Run, exclude: list[str]) -> list[str]:
     sample = sample_of(run.source("INCIDENTS"))
     coded = [name for name, values in sample.items() if 1 < len(set(values)) <= _MOST_CODES and name not in exclude]
     is_of_calendar = ("year", "month", "quarter", "week", "day", "date")
-    return [name for name in coded if not any(word in name.casefold() for word in is_of_calendar)][:_MOST_CHECKED_COLUMNS]
+    return [name for name in coded if not any(word in name.casefold() for word in is_of_calendar)][
+        :_MOST_CHECKED_COLUMNS
+    ]
 
 
 def _with_blank(incidents: IncidentRows, field: str) -> Labels:
@@ -128,8 +138,6 @@ def _whole_months_missing(recorded: Periods, months: Periods) -> Periods:
 
 
 def _first_guess(run: Run) -> HouseStyle:
-    from ....layers.reading.times import first_points
-
     if (points := first_points(run, run.source("INCIDENTS"))) is None or not points.crs.isValid():
         return HouseStyle()
     xy = points.xy[np.isfinite(points.xy[:, 0])]

@@ -19,7 +19,7 @@ from ....layers.reading.guessing import guessed_roles
 from ....layers.reading.rows import read_rows
 from ....layers.run import Run
 from ....layers.sources import Picture, Source
-from ....prepare.import_incidents.read import Request, Target, refresh, tell
+from ....prepare.import_incidents.read import Request, Target, refresh
 from ....prepare.import_incidents.read.request import items_of
 
 _SINGLE_ROLES = {"id": "ID_FIELD", "offence": "CATEGORY_FIELD", "beat": "AREA_FIELD", "count": "COUNT_FIELD"}
@@ -69,7 +69,8 @@ def _from_exports(run: Run, kept: Exports | None, earlier: Agency | None) -> Rec
     file = run.destinations.get("OUTPUT") or Path(QgsProcessingUtils.generateTempFilename("agency.json"))
     target = Target(file.with_name(f"{file.stem}_{IMPORTED_TABLE}.gpkg"), IMPORTED_TABLE)
     ledger = refresh(run, request, target, part(run.reading, 0, 0.6))
-    tell(run, ledger)
+    for sentence in (*ledger.notes, *ledger.warnings):  # where nothing was new, they have not been said yet
+        run.note(sentence, warning=sentence in ledger.warnings)
     title = run.text("NAME") or source.name
     give_layer(run, "INCIDENTS", StoredLayer(source=f"{target.path}|layername={target.table}", title=title))
     run.parameters["DATE_FORMAT"] = None
@@ -77,7 +78,9 @@ def _from_exports(run: Run, kept: Exports | None, earlier: Agency | None) -> Rec
     several = {role: tuple(ledger.fields.get(role, ())) for role in ("date", "end", "reported", "address")}
     single = {role: "".join(ledger.fields.get(role, ())[:1]) for role in _SINGLE_ROLES}
     roles = _with_choices(run, Roles(**several, **single), earlier)  # type: ignore[arg-type]
-    columns = {role: ledger.columns.get(role, ()) if role in _OF_THE_IMPORT else roles.columns(role) for role in ROLE_NAMES}
+    columns = {
+        role: ledger.columns.get(role, ()) if role in _OF_THE_IMPORT else roles.columns(role) for role in ROLE_NAMES
+    }
     columns |= {role: () for role in ("end", "reported") if not roles.columns(role)}
     stored = Exports(source=str(source), imported=str(target.path), settings=request.pinned(ledger).texts)
     return Records(stored=stored, roles=roles, columns=columns, ledger=ledger)
@@ -86,7 +89,9 @@ def _from_exports(run: Run, kept: Exports | None, earlier: Agency | None) -> Rec
 def _dates_given(run: Run) -> dict[str, tuple[str, ...]]:
     """By the import's names. Either its parameters or the shared ones may name the columns."""
     single = {"date_fields": ("DATE_FIELD", "TIME_FIELD"), "end_fields": (), "reported_fields": ("REPORTED_FIELD",)}
-    found = {name: items_of(run.text(name.upper())) or tuple(filter(None, map(run.text, single[name]))) for name in single}
+    found = {
+        name: items_of(run.text(name.upper())) or tuple(filter(None, map(run.text, single[name]))) for name in single
+    }
     return {name: columns for name, columns in found.items() if columns}
 
 

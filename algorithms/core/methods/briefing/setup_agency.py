@@ -170,7 +170,10 @@ def _share_breaks(measure: Measure) -> list[ShareBreak]:
             chosen.append(at)
     return [
         ShareBreak(
-            measure=measure.name, month=measure.months[known[cuts[[at]]]], before=float(before[at]), after=float(after[at])
+            measure=measure.name,
+            month=measure.months[known[cuts[[at]]]],
+            before=float(before[at]),
+            after=float(after[at]),
         )
         for at in sorted(chosen)
     ]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-
 from ....core.errors import UserError, quoted
 from ....core.methods.prepare.ledger import Ledger, loss_of_rows
 from ....core.progress import Progress, part
@@ -53,7 +52,9 @@ def current_ledger(request: Request, target: Target, outputs: Sequence[Path] = (
     earlier = earlier_import(target.path, target.table)
     if earlier is None or (manifest := earlier.manifest) is None or earlier.rows != manifest.ledger.kept:
         return None
-    is_current = request.settings in (manifest.settings, manifest.pinned_settings) and manifest.stamps == _stamps(request, [target.path, *outputs])
+    is_current = request.settings in (manifest.settings, manifest.pinned_settings) and manifest.stamps == _stamps(
+        request, [target.path, *outputs]
+    )
     return manifest.ledger if is_current else None
 
 
@@ -64,7 +65,12 @@ def take_in(run: Run, request: Request, target: Target | None, progress: Progres
     outputs = [*run.output_paths, *([target.path.resolve()] if target else [])]
     stamps = _stamps(request, outputs)  # first, so that a file that changes meanwhile is read again next time
     imported, crs = Reading(run, request, outputs).imported(progress)
-    manifest = Manifest(settings=request.settings, pinned_settings=request.pinned(imported.ledger).settings, stamps=stamps, ledger=imported.ledger)
+    manifest = Manifest(
+        settings=request.settings,
+        pinned_settings=request.pinned(imported.ledger).settings,
+        stamps=stamps,
+        ledger=imported.ledger,
+    )
     intake = Intake(imported=imported, crs=crs, manifest=manifest)
     if target and (earlier := earlier_import(target.path, target.table)):
         _check_for_loss(run, request, target, earlier, intake)

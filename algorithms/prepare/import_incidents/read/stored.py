@@ -84,7 +84,12 @@ def _manifest(text: str | None) -> Manifest | None:
             return None
         balances = [Balance(**balance) for balance in stored["ledger"]["balances"]]
         ledger = Ledger(**stored["ledger"] | {"balances": balances})
-        return Manifest(settings=stored["settings"], pinned_settings=stored["pinned_settings"], stamps=stored["stamps"], ledger=ledger)
+        return Manifest(
+            settings=stored["settings"],
+            pinned_settings=stored["pinned_settings"],
+            stamps=stored["stamps"],
+            ledger=ledger,
+        )
     except (ValueError, KeyError, TypeError, AttributeError):  # it was edited by hand
         return None
 

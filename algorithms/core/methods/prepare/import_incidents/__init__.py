@@ -7,10 +7,9 @@ import numpy as np
 
 from ....errors import UserError, known, quoted
 from ....progress import Progress, silent
-from ....records.roles import ROLE_NAMES
 from ....records.account import Account
 from ....records.dates import days_present
-from ....records.roles import Roles
+from ....records.roles import ROLE_NAMES, Roles
 from ....time.periods import Periods, coarser, period_numbers
 from ..ledger import STRAY, UNDATED, Balance, Ledger, leave_out
 from .columns import Column, joined, texts
