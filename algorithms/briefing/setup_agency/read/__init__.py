@@ -71,7 +71,7 @@ def set_up(run: Run) -> SetUp:
         backdrop=backdrop,
         style=style,
     )
-    run.subject = style.name or source.title
+    run.subject = "What was guessed, and the check of the records"
     return SetUp(
         agency=agency,
         check=check,
