@@ -27,8 +27,8 @@ from .parameters import is_blank, label_of, with_named_choices
 from .sources import Picture, Source, Sources
 
 if TYPE_CHECKING:
-    from ..core.records.lapses import Lapses
     from ..core.records.agency import Agency
+    from ..core.records.lapses import Lapses
     from ..core.records.roles import Roles
     from ..core.space.naming import Gazetteer
 
