@@ -13,3 +13,10 @@ def test_count_tails_equal_scipy(law):
     below, above = count_tails(values, law.mean(), law.var())
     assert below == pytest.approx(law.cdf(values), rel=1e-4)
     assert above == pytest.approx(law.sf(values - 1), rel=1e-4)
+
+
+@pytest.mark.parametrize("law", [stats.binom(1, 0.9), stats.binom(4, 0.75)])
+def test_a_binomial_count_is_sure_to_be_at_most_its_trials(law):
+    values = np.arange(law.support()[1] + 2)
+    below, _ = count_tails(values, law.mean(), law.var())
+    assert below == pytest.approx(law.cdf(values))
