@@ -15,14 +15,27 @@ from .time_zones import Local
 from .values import Coded, as_text, distinct
 
 NO_TIME = np.datetime64("NaT", "s")
+_DAY_SECONDS = 86_400
 _DIRECTIVES = {"yyyy": "%Y", "yy": "%y", "mmmm": "%B", "mmm": "%b", "mm": "%m", "m": "%m", "dd": "%d", "d": "%d"}
-_SERIAL_OF_1970 = 25_569
-_NUMBER = re.compile(rb" *\d+([.,]\d*)? *")
 _FORMATS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
+_NUMBER = re.compile(rb" *\d+([.,]\d*)? *")
+# The numbers that are read as dates. The ranges miss years, and dates whose digits run together, such as 20140315.
+_SERIALS = (29_221, 54_789)  # a spreadsheet's day numbers, from 1980 to 2049
+_SECONDS = (3.2e8, 1.9e9)  # since 1970, from 1980 to March 2030
+_MILLISECONDS = (3.2e11, 2.6e12)  # from 1980 to 2052
+_SERIAL_OF_1970 = 25_569
+_DAYS_OF_PERIOD_DATES = {1, 15, 28, 29, 30, 31}  # tables of counts date a period by its start, middle or end
+# Rules of thumb.
+_MISTYPED_SHARE = 0.05  # so many rows may contradict the column's order of day and month
+_GAP_YEARS, _GAP_WAITS = 2, 7  # a gap between dates is longer than both: among rare events, years go by without one
+_STRAY_SHARE = 0.02  # of the rows, that may lie beyond such a gap and still be strays
+_PLACEHOLDER_YEARS = 25  # one date so far from all others is a placeholder, even if it has many rows
 
 
 @dataclass(frozen=True, eq=False)
 class Dates:
+    """A column read as dates, with what is known of their exactness and their zone."""
+
     times: np.ndarray  # datetime64[s]; NaT where there is none
     written: str = "year"  # the coarsest unit that the values' own spelling allows
     offsets: np.ndarray | None = None  # seconds east of UTC, NaN for none; None where no time has a zone
@@ -31,10 +44,12 @@ class Dates:
 
     @cached_property
     def read(self) -> np.ndarray:
+        """Which rows have a date."""
         return ~np.isnat(self.times)
 
     @cached_property
     def stray(self) -> np.ndarray:
+        """Which rows lie years away from the rest."""
         stray = np.zeros(len(self.times), bool)
         stray[self.read] = stray_dates(self.times[self.read])
         return stray
@@ -46,9 +61,11 @@ class Dates:
         return self.written if coarser(found, self.written) else found
 
     def take(self, rows: np.ndarray) -> "Dates":
+        """Some rows, without their offsets from UTC."""
         return replace(self, times=self.times[rows], offsets=None)
 
     def at(self, local: Local) -> "Dates":
+        """These dates once they have been made local."""
         return Dates(local.times, self.written, None, local.zone, local.doubt)
 
 
@@ -65,17 +82,7 @@ def read_dates(
 
     `padding` is how many of its rows are wholly empty in their file, and so no rows.
     """
-    if isinstance(column, Coded):
-        dates = _read_text(column.values, column.codes, field, _as_strptime(date_format), unit)
-    elif column.dtype.kind == "M":
-        dates = Dates(column.astype("datetime64[s]", copy=False))
-    elif column.dtype.kind == "S":
-        dates = _read_text(column, np.arange(len(column)), field, _as_strptime(date_format), unit)
-    elif not date_format and 2 * (counted := _from_numbers(column.astype(float))).read.sum() > len(column):
-        dates = counted
-    else:
-        values, codes = distinct(column)
-        dates = _read_text(np.array(as_text(values), dtype="S"), codes, field, _as_strptime(date_format), unit)
+    dates = _read_column(column, field, date_format, unit)
     if 2 * dates.read.sum() < len(column) - padding and not optional:
         unread = np.flatnonzero(~dates.read)
         examples = list(dict.fromkeys(as_text(column[unread[:10_000]])))[:3]
@@ -87,50 +94,79 @@ def read_dates(
     return dates
 
 
-def _from_numbers(values: np.ndarray) -> Dates:
-    """A spreadsheet's day numbers from 1980 to 2049, or seconds or milliseconds since 1970 in UTC.
+def _read_column(column: np.ndarray | Coded, field: str, date_format: str, unit: str) -> Dates:
+    if isinstance(column, Coded):
+        return _read_text(column.values, column.codes, field, date_format, unit)
+    if column.dtype.kind == "M":
+        return Dates(column.astype("datetime64[s]", copy=False))
+    if column.dtype.kind == "S":
+        return _read_text(column, np.arange(len(column)), field, date_format, unit)
+    if not date_format:
+        counted = _from_numbers(column.astype(float))
+        if 2 * counted.read.sum() > len(column):
+            return counted
+    # Other numbers spell their dates, as 2014 and 20140315 do.
+    values, codes = distinct(column)
+    return _read_text(np.array(as_text(values), dtype="S"), codes, field, date_format, unit)
 
-    The ranges are narrow enough to miss years, and dates whose digits run together, such as 20140315.
-    """
-    serial = (values >= 29_221) & (values < 54_789)
-    seconds = np.select(
-        [serial, (values >= 3.2e8) & (values < 1.9e9), (values >= 3.2e11) & (values < 2.6e12)],
-        [np.round((values - _SERIAL_OF_1970) * 86_400), values, values // 1000],
-        np.nan,
+
+def _from_numbers(values: np.ndarray) -> Dates:
+    """A spreadsheet's day numbers, which have no zone, or seconds or milliseconds since 1970 in UTC."""
+    is_serial, is_seconds, is_milliseconds = (
+        (values >= least) & (values < beyond) for least, beyond in (_SERIALS, _SECONDS, _MILLISECONDS)
     )
-    known = ~np.isnan(seconds)
-    times = np.where(known, np.nan_to_num(seconds).astype(np.int64).astype("datetime64[s]"), NO_TIME)
-    return Dates(times, offsets=np.where(serial, np.nan, np.float32(0)) if (known & ~serial).any() else None)
+    seconds = np.select(
+        [is_serial, is_seconds, is_milliseconds],
+        [np.round((values - _SERIAL_OF_1970) * _DAY_SECONDS), values, values // 1000],
+        default=0,
+    )
+    in_utc = is_seconds | is_milliseconds
+    times = np.where(is_serial | in_utc, seconds.astype(np.int64).astype("datetime64[s]"), NO_TIME)
+    return Dates(times, offsets=np.where(is_serial, np.nan, np.float32(0)) if in_utc.any() else None)
 
 
 def _read_text(values: np.ndarray, codes: np.ndarray, field: str, date_format: str, unit: str) -> Dates:
     """Each row holds `values[codes]`. A value is read once, and weighs as many rows as hold it."""
+    date_format = _as_strptime(date_format)
     rows = np.bincount(codes % len(values), minlength=len(values))
     parts = split_dates(values)
     order = _stated_order(date_format) if date_format else _settled_order(parts, values, rows, field, unit)
-    times, offsets = _assemble(parts, order or "dmy"), parts.offset
+    times = _assemble(parts, order or "dmy")
+    offsets = parts.offset
     read = ~np.isnat(times)
-    usual = int(np.bincount(parts.precision[read], rows[read], minlength=1).argmax())
+
     # A bare year among full dates would otherwise pile up on 1 January.
-    times[parts.precision > max(usual, UNITS.index(unit) if unit in UNITS else 0)] = NO_TIME
-    if date_format:
-        # Digits that run together mean only what the format says.
-        run_together = re.match(r"(%\w){2}", date_format) is not None
-        others, position = distinct(values[~read | run_together])
-        by_format = np.array([_by_format(text, date_format) for text in as_text(others)], "datetime64[s]")
-        times[~read | run_together] = by_format[position]
-        usual = 0 if run_together else usual
+    usual_precision = int(np.bincount(parts.precision[read], rows[read], minlength=1).argmax())
+    needed_precision = UNITS.index(unit) if unit in UNITS else 0
+    times[parts.precision > max(usual_precision, needed_precision)] = NO_TIME
+
+    # What fits no layout may fit the stated format, or be a number that counts days or seconds.
+    if date_format and re.match(r"(%\w){2}", date_format):  # digits that run together mean only what the format says
+        times = _all_by_format(values, date_format)
+        usual_precision = 0
+    elif date_format:
+        times[~read] = _all_by_format(values[~read], date_format)
     elif rows[~read].any():
-        digits = [
-            float(text.replace(b",", b".")) if _NUMBER.fullmatch(text) else np.nan for text in values[~read].tolist()
-        ]
-        counted = _from_numbers(np.array(digits))
-        times[~read], offsets[~read] = counted.times, np.nan if counted.offsets is None else counted.offsets
-    if order is None:
-        read = ~np.isnat(times)
+        counted = _from_numbers(np.array([_as_number(text) for text in values[~read].tolist()]))
+        times[~read] = counted.times
+        offsets[~read] = np.nan if counted.offsets is None else counted.offsets
+
+    read = ~np.isnat(times)
+    only_years_are_sure = order is None
+    if only_years_are_sure:
         times[read] = first_days(period_numbers(times[read], "year"), "year")
-    zoned = (~np.isnan(offsets) & ~np.isnat(times)).any()
-    return Dates(times[codes], UNITS[usual] if usual else "year", offsets[codes] if zoned else None)
+    written = UNITS[usual_precision] if usual_precision else "year"  # full dates may stand for any period
+    has_zones = (read & ~np.isnan(offsets)).any()
+    return Dates(times[codes], written, offsets[codes] if has_zones else None)
+
+
+def _as_number(text: bytes) -> float:
+    return float(text.replace(b",", b".")) if _NUMBER.fullmatch(text) else np.nan
+
+
+def _all_by_format(values: np.ndarray, date_format: str) -> np.ndarray:
+    texts, position = distinct(values)
+    return np.array([_by_format(text, date_format) for text in as_text(texts)], "datetime64[s]")[position]
 
 
 def _as_strptime(date_format: str) -> str:
@@ -152,7 +188,9 @@ def _by_format(text: str, date_format: str) -> datetime | None:
 
 
 def _stated_order(date_format: str) -> str:
-    letters = "".join(re.findall("%-?([dembBYy])", date_format)).lower().replace("b", "m").replace("e", "d")
+    """The order of day, month and year in a format, as one of `_FORMATS`."""
+    directives = "".join(re.findall("%-?([dembBYy])", date_format))
+    letters = directives.lower().replace("b", "m").replace("e", "d")
     order = "".join(dict.fromkeys(letters))
     if "y" not in order:
         raise UserError("The date format (DATE_FORMAT) names no year. Write it as %d/%m/%Y or dd/MM/yyyy.")
@@ -162,15 +200,9 @@ def _stated_order(date_format: str) -> str:
 def refuse_swapped_years(times: np.ndarray, field: str) -> None:
     """GDAL reads `15/03/23` in a JSON file as 23 March 2015, which leaves many years and few days of the month."""
     days, _ = days_present(times[~np.isnat(times)])
-    of_month = set(((days - days.astype("datetime64[M]")).astype(int) + 1).tolist())
-    if len(np.unique(period_numbers(days, "year"))) > max(12, 2 * len(of_month)) and not of_month <= {
-        1,
-        15,
-        28,
-        29,
-        30,
-        31,
-    }:
+    days_of_month = set(((days - days.astype("datetime64[M]")).astype(int) + 1).tolist())
+    years = len(np.unique(period_numbers(days, "year")))
+    if years > max(12, 2 * len(days_of_month)) and not days_of_month <= _DAYS_OF_PERIOD_DATES:
         raise UserError(
             f'The dates in "{field}", such as {day_label(days[0])}, look as if their day was read as a two-digit year. '
             "Write them with four-digit years."
@@ -178,19 +210,25 @@ def refuse_swapped_years(times: np.ndarray, field: str) -> None:
 
 
 def _settled_order(parts: DateParts, column: np.ndarray, weights: np.ndarray, field: str, unit: str) -> str | None:
-    """The order that the whole column supports, or None where only the years are sure and are enough."""
+    """The order that the whole column supports, or None where only the years are sure and are enough.
+
+    Each order is tried, and the one that makes real dates of most rows wins. The run stops if a rival fits many rows
+    that it does not, or fits as well and reads some differently.
+    """
     rows = parts.unordered & (parts.precision >= 0) & (weights > 0)
     if not rows.any():
         return "dmy"
     orders = ["dmy", "mdy"]
-    if parts.year[rows].max() < 100 and len(np.unique(parts.day[rows])) < len(np.unique(parts.year[rows])):
+    first_numbers, last_numbers = parts.day[rows], parts.year[rows]
+    # Two-digit years may come first. They vary less than days do.
+    if last_numbers.max() < 100 and len(np.unique(first_numbers)) < len(np.unique(last_numbers)):
         orders.append("ymd")
     readings = {order: _assemble(parts, order) for order in orders}
     fits = {order: rows & ~np.isnat(times) for order, times in readings.items()}
     best, *others = sorted(orders, key=lambda order: -weights[fits[order]].sum())
     for other in others:
         only_best, only_other = fits[best] & ~fits[other], fits[other] & ~fits[best]
-        if weights[only_other].sum() > 0.05 * weights[only_best].sum():
+        if weights[only_other].sum() > _MISTYPED_SHARE * weights[only_best].sum():
             examples = as_text(column[[only_best.argmax(), only_other.argmax()]])
             raise UserError(
                 f'The field "{field}" mixes orders of day and month, as in {quoted(examples)}. '
@@ -211,18 +249,23 @@ def _settled_order(parts: DateParts, column: np.ndarray, weights: np.ndarray, fi
 
 
 def _assemble(parts: DateParts, order: str) -> np.ndarray:
+    """The times that the parts make in this order; NaT where there is no such day."""
     year, month, day = parts.year, parts.month, parts.day
     if order == "mdy":
-        month, day = np.where(parts.unordered, day, month), np.where(parts.unordered, month, day)
+        month = np.where(parts.unordered, parts.day, parts.month)
+        day = np.where(parts.unordered, parts.month, parts.day)
     elif order == "ymd":
-        year, day = np.where(parts.unordered, day, year), np.where(parts.unordered, year, day)
+        year = np.where(parts.unordered, parts.day, parts.year)
+        day = np.where(parts.unordered, parts.year, parts.day)
     year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)  # the POSIX rule
     real = (parts.precision >= 0) & (month >= 1) & (month <= 12) & (day >= 1)
-    # The calendar is slow, so it is consulted once for each month.
+
+    # The calendar is slow, so it is consulted once for each month since the year 0.
     months = np.where(real, year.astype(np.int32) * 12 + month - 1, 0)
-    starts = first_days(np.arange(months.max(initial=0) + 2) - 1970 * 12, "month").astype(np.int64)
-    real &= day <= np.diff(starts)[months]
-    seconds = (starts[months] + day - 1) * 86_400 + parts.seconds
+    month_starts = first_days(np.arange(months.max(initial=0) + 2) - 1970 * 12, "month").astype(np.int64)
+    month_lengths = np.diff(month_starts)
+    real &= day <= month_lengths[months]
+    seconds = (month_starts[months] + day - 1) * _DAY_SECONDS + parts.seconds
     seconds[~real] = NO_TIME.view(np.int64)
     return seconds.view("datetime64[s]")
 
@@ -238,7 +281,7 @@ def days_present(times: np.ndarray, weights: np.ndarray | None = None) -> tuple[
 
 def _resolution(times: np.ndarray) -> str:
     days, _ = days_present(times)
-    seconds = times.astype(np.int64) % 86_400
+    seconds = times.astype(np.int64) % _DAY_SECONDS
     if len(times) and seconds.min() != seconds.max():
         return "hour"
     # A date or two can fall on the first of a quarter by chance.
@@ -251,10 +294,13 @@ def _resolution(times: np.ndarray) -> str:
 def is_weekly(days: np.ndarray, incidents: np.ndarray) -> bool:
     """Whether the days that occur each stand for a week: all are one weekday, and they hold several incidents each."""
     spacing = np.diff(days).astype(np.int64)
-    return bool(len(days) >= 6 and not (spacing % 7).any() and np.median(spacing) == 7 and incidents.mean() >= 2)
+    if len(days) < 6 or (spacing % 7).any():  # six dates fall on one weekday by chance once in 17,000 times
+        return False
+    return bool(np.median(spacing) == 7 and incidents.mean() >= 2)
 
 
 def require_resolution(resolution: str, needed: str, field: str, cure: str = "") -> None:
+    """Stop if the dates are less exact than the run needs."""
     if coarser(resolution, needed):
         raise UserError(
             f'The dates in "{field}" are known only to the {resolution}, and this run needs them to the {needed}. '
@@ -263,25 +309,35 @@ def require_resolution(resolution: str, needed: str, field: str, cure: str = "")
 
 
 def stray_dates(times: np.ndarray) -> np.ndarray:
-    """Which times lie years away from the rest: placeholders such as 1900-01-01, and mistyped years."""
+    """Which times lie years away from the rest: placeholders such as 1900-01-01, and mistyped years.
+
+    The days are split into stretches at long gaps. The record runs from the first solid stretch to the last.
+    """
     days, rows = days_present(times)
     if len(days) < 2:
         return np.zeros(len(times), bool)
     years = days.astype(np.int64) / 365.25
-    # Among rare events, years go by without one. A gap must be seven times the usual wait.
-    first, last = np.interp([0.25, 0.75], np.cumsum(rows) / len(times), years)
-    groups = np.split(
-        np.arange(len(days)), np.flatnonzero(np.diff(years) > max(2, 14 * (last - first) / len(times))) + 1
-    )
-    sizes = [rows[group].sum() for group in groups]
-    few = max(0.02 * len(times), len(times) >= 10)
-    solid = [group for group, size in zip(groups, sizes) if size > few] or groups
+    stretches = _split_at_gaps(years, rows)
+    few_rows = max(_STRAY_SHARE * len(times), 1 if len(times) >= 10 else 0)
+    solid = [stretch for stretch in stretches if rows[stretch].sum() > few_rows] or stretches
 
-    def placeholder(group: np.ndarray, beside: np.ndarray) -> bool:
-        return len(group) == 1 and abs(years[group[0]] - years[beside]).min() > 25 and 2 * rows[group[0]] < len(times)
+    def is_placeholder(stretch: np.ndarray, beside: np.ndarray) -> bool:
+        day = stretch[0]
+        is_remote = np.abs(years[day] - years[beside]).min() > _PLACEHOLDER_YEARS
+        return len(stretch) == 1 and is_remote and 2 * rows[day] < len(times)
 
-    while len(solid) > 1 and placeholder(solid[0], solid[1]):
+    while len(solid) > 1 and is_placeholder(solid[0], solid[1]):
         solid = solid[1:]
-    while len(solid) > 1 and placeholder(solid[-1], solid[-2]):
+    while len(solid) > 1 and is_placeholder(solid[-1], solid[-2]):
         solid = solid[:-1]
-    return (times < days[solid[0][0]]) | (times >= days[solid[-1][-1]] + np.timedelta64(1, "D"))
+    first_day, last_day = days[solid[0][0]], days[solid[-1][-1]]
+    return (times < first_day) | (times >= last_day + np.timedelta64(1, "D"))
+
+
+def _split_at_gaps(years: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+    """The positions of the days in each stretch, from each day's time in years and its number of rows."""
+    total = rows.sum()
+    lower_quartile, upper_quartile = np.interp([0.25, 0.75], np.cumsum(rows) / total, years)
+    usual_wait = (upper_quartile - lower_quartile) / (total / 2)
+    is_gap = np.diff(years) > max(_GAP_YEARS, _GAP_WAITS * usual_wait)
+    return np.split(np.arange(len(years)), np.flatnonzero(is_gap) + 1)

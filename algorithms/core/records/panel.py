@@ -24,6 +24,7 @@ class Attribute:
 
     @classmethod
     def constant(cls, values: np.ndarray) -> Attribute:
+        """One value for each area, which holds at all times."""
         return cls(np.zeros(1, "datetime64[D]"), np.asarray(values, float)[:, None])
 
     def at(self, periods: Periods, known_on: np.datetime64 | None = None) -> np.ndarray:
@@ -35,20 +36,27 @@ class Attribute:
         known = ~np.isnan(self.values)
         if known_on is not None:
             known &= (self.days <= known_on) | (known.sum(axis=1, keepdims=True) == 1)
-        days, wanted = _in_months(self.days), _in_months(periods.starts)
+        known_months, wanted_months = _in_months(self.days), _in_months(periods.starts)
         result = np.full((len(self.values), len(periods)), np.nan)
+        # Areas that are known on the same dates are done together.
         patterns, pattern_of_area = np.unique(known, axis=0, return_inverse=True)
-        for index, pattern in enumerate(patterns):
-            if pattern.any():
+        for index, dates in enumerate(patterns):
+            if dates.any():
                 areas = pattern_of_area.ravel() == index
-                position = np.interp(wanted, days[pattern], np.arange(pattern.sum()))
-                before, values = np.floor(position).astype(int), self.values[areas][:, pattern]
-                step = values[:, np.ceil(position).astype(int)] - values[:, before]
-                result[areas] = values[:, before] + (position - before) * step
+                result[areas] = _interpolated(wanted_months, known_months[dates], self.values[areas][:, dates])
         return result
 
     def take(self, areas: np.ndarray) -> Attribute:
+        """The values of some areas alone, given as a mask or as positions."""
         return Attribute(self.days, self.values[areas])
+
+
+def _interpolated(wanted: np.ndarray, known: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """`numpy.interp` for each row of `values` at once."""
+    position = np.interp(wanted, known, np.arange(len(known)))
+    before = np.floor(position).astype(int)
+    after = np.ceil(position).astype(int)
+    return values[:, before] + (position - before) * (values[:, after] - values[:, before])
 
 
 def _in_months(days: np.ndarray) -> np.ndarray:
@@ -59,6 +67,8 @@ def _in_months(days: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Panel:
+    """Counts of incidents in each area and period, with which areas are neighbours and what else is known of them."""
+
     counts: np.ndarray  # areas x periods, whole numbers
     periods: Periods
     neighbours: sparse.csr_matrix  # areas x areas of ones; one-way only for `nearest` and weights files
@@ -104,6 +114,7 @@ def spread(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
 
 
 def require_periods(periods: Periods, fewest: int, resolution: str = "day") -> None:
+    """Stop unless there are so many periods. A shorter one is advised only if the dates are exact enough for it."""
     if len(periods) >= fewest:
         return
     finest = "day" if resolution == "hour" else resolution

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from math import isnan
 
 import numpy as np
 
@@ -17,11 +18,12 @@ from ..errors import UserError, quoted
 
 TEXT_BYTES = 255  # no date, key or category is longer, and one runaway cell would widen the whole column
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", ".", "..", "?", "\\n"}
-_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
-_DECIMAL_POINT = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-_DECIMAL_COMMA = re.compile(r"[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?(?<=\d)(e[+-]?\d+)?", re.IGNORECASE)
+_LARGEST_COUNT = 2**40  # sums of such counts stay exact as floats
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)  # 1234.5
+_DECIMAL_POINT = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")  # 1,234.5
+_DECIMAL_COMMA = re.compile(r"[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?(?<=\d)(e[+-]?\d+)?", re.IGNORECASE)  # 1.234,5
 _TENS_OR_HUNDREDS = re.compile(r"[+-]?[1-9]\d\d?")
-_GROUPING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(\D|$))")
+_GROUPING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(\D|$))")  # the space or apostrophe in 1 234 and 1'234
 
 
 @dataclass(frozen=True)
@@ -49,31 +51,40 @@ class Coded:
 
     @classmethod
     def of(cls, texts: Sequence[str | bytes | None]) -> "Coded":
-        position = dict.fromkeys(texts, -1)
-        known = [text for text in position if text is not None]
-        position.update(zip(known, range(len(known))))
-        values = np.array([*(t.encode(errors="replace") if isinstance(t, str) else t for t in known), b""], object)
+        """From each row's text, with None for NULL."""
+        code_of = dict.fromkeys(texts, -1)
+        known = [text for text in code_of if text is not None]
+        code_of.update(zip(known, range(len(known))))
+        codes = np.fromiter(map(code_of.__getitem__, texts), np.int32, len(texts))
+        encoded = [text.encode(errors="replace") if isinstance(text, str) else text for text in known]
+        values = np.array([*encoded, b""], object)
         width = min(max(map(len, values)), TEXT_BYTES) or 1
-        return cls(values.astype(f"S{width}"), np.fromiter(map(position.__getitem__, texts), np.int32, len(texts)))
+        return cls(values.astype(f"S{width}"), codes)
 
     @classmethod
     def of_array(cls, texts: np.ndarray) -> "Coded":
         """Of bytes or str, perhaps masked. Where few repeat, as in times and coordinates, they are not looked for."""
-        sample = texts[:: 1 + len(texts) // 500]
-        if texts.dtype.kind != "S" or texts.itemsize > TEXT_BYTES or 3 * len(set(sample.tolist())) < 2 * len(sample):
+        sample = texts[:: 1 + len(texts) // 500].tolist()
+        usable_as_it_is = texts.dtype.kind == "S" and texts.itemsize <= TEXT_BYTES
+        many_repeat = 3 * len(set(sample)) < 2 * len(sample)
+        if many_repeat or not usable_as_it_is:
             return cls.of(texts.tolist())
         codes = np.where(np.ma.getmaskarray(texts), np.int32(-1), np.arange(len(texts), dtype=np.int32))
         return cls(np.append(np.ma.filled(texts, b""), b""), codes)
 
     @classmethod
     def joined(cls, parts: Sequence["Coded"]) -> "Coded":
-        starts = np.cumsum([0, *(len(part.values) - 1 for part in parts)], dtype=np.int32)
-        codes = np.concatenate([np.where(p.codes < 0, p.codes, p.codes + start) for p, start in zip(parts, starts)])
-        values = np.concatenate([*(part.values[:-1] for part in parts), [b""]])
+        """The rows of the parts, one after another."""
+        stored = [part.values[:-1] for part in parts]  # without each one's NULL
+        starts = np.cumsum([0, *map(len, stored)], dtype=np.int32)
+        shifted = [np.where(part.codes < 0, part.codes, part.codes + start) for part, start in zip(parts, starts)]
+        codes = np.concatenate(shifted)
+        values = np.concatenate([*stored, [b""]])
         if len(parts) == 1 or 4 * len(values) > len(codes):  # too few repeats to be worth finding
             return cls(values, codes)
-        values, merged = distinct(values[:-1])
-        return cls(np.append(values, b""), np.append(merged, -1).astype(np.int32)[codes])
+        values, merged_codes = distinct(values[:-1])
+        recode = np.append(merged_codes, -1).astype(np.int32)
+        return cls(np.append(values, b""), recode[codes])
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -83,18 +94,20 @@ class Coded:
 
     @cached_property
     def blanks(self) -> np.ndarray:
-        """Which of the values are."""
-        first = self.values.view(np.uint8)[:: self.values.itemsize]
-        blank = first == 0
-        spaced = (first <= ord(" ")) & ~blank
-        blank[spaced] = np.char.isspace(self.values[spaced])
+        """Which of the stored values are empty, or all spaces."""
+        first_byte = self.values.view(np.uint8)[:: self.values.itemsize]
+        blank = first_byte == 0
+        may_be_spaces = (first_byte <= ord(" ")) & ~blank  # only these get the slow test
+        blank[may_be_spaces] = np.char.isspace(self.values[may_be_spaces])
         return blank
 
     @property
     def may_be_cut(self) -> bool:
+        """Whether a value may have lost its end, being longer than `TEXT_BYTES`."""
         return self.values.itemsize >= TEXT_BYTES
 
     def texts(self, rows: np.ndarray) -> list[str | None]:
+        """These rows as text, with None for NULL."""
         return [None if code < 0 else text for code, text in zip(self.codes[rows].tolist(), as_text(self[rows]))]
 
 
@@ -105,25 +118,30 @@ def taken(column: np.ndarray | Coded, rows: slice | np.ndarray) -> np.ndarray | 
     codes = column.codes[rows]
     if len(column.values) <= len(codes):
         return Coded(column.values, codes)
-    return Coded(
-        np.append(column.values[codes], b""), np.where(codes < 0, codes, np.arange(len(codes), dtype=np.int32))
-    )
+    # Fewer rows than values: it is smaller to store each row's own.
+    own_codes = np.where(codes < 0, codes, np.arange(len(codes), dtype=np.int32))
+    return Coded(np.append(column.values[codes], b""), own_codes)
 
 
 def distinct(column: np.ndarray | Coded) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct values, and each row's position among them."""
+    """The distinct values, and each row's position among them. Numbers and dates are sorted, but text is not."""
     if isinstance(column, Coded):
-        present = np.zeros(len(column.values), bool)
-        present[column.codes] = True
-        values, codes = distinct(column.values[present])
-        return values, codes[np.cumsum(present) - 1][column.codes]
+        in_use = np.zeros(len(column.values), bool)
+        in_use[column.codes] = True
+        values, codes = distinct(column.values[in_use])
+        position_among_used = np.cumsum(in_use) - 1
+        return values, codes[position_among_used][column.codes]
     if column.dtype.kind != "S":
         return np.unique(column, return_inverse=True)
-    if len(column) > 100_000 and (usual := column == column[len(column) // 2]).mean() > 0.5:
-        others, rest = distinct(column[~usual])
-        codes = np.zeros(len(column), np.int64)
-        codes[~usual] = rest + 1
-        return np.append(column[[len(column) // 2]], others), codes
+    if len(column) > 100_000:
+        # One value often fills most of a long column, and comparing with it is faster than hashing.
+        middle = len(column) // 2
+        is_usual = column == column[middle]
+        if is_usual.mean() > 0.5:
+            others, codes_of_others = distinct(column[~is_usual])
+            codes = np.zeros(len(column), np.int64)
+            codes[~is_usual] = codes_of_others + 1
+            return np.append(column[[middle]], others), codes
     # Hashing text is several times faster than sorting it.
     rows = column.tolist()
     position = {value: index for index, value in enumerate(dict.fromkeys(rows))}
@@ -136,7 +154,9 @@ def as_text(column: np.ndarray) -> list[str]:
     if column.dtype.kind == "S":
         return [value.decode(errors="replace") for value in column.tolist()]
     if column.dtype.kind == "f":
-        return ["" if v != v else str(int(v)) if v.is_integer() else repr(v) for v in column.tolist()]
+        return [
+            str(int(value)) if value.is_integer() else "" if isnan(value) else repr(value) for value in column.tolist()
+        ]
     return ["" if value is None else str(value) for value in column.tolist()]
 
 
@@ -168,10 +188,12 @@ def labels(column: np.ndarray | Coded, rows: slice | np.ndarray = slice(None)) -
     uses: Counter[str] = Counter()
     for text, size in zip(texts, sizes):
         uses[text] += size
-    spelling = {plain_key(text): text for text in sorted(uses, key=lambda text: (uses[text], text)) if text}
+    rarest_first = sorted(uses, key=lambda text: (uses[text], text))
+    spelling = {plain_key(text): text for text in rarest_first if text}  # each key's commonest overwrites the rest
     names = sorted(spelling.values(), key=natural_order)
     position = {plain_key(name): index for index, name in enumerate(names)}
-    return Labels(np.array([position.get(plain_key(text), -1) for text in texts], dtype=int)[codes], names)
+    label_of_value = np.array([position.get(plain_key(text), -1) for text in texts], dtype=int)
+    return Labels(label_of_value[codes], names)
 
 
 def joined_labels(parts: Sequence[Labels]) -> Labels:
@@ -199,7 +221,8 @@ def key_values(column: np.ndarray, field: str) -> np.ndarray:
 def unique_ids(column: np.ndarray, field: str) -> np.ndarray:
     """As `key_values`, and repeated keys stop the run too."""
     keys = key_values(column, field)
-    if repeated := sorted((key for key, times in Counter(as_text(keys)).items() if times > 1), key=natural_order):
+    repeated = sorted((key for key, times in Counter(as_text(keys)).items() if times > 1), key=natural_order)
+    if repeated:
         raise UserError(
             f'The key field "{field}" has duplicate values: {quoted(repeated, 10)}. Choose a field that is unique.'
         )
@@ -215,9 +238,16 @@ def match_keys(column: np.ndarray | Coded, keys: Sequence[str]) -> tuple[np.ndar
     loose: dict[str, int] = {}
     for index, key in enumerate(map(loose_key, keys)):
         loose[key] = -1 if key in loose else index
+
+    def position(text: str) -> int:
+        for spelling in (text, text.strip()):
+            if spelling in exact:
+                return exact[spelling]
+        return loose.get(loose_key(text), -1)
+
     values, codes = distinct(column)
     texts = as_text(values)
-    found = [exact.get(text, exact.get(text.strip(), loose.get(loose_key(text), -1))) for text in texts]
+    found = [position(text) for text in texts]
     unmatched = {text.strip() for text, index in zip(texts, found) if index < 0 and text.strip()}
     return np.array(found, dtype=np.int64)[codes], sorted(unmatched, key=natural_order)
 
@@ -232,37 +262,45 @@ def numbers(column: np.ndarray | Coded, field: str, *, whole: bool = False, leni
         return numbers(column.values, field, whole=whole, lenient=lenient)[column.codes]
     if column.dtype.kind == "M":
         raise UserError(f'The field "{field}" holds dates, where numbers are needed.')
-    try:
-        if column.dtype.kind != "S":
-            read = column.astype(float)
-        elif whole and (np.char.find(column, b".") >= 0).any():
-            read = _written_numbers(column, field, whole, lenient)
-        else:
-            read = np.where(column == b"", b"nan", column).astype(float)
-            if not whole and _may_be_thousands(read):
-                read = _written_numbers(column, field, whole, lenient)
-    except ValueError:
+    read = _plain_numbers(column, whole)
+    if read is None:
         read = _written_numbers(column, field, whole, lenient)
     return np.where(np.isfinite(read), read, np.nan)
 
 
+def _plain_numbers(column: np.ndarray, whole: bool) -> np.ndarray | None:
+    """The quick reading that serves most columns. None where it fails, or where a point may mark thousands."""
+    is_text = column.dtype.kind == "S"
+    if is_text and whole and (np.char.find(column, b".") >= 0).any():
+        return None
+    try:
+        read = (np.where(column == b"", b"nan", column) if is_text else column).astype(float)
+    except ValueError:
+        return None
+    return None if is_text and not whole and _may_be_thousands(read) else read
+
+
 def _may_be_thousands(read: np.ndarray) -> bool:
-    """A quick test that spares most columns the slow reading."""
+    """Whether these could be such as 987 and 1.234: all below 1000, some whole, and none with over three decimals."""
     sizes = np.abs(read[~np.isnan(read)])
     return bool(sizes.max(initial=0) < 1000 and (sizes % 1 == 0).any() and (sizes.round(3) == sizes).all())
 
 
+def _with_decimal_point(text: str) -> float:
+    return float(text.replace(",", "")) if _PLAIN.fullmatch(text) or _DECIMAL_POINT.fullmatch(text) else np.nan
+
+
+def _with_decimal_comma(text: str) -> float:
+    return float(text.replace(".", "").replace(",", ".")) if _DECIMAL_COMMA.fullmatch(text) else np.nan
+
+
 def _written_numbers(column: np.ndarray, field: str, whole: bool, lenient: bool) -> np.ndarray:
-    """Numbers with separators: the column as a whole says which mark is the decimal one."""
+    """Numbers with separators. Each is read both ways, and those that fit only one say which mark is the decimal."""
     values, codes = distinct(column)
     written = [unicodedata.normalize("NFKC", text).strip() for text in as_text(values)]
     texts = [_GROUPING.sub("", text.replace("\N{MINUS SIGN}", "-")) for text in written]
-    by_point = np.array(
-        [float(t.replace(",", "")) if _PLAIN.fullmatch(t) or _DECIMAL_POINT.fullmatch(t) else np.nan for t in texts]
-    )
-    by_comma = np.array(
-        [float(t.replace(".", "").replace(",", ".")) if _DECIMAL_COMMA.fullmatch(t) else np.nan for t in texts]
-    )
+    by_point = np.array([_with_decimal_point(text) for text in texts])
+    by_comma = np.array([_with_decimal_comma(text) for text in texts])
     point_fits, comma_fits = ~np.isnan(by_point), ~np.isnan(by_comma)
 
     def shown(which: np.ndarray) -> list[str]:
@@ -293,7 +331,7 @@ def _written_numbers(column: np.ndarray, field: str, whole: bool, lenient: bool)
 def whole_counts(column: np.ndarray, field: str, rows: np.ndarray) -> np.ndarray:
     """Counts as floats with NaN for blanks. `rows` numbers the rows, for the message."""
     counts = numbers(column, field, whole=True)
-    wrong = np.flatnonzero((counts < 0) | (np.abs(counts - np.round(counts)) > 1e-9) | (counts > 2**40))
+    wrong = np.flatnonzero((counts < 0) | (np.abs(counts - np.round(counts)) > 1e-9) | (counts > _LARGEST_COUNT))
     if len(wrong):
         raise UserError(
             f'The count field "{field}" must hold whole numbers from 0 up, but row {rows[wrong[0]]} holds '

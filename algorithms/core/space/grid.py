@@ -15,7 +15,14 @@ from .lattice import block_offsets, key_of, split_keys, square_keys, squares
 CellShape = Literal["square", "hexagon"]
 ROUND_SIZES = [step * scale for scale in (10, 100, 1000, 10_000) for step in (1, 1.5, 2, 2.5, 3, 4, 5, 7.5)]
 _BLOCK = 1_000_000  # points at a time, which bounds the memory
-_ROW_HEIGHT = np.sqrt(3) / 2
+_ROW_HEIGHT = np.sqrt(3) / 2  # of hexagons whose centres are 1 apart; each row lies half a cell east of the one below
+_ID_DIGITS = 10**7
+# Rules of thumb for the default size.
+_SMALLEST_DEFAULT = 50  # metres
+_INCIDENTS_A_CELL, _PLACES_A_CELL = 5, 3
+_FEW_CELLS, _MANY_CELLS = 30, 20_000  # however few the incidents, or however many
+_ALWAYS_ALLOWED = 4  # cells; a tight cluster on a corner falls in so many at any size
+_TOWN_SHARE = 0.97  # of the points, nearest the middle
 # What to add to a cell's key to reach itself and each cell that it touches.
 _AROUND = {
     "square": block_offsets(np.arange(-1, 2)),
@@ -25,6 +32,8 @@ _AROUND = {
 
 @dataclass(frozen=True)
 class Grid:
+    """Cells over a set of points, and the cell of each point."""
+
     cells: np.ndarray  # polygons, from south-west to north-east
     ids: np.ndarray  # from a cell's row and column, so that it is the same in every run with this size and CRS
     cell_of_point: np.ndarray
@@ -38,18 +47,24 @@ def make_grid(x: np.ndarray, y: np.ndarray, size: float, shape: CellShape) -> Gr
     their certain zeros would pass for clustering.
     """
     step = 1 + len(x) // _BLOCK
-    west, east, south, north = np.quantile([x[::step], y[::step]], [0.01, 0.99], axis=1).T.ravel()
-    _refuse_over(limits.GRID_EXTENT_CELLS, (east - west) * (north - south) / size**2, size)
+    _refuse_over(limits.GRID_EXTENT_CELLS, _extent(x[::step], y[::step]) / size**2, size)
     blocks = [_cell_keys(x[at : at + _BLOCK], y[at : at + _BLOCK], size, shape) for at in range(0, len(x), _BLOCK)]
     occupied = np.unique(np.concatenate([np.unique(keys) for keys in blocks]))
     _refuse_over(limits.AREAS, len(occupied), size)
-    around = _AROUND[shape]
-    grown = np.unique(occupied[:, None] + around)
-    kept = grown[np.isin(grown[:, None] + around, grown).all(axis=1)]
+
+    # A morphological closing: growing by one cell fills the small holes, and shrinking again restores the outline.
+    grown = np.unique(occupied[:, None] + _AROUND[shape])
+    kept = grown[_are_surrounded(grown, shape)]
     _refuse_over(limits.AREAS, len(kept), size)
-    rim = ~np.isin(kept[:, None] + around, kept).all(axis=1)
-    cell_of_point = np.concatenate([np.searchsorted(kept, blocks.pop(0)) for _ in range(len(blocks))])
-    return Grid(_polygons(kept, size, shape), _ids(kept), cell_of_point, rim)
+
+    for index, keys in enumerate(blocks):  # in place, so that the keys are freed as it goes
+        blocks[index] = np.searchsorted(kept, keys)
+    return Grid(
+        cells=_polygons(kept, size, shape),
+        ids=_ids(kept),
+        cell_of_point=np.concatenate(blocks),
+        rim=~_are_surrounded(kept, shape),
+    )
 
 
 def choose_cell_size(x: np.ndarray, y: np.ndarray, incidents: float, periods: int, shape: CellShape) -> float:
@@ -57,26 +72,45 @@ def choose_cell_size(x: np.ndarray, y: np.ndarray, incidents: float, periods: in
 
     A cell must also hold five incidents and three distinct places, as published points are often snapped.
     """
-    x, y = (values[:: 1 + len(values) // _BLOCK] for values in (x, y))
+    step = 1 + len(x) // _BLOCK
+    x, y = x[::step], y[::step]
     # A thin scatter far out must not make the cells too coarse for the town.
     distance = np.hypot(x - np.median(x), y - np.median(y))
-    places = np.unique((x + 1j * y)[distance <= np.quantile(distance, 0.97, method="higher")])
-    most_cells = min(max(incidents / max(5, periods / 2), 30), len(places) / 3, 20_000)
+    in_town = distance <= np.quantile(distance, _TOWN_SHARE, method="higher")
+    places = np.unique((x + 1j * y)[in_town])
+
+    cells_by_incidents = max(incidents / max(_INCIDENTS_A_CELL, periods / 2), _FEW_CELLS)
+    cells_by_places = len(places) / _PLACES_A_CELL
+    most_cells = max(min(cells_by_incidents, cells_by_places, _MANY_CELLS), _ALWAYS_ALLOWED)
 
     def coarse_enough(size: float) -> bool:
-        return len(np.unique(_cell_keys(places.real, places.imag, size, shape))) <= max(most_cells, 4)
+        return len(np.unique(_cell_keys(places.real, places.imag, size, shape))) <= most_cells
 
-    extent = np.ptp(np.quantile([x, y], [0.01, 0.99], axis=1), axis=0).prod()
-    sizes = [size for size in ROUND_SIZES if size >= 50 and extent / size**2 <= limits.GRID_EXTENT_CELLS]
-    return sizes[min(bisect.bisect_left(sizes, True, key=coarse_enough), len(sizes) - 1)]
+    extent = _extent(x, y)
+    sizes = [size for size in ROUND_SIZES if size >= _SMALLEST_DEFAULT and extent / size**2 <= limits.GRID_EXTENT_CELLS]
+    first_coarse_enough = bisect.bisect_left(sizes, True, key=coarse_enough)
+    return sizes[min(first_coarse_enough, len(sizes) - 1)]
 
 
 def round_size_above(metres: float) -> float:
+    """The least round size that is no smaller. Past the largest, it is the next whole metre."""
     return next((size for size in ROUND_SIZES if size >= metres), float(np.ceil(metres)))
+
+
+def _extent(x: np.ndarray, y: np.ndarray) -> float:
+    """The area of the box around the points, without the outermost 1% on each side."""
+    (west, south), (east, north) = np.quantile([x, y], [0.01, 0.99], axis=1)
+    return (east - west) * (north - south)
+
+
+def _are_surrounded(keys: np.ndarray, shape: CellShape) -> np.ndarray:
+    """Which of these cells touch only cells that are among them."""
+    return np.isin(keys[:, None] + _AROUND[shape], keys).all(axis=1)
 
 
 def _refuse_over(limit: int, cells: float, size: float) -> None:
     if cells > limit:
+        # The advice keeps within the stricter of the two limits, so that it is not refused in its turn.
         fitting = round_size_above(size * np.sqrt(cells / limits.AREAS))
         raise UserError(
             f"A cell size of {size:g} m gives {cells:,.0f} cells here, over the limit of {limit:,}. "
@@ -85,6 +119,7 @@ def _refuse_over(limit: int, cells: float, size: float) -> None:
 
 
 def _cell_keys(x: np.ndarray, y: np.ndarray, size: float, shape: CellShape) -> np.ndarray:
+    """The key of the cell that holds each point, which is the cell with the nearest centre."""
     xy = np.column_stack([x, y])
     if checked(shape, CellShape) == "square":
         return square_keys(xy, size)
@@ -94,13 +129,14 @@ def _cell_keys(x: np.ndarray, y: np.ndarray, size: float, shape: CellShape) -> n
     rows = np.stack([below, below + 1])
     columns = np.round(x - rows / 2)
     squared_distances = (x - columns - rows / 2) ** 2 + (y - rows * _ROW_HEIGHT) ** 2
-    return np.choose(squared_distances.argmin(axis=0), key_of(columns.astype(np.int64), rows.astype(np.int64)))
+    candidates = key_of(columns.astype(np.int64), rows.astype(np.int64))
+    return np.choose(squared_distances.argmin(axis=0), candidates)
 
 
 def _ids(keys: np.ndarray) -> np.ndarray:
     """Row, then column, in seven digits each: few enough for a spreadsheet to keep."""
     columns, rows = split_keys(keys)
-    return rows % 10**7 * 10**7 + columns % 10**7
+    return (rows % _ID_DIGITS) * _ID_DIGITS + columns % _ID_DIGITS
 
 
 def _polygons(keys: np.ndarray, size: float, shape: CellShape) -> np.ndarray:

@@ -1,14 +1,26 @@
 """Points and shapes: which are strays, which polygon holds each, and which adjoin."""
 
+from collections.abc import Iterator
+from itertools import product
+
 import numpy as np
 import shapely
 
+from ..groups import rows_by_group
 from ..progress import Progress, silent
 
-_FAR_METRES = 100_000
+_ROWS_SAMPLED = 100_000  # enough for a median or a majority
+# Rules of thumb for bad geocodes. The radius is the distance from the middle that holds `_CORE_SHARE` of the points.
+_CORE_SHARE = 0.7  # below three quarters, as up to a quarter of the points may be wrong
+_FAR_METRES, _FAR_RADII = 100_000, 4  # a suspect lies beyond both
+_REMOTE_RADII = 10  # and beyond this, it is a stray if it stands alone
+_FEW_STRAYS, _STRAY_SHARE = 3, 0.01  # remote places that outnumber both are real
 _TOWN_PLACES, _TOWN_METRES = 4, 20_000  # so many distinct points so near together are a town
+# Rules of thumb for a geocoder's default spots.
 _FEWEST_SPOTS = 30  # fewer distinct points stand for areas
 _MOST_DEFAULTS = 25  # a large city has about so many police stations
+_LEAST_ON_SPOT, _LEAST_SHARE_ON_SPOTS = 20, 0.01
+_TOWERING = 4  # in Chicago, Vancouver and Memphis no real address holds over twice the next one's
 
 
 def distinct_points(xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -21,53 +33,85 @@ def faulty_points(xy: np.ndarray, *, degrees: bool) -> dict[str, np.ndarray]:
     """By reason, the points that are no location at all."""
     x, y = xy.T
     faults = {"no location": ~(np.isfinite(x) & np.isfinite(y)), "location is (0, 0)": (x == 0) & (y == 0)}
-    return faults | ({"impossible coordinates": (np.abs(x) > 360) | (np.abs(y) > 90)} if degrees else {})
+    if degrees:
+        faults["impossible coordinates"] = (np.abs(x) > 360) | (np.abs(y) > 90)
+    return faults
+
+
+def _sampled(rows: np.ndarray) -> np.ndarray:
+    return rows[:: 1 + len(rows) // _ROWS_SAMPLED]
 
 
 def are_degrees(xy: np.ndarray) -> bool:
     """Whether most of the points could be longitude and latitude."""
-    nothing, zero, impossible = (
-        rows.sum() for rows in faulty_points(xy[:: 1 + len(xy) // 100_000], degrees=True).values()
-    )
-    return 2 * impossible <= len(xy[:: 1 + len(xy) // 100_000]) - nothing - zero
+    sample = _sampled(xy)
+    blank, at_zero, impossible = (rows.sum() for rows in faulty_points(sample, degrees=True).values())
+    located = len(sample) - blank - at_zero
+    return 2 * impossible <= located
 
 
 def are_swapped(xy: np.ndarray) -> bool:
     """Whether degrees are latitude first. That shows only where they would lie off the globe, or in Antarctica."""
-    some = xy[:: 1 + len(xy) // 100_000]
-    some = some[np.isfinite(some).all(axis=1) & some.any(axis=1)]
-    x, y = np.median(some, axis=0) if len(some) else (0, 0)
-    return bool(-60 < x < 80 and (-180 <= y < -60 or 90 < y <= 180))
+    sample = _sampled(xy)
+    located = sample[np.isfinite(sample).all(axis=1) & sample.any(axis=1)]
+    if not len(located):
+        return False
+    x, y = np.median(located, axis=0)
+    x_is_an_inhabited_latitude = -60 < x < 80
+    y_is_only_a_longitude = -180 <= y < -60 or 90 < y <= 180
+    return bool(x_is_an_inhabited_latitude and y_is_only_a_longitude)
 
 
 def far_points(x: np.ndarray, y: np.ndarray, metres_per_unit: float) -> np.ndarray:
-    """Which points are bad geocodes far from the rest. A second town, or a country's remote one, is not."""
-    far, known = np.zeros(len(x), bool), np.flatnonzero(~np.isnan(x))
-    if not len(known) or np.hypot(*(np.nanmax(v) - np.nanmin(v) for v in (x, y))) * metres_per_unit < _FAR_METRES:
+    """Which points are bad geocodes far from the rest. A second town, or a country's remote one, is not.
+
+    A far point is bad if a slip of the keys explains it, or if it is one of a few that are remote and stand alone.
+    """
+    far = np.zeros(len(x), bool)
+    located = np.flatnonzero(~np.isnan(x))
+    if not len(located):
         return far
-    some = known[:: 1 + len(known) // 100_000]
-    middle = np.median(x[some]), np.median(y[some])
+    diagonal = np.hypot(np.nanmax(x) - np.nanmin(x), np.nanmax(y) - np.nanmin(y))
+    if diagonal * metres_per_unit < _FAR_METRES:
+        return far
 
-    def metres(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return np.hypot(x - middle[0], y - middle[1]) * metres_per_unit
+    sample = _sampled(located)
+    middle_x, middle_y = np.median(x[sample]), np.median(y[sample])
 
-    # Below three quarters, as up to a quarter of the points may be wrong.
-    radius = float(np.quantile(metres(x[some], y[some]), 0.7, method="lower"))
-    limit = max(_FAR_METRES, 4 * radius) / metres_per_unit
-    rows = np.flatnonzero((x - middle[0]) ** 2 + (y - middle[1]) ** 2 > limit**2)
-    a, b = x[rows], y[rows]
+    def metres_from_middle(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return np.hypot(x - middle_x, y - middle_y) * metres_per_unit
+
+    radius = float(np.quantile(metres_from_middle(x[sample], y[sample]), _CORE_SHARE, method="lower"))
+    limit = max(_FAR_METRES, _FAR_RADII * radius) / metres_per_unit
+    suspects = np.flatnonzero((x - middle_x) ** 2 + (y - middle_y) ** 2 > limit**2)
+    suspect_x, suspect_y = x[suspects], y[suspects]
+
     # A slip of the keys: a coordinate that is 0 or the other's copy, the two swapped, or a minus sign lost.
-    mended = [metres(east * p, north * q) for p, q in ((a, b), (b, a)) for east in (1, -1) for north in (1, -1)]
-    slip = (a == 0) | (b == 0) | (a == b) | (np.min(mended, axis=0) < max(4 * radius, _TOWN_METRES))
-    far[rows[slip]] = True
-    rest = rows[~slip & (mended[0] > 10 * radius)]
-    places, place = np.unique(x[rest] + 1j * y[rest], return_inverse=True)
-    if 0 < len(places) <= max(3, 0.01 * len(known)):
-        from scipy.spatial import KDTree
+    nearest_mended = np.min([metres_from_middle(*mended) for mended in _swaps_and_signs(suspect_x, suspect_y)], axis=0)
+    mends_into_town = nearest_mended < max(_FAR_RADII * radius, _TOWN_METRES)
+    is_slip = (suspect_x == 0) | (suspect_y == 0) | (suspect_x == suspect_y) | mends_into_town
+    far[suspects[is_slip]] = True
 
-        spots = np.column_stack([places.real, places.imag]) * metres_per_unit
-        far[rest] = (KDTree(spots).query(spots, [_TOWN_PLACES])[0][:, 0] > _TOWN_METRES)[place]
+    remote = suspects[~is_slip & (metres_from_middle(suspect_x, suspect_y) > _REMOTE_RADII * radius)]
+    places, place_of_point = distinct_points(np.column_stack([x[remote], y[remote]]))
+    if 0 < len(places) <= max(_FEW_STRAYS, _STRAY_SHARE * len(located)):
+        far[remote] = _stand_alone(places * metres_per_unit)[place_of_point]
     return far
+
+
+def _swaps_and_signs(x: np.ndarray, y: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The coordinates in either order, with either sign on each."""
+    for first, second in ((x, y), (y, x)):
+        for first_sign, second_sign in product((1, -1), repeat=2):
+            yield first_sign * first, second_sign * second
+
+
+def _stand_alone(places: np.ndarray) -> np.ndarray:
+    """Which of these distinct places, in metres, have too few others near them to be a town."""
+    from scipy.spatial import KDTree
+
+    distances, _ = KDTree(places).query(places, [_TOWN_PLACES])  # each place is its own nearest
+    return distances[:, 0] > _TOWN_METRES
 
 
 def containing_polygon(x: np.ndarray, y: np.ndarray, polygons: np.ndarray, progress: Progress = silent) -> np.ndarray:
@@ -76,14 +120,17 @@ def containing_polygon(x: np.ndarray, y: np.ndarray, polygons: np.ndarray, progr
     A point on a border, or in an overlap, goes to the polygon whose centre lies furthest west, then south,
     so that no row order matters.
     """
+    # With the points sorted by x, those between a polygon's west and east edges are one slice.
     by_x = np.argsort(x)
     x, y = x[by_x], y[by_x]
     west, south, east, north = shapely.bounds(polygons).T
-    first, stop = np.searchsorted(x, west), np.searchsorted(x, east, side="right")
+    first = np.searchsorted(x, west)
+    stop = np.searchsorted(x, east, side="right")
+
+    centroids = shapely.centroid(polygons)
+    precedence = np.lexsort((shapely.area(polygons), shapely.get_y(centroids), shapely.get_x(centroids)))
     found = np.full(len(x), -1)
-    centres = shapely.centroid(polygons)
-    order = np.lexsort((shapely.area(polygons), shapely.get_y(centres), shapely.get_x(centres)))
-    for done, area in enumerate(order[::-1].tolist()):
+    for done, area in enumerate(precedence[::-1].tolist()):  # backwards, as the last to claim a point keeps it
         strip = y[first[area] : stop[area]]
         near = first[area] + np.flatnonzero((strip >= south[area]) & (strip <= north[area]))
         if len(near):
@@ -111,26 +158,31 @@ def adjoining(shapes: np.ndarray, gap: float = 0.05) -> np.ndarray:
     if not len(shapes):
         return np.zeros(0, int)
     pairs = shapely.STRtree(shapes).query(shapes, "dwithin", gap)
-    return connected_components(coo_matrix((np.ones(pairs.shape[1]), pairs), (len(shapes),) * 2), directed=False)[1]
+    links = coo_matrix((np.ones(pairs.shape[1]), pairs), shape=(len(shapes), len(shapes)))
+    _, group = connected_components(links, directed=False)
+    return group
 
 
 def merged(shapes: np.ndarray, group: np.ndarray) -> np.ndarray:
     """One shape for each group."""
-    parts = np.split(shapes[np.argsort(group, kind="stable")], np.cumsum(np.bincount(group))[:-1])
-    return np.array([shapely.union_all(part) for part in parts if len(part)], object)
+    return np.array([shapely.union_all(shapes[rows]) for rows in rows_by_group(group) if len(rows)], object)
 
 
 def default_geocodes(xy: np.ndarray) -> np.ndarray:
     """Which points lie on a spot that is likely where a geocoder puts what it cannot find.
 
     Such spots tower over every real address: each holds at least 20 points and four times as many as the busiest of
-    the rest, and together they hold 1% of all. In Chicago, Vancouver and Memphis no real address holds over twice the
-    next one's.
+    the rest, and together they hold 1% of all.
     """
-    spots, spot, sizes = np.unique(np.round(xy) @ [1, 1j], return_inverse=True, return_counts=True)
-    if len(spots) < _FEWEST_SPOTS:  # the points stand for areas
-        return np.zeros(len(xy), bool)
-    top = np.sort(sizes)[::-1][: _MOST_DEFAULTS + 1]
-    many = (top[:-1] >= 20) & (np.cumsum(top[:-1]) >= 0.01 * len(xy))
-    towering = np.flatnonzero(many & (top[:-1] >= 4 * top[1:]))
-    return (sizes >= (top[towering[-1]] if len(towering) else np.inf))[spot]
+    to_the_metre = np.round(xy) @ [1, 1j]
+    spots, spot_of_point, sizes = np.unique(to_the_metre, return_inverse=True, return_counts=True)
+    none = np.zeros(len(xy), bool)
+    if len(spots) < _FEWEST_SPOTS:
+        return none
+    descending = np.sort(sizes)[::-1][: _MOST_DEFAULTS + 1]
+    busiest, next_busiest = descending[:-1], descending[1:]
+    large = (busiest >= _LEAST_ON_SPOT) & (np.cumsum(busiest) >= _LEAST_SHARE_ON_SPOTS * len(xy))
+    above_a_cliff = busiest[large & (busiest >= _TOWERING * next_busiest)]
+    if not len(above_a_cliff):
+        return none
+    return (sizes >= above_a_cliff.min())[spot_of_point]

@@ -2,28 +2,32 @@
 
 
 def gal_lists(text: str) -> dict[str, list[str]]:
-    """Each area's id, how many neighbours it has, and their ids."""
+    """The ids of each area's neighbours. In a GAL file, a line with its id and their number comes before their ids."""
     header, lines = _lines(text)
     lists: dict[str, list[str]] = {}
-    rest = iter(lines)
-    for number, words in rest:
+    unread = iter(lines)
+    for number, words in unread:
         if len(words) != 2 or not words[1].isdecimal():
             raise ValueError(f"line {number} should hold an id and a number of neighbours")
-        size, others = int(words[1]), lists.setdefault(words[0], [])
-        while len(others) < size and (line := next(rest, None)):
-            others += line[1]
-        if len(others) != size:
+        area, size = words[0], int(words[1])
+        neighbours = lists.setdefault(area, [])
+        while len(neighbours) < size and (line := next(unread, None)):  # a long list may run over several lines
+            _, ids = line
+            neighbours += ids
+        if len(neighbours) != size:
             raise ValueError(f"line {number} announces {size} neighbours, and another number follows")
-    stated = header[len(header) > 1]
+    # The header is the number of areas alone, or as in "0 77 districts id".
+    stated = header[0] if len(header) == 1 else header[1]
     if stated != str(len(lists)):
         raise ValueError(f'its first line announces "{stated}" areas, and it lists {len(lists)}')
     return lists
 
 
 def gwt_lists(text: str) -> dict[str, list[str]]:
-    """A line for each link: two ids, and a weight or distance that is not used."""
+    """The ids of each area's neighbours. A GWT file has a line for each link: two ids, and a weight, not used here."""
     lists: dict[str, list[str]] = {}
-    for number, words in _lines(text)[1]:
+    _, lines = _lines(text)
+    for number, words in lines:
         if len(words) != 3:
             raise ValueError(f"line {number} should hold two ids and a weight")
         lists.setdefault(words[0], []).append(words[1])
@@ -35,7 +39,9 @@ def _lines(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
     lines = [(number, words) for number, line in enumerate(text.splitlines(), 1) if (words := line.split())]
     if len(lines) < 2:
         raise ValueError("it lists no area")
-    header = lines[0][1]
-    if not header[0].isdecimal() or len(header) == 3 or (len(header) > 1 and not header[1].isdecimal()):
+    _, header = lines[0]
+    opens_with_numbers = all(word.isdecimal() for word in header[:2])
+    looks_like_a_link = len(header) == 3
+    if not opens_with_numbers or looks_like_a_link:
         raise ValueError('its first line should be a header, such as "0 77 districts id"')
     return header, lines[1:]

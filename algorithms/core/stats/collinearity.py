@@ -4,14 +4,18 @@ import numpy as np
 
 
 def independent_columns(design: np.ndarray, tolerance: float = 1e-6) -> np.ndarray:
-    """Which columns have more than `tolerance` of their length left, after those kept before them."""
+    """Which columns are no blend of the columns kept before them, by modified Gram-Schmidt.
+
+    A column is kept if its residual, after regression on those, has more than `tolerance` of its length.
+    """
     kept = np.zeros(design.shape[1], bool)
-    basis: list[np.ndarray] = []
+    orthonormal_basis: list[np.ndarray] = []
     for index, column in enumerate(design.T):
-        rest = column.astype(float)
-        for direction in basis:
-            rest -= (rest @ direction) * direction
-        if np.linalg.norm(rest) > tolerance * np.linalg.norm(column):
+        residual = column.astype(float)
+        for direction in orthonormal_basis:
+            residual -= (residual @ direction) * direction
+        length = np.linalg.norm(residual)
+        if length > tolerance * np.linalg.norm(column):
             kept[index] = True
-            basis.append(rest / np.linalg.norm(rest))
+            orthonormal_basis.append(residual / length)
     return kept

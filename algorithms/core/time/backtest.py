@@ -22,7 +22,8 @@ class Folds:
     @classmethod
     def latest(cls, periods: Periods, most: int, fewest_known: int = 1) -> "Folds":
         """The last `most` periods that follow another with no gap, and have `fewest_known` before them."""
-        origins = periods.steps[periods.steps + 1 >= fewest_known]
+        periods_known = periods.steps + 1
+        origins = periods.steps[periods_known >= fewest_known]
         origins = origins[max(len(origins) - most, 0) :]
         return cls(origins, origins + 1)
 
@@ -32,10 +33,12 @@ class Folds:
     def ahead(self, periods: Periods, steps: int) -> "Folds":
         """The same targets from `steps` periods before, where that period is known."""
         numbers = periods.numbers
-        targets = self.targets[np.isin(numbers[self.targets] - steps, numbers)]
-        return Folds(np.searchsorted(numbers, numbers[targets] - steps), targets)
+        origin_numbers = numbers[self.targets] - steps
+        known = np.isin(origin_numbers, numbers)
+        return Folds(np.searchsorted(numbers, origin_numbers[known]), self.targets[known])
 
     def roll(self, forecast: Callable[[int, Progress], T], progress: Progress = silent) -> Iterator[tuple[int, T]]:
         """Each target, with the forecast from its origin."""
-        for (origin, target), stage in stages(list(zip(self.origins.tolist(), self.targets.tolist())), progress):
+        folds = list(zip(self.origins.tolist(), self.targets.tolist()))
+        for (origin, target), stage in stages(folds, progress):
             yield target, forecast(origin, stage)

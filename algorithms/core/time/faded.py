@@ -7,7 +7,7 @@ from scipy import sparse
 
 
 def fading(age: np.ndarray | float, half_life: np.ndarray | float) -> np.ndarray:
-    """The weight of a count of that age; none for one that lies in the future."""
+    """The weight 0.5^(age / half-life) of a count of that age; none for one that lies in the future."""
     return (np.asarray(age) >= 0) * 0.5 ** (np.abs(age) / half_life)
 
 
@@ -24,9 +24,11 @@ def faded_counts(columns: Iterable[np.ndarray], numbers: np.ndarray, half_lives:
 
 def smoother(neighbours: sparse.csr_matrix, *, with_self: bool) -> sparse.csr_matrix:
     """The matrix that averages over each place's neighbours. An island stands in for its own."""
-    own = np.ones(neighbours.shape[0]) if with_self else (np.diff(neighbours.indptr) == 0).astype(float)
-    links = neighbours + sparse.diags(own)
-    return (sparse.diags(1 / np.asarray(links.sum(axis=1)).ravel()) @ links).tocsr()
+    is_island = np.diff(neighbours.indptr) == 0
+    counts_itself = is_island | with_self
+    links = neighbours + sparse.diags(counts_itself.astype(float))
+    row_sums = np.asarray(links.sum(axis=1)).ravel()
+    return (sparse.diags(1 / row_sums) @ links).tocsr()
 
 
 def log_ratio(observed: np.ndarray, expected: np.ndarray, prior: np.ndarray | float) -> np.ndarray:

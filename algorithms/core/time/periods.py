@@ -1,4 +1,7 @@
-"""Calendar periods, numbered so that consecutive ones differ by 1."""
+"""Calendar periods, numbered so that consecutive ones differ by 1.
+
+Period 0 is the one that holds 1 January 1970. Weeks begin on Monday.
+"""
 
 from dataclasses import dataclass
 
@@ -20,11 +23,13 @@ _EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
 
 
 def coarser(unit: str, than: str) -> bool:
+    """Whether `unit` is a longer stretch of time than the other. Either may be "hour"."""
     order = ("hour", *UNITS)
     return order.index(unit) > order.index(than)
 
 
 def period_numbers(times: np.ndarray, unit: str) -> np.ndarray:
+    """The number of the period that holds each time."""
     days = times.astype("datetime64[D]").astype(np.int64)
     if unit == "day":
         return days
@@ -33,13 +38,15 @@ def period_numbers(times: np.ndarray, unit: str) -> np.ndarray:
     first, last = (int(days.min()), int(days.max())) if len(days) else (0, 0)
     if last - first < len(days):
         # The calendar is slow, so it is consulted once for each day, not for each row.
-        months = np.arange(first, last + 1).astype("datetime64[D]").astype("datetime64[M]")[days - first]
+        month_of_day = np.arange(first, last + 1).astype("datetime64[D]").astype("datetime64[M]")
+        months = month_of_day[days - first]
     else:
         months = times.astype("datetime64[M]")
     return months.astype(np.int64) // _MONTHS_IN[unit]
 
 
 def first_days(numbers: np.ndarray, unit: str) -> np.ndarray:
+    """The day on which each of these periods begins."""
     if unit == "day":
         return numbers.astype("datetime64[D]")
     if unit == "week":
@@ -69,6 +76,7 @@ class Periods:
 
     @property
     def starts(self) -> np.ndarray:
+        """Each period's first day."""
         return first_days(self.numbers, self.unit)
 
     @property
@@ -78,6 +86,7 @@ class Periods:
 
     @property
     def days(self) -> np.ndarray:
+        """How many days each period has."""
         return (self.stops - self.starts).astype(np.int64)
 
     @property
@@ -96,22 +105,27 @@ class Periods:
         if self.unit == "day":
             return (self.numbers + _EPOCH_WEEKDAY) % 7
         if self.unit == "week":
+            # As in ISO 8601, a week belongs to the year of its Thursday. A 53rd week counts as the 52nd.
             thursday = self.starts + np.timedelta64(3, "D")
-            return np.minimum((thursday - thursday.astype("datetime64[Y]")).astype(np.int64) // 7, 51)
+            day_of_year = (thursday - thursday.astype("datetime64[Y]")).astype(np.int64)
+            return np.minimum(day_of_year // 7, CYCLE["week"] - 1)
         return self.numbers % CYCLE[self.unit]
 
     @property
     def labels(self) -> list[str]:
-        years, seasons = 1970 + self.numbers // CYCLE[self.unit], self.seasons
+        """Each period in words, such as `Q3 2021` or `week of 7 Jun 2021`."""
         if not self.dated:
             return ["the whole period"] * len(self)
-        if self.unit == "year":
-            return [str(year) for year in years]
-        if self.unit == "quarter":
-            return [f"Q{season + 1} {year}" for season, year in zip(seasons, years)]
+        if self.unit == "day":
+            return [day_label(day) for day in self.starts]
+        if self.unit == "week":
+            return [f"week of {day_label(day)}" for day in self.starts]
+        years = 1970 + self.numbers // CYCLE[self.unit]
         if self.unit == "month":
-            return [f"{MONTHS[season][:3]} {year}" for season, year in zip(seasons, years)]
-        return [("week of " if self.unit == "week" else "") + day_label(day) for day in self.starts]
+            return [f"{MONTHS[month][:3]} {year}" for month, year in zip(self.seasons, years)]
+        if self.unit == "quarter":
+            return [f"Q{quarter + 1} {year}" for quarter, year in zip(self.seasons, years)]
+        return [str(year) for year in years]
 
     @property
     def stretches(self) -> list[str]:
@@ -121,16 +135,20 @@ class Periods:
 
     @property
     def span(self) -> str:
+        """From the first period to the last in words, whatever gaps lie between."""
         first, last = self[np.array([0, -1])].labels
         return first if first == last else f"{first} to {last}"
 
     def following(self, count: int = 1) -> "Periods":
+        """The `count` periods that come after the last."""
         return Periods(self.unit, self.numbers[-1] + np.arange(1, count + 1))
 
     def locate(self, times: np.ndarray) -> np.ndarray:
         """Each time's position among these periods, or -1."""
         if not len(self):
             return np.full(len(times), -1)
-        lookup = np.full(self.numbers[-1] - self.numbers[0] + 3, -1)
-        lookup[self.numbers - self.numbers[0] + 1] = np.arange(len(self))
-        return lookup.take(period_numbers(times, self.unit) - self.numbers[0] + 1, mode="clip")
+        # A table from number to position. It has a -1 at each end, to which all earlier and later times are clipped.
+        before_first, after_last = self.numbers[0] - 1, self.numbers[-1] + 1
+        position = np.full(after_last - before_first + 1, -1)
+        position[self.numbers - before_first] = np.arange(len(self))
+        return position.take(period_numbers(times, self.unit) - before_first, mode="clip")

@@ -1,4 +1,7 @@
-"""The two stretches of time that are compared, and earlier pairs like them."""
+"""The two stretches of time that are compared, and earlier pairs like them.
+
+Throughout, `recorded` holds the periods that the data cover: days, or longer ones where the dates are no finer.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -12,25 +15,48 @@ from .periods import CYCLE, PER_YEAR, Periods, first_days, period_numbers
 Preset = Literal[
     "last_28_days", "last_28_days_vs_average", "last_28_days_vs_last_year", "year_to_date", "last_12_months"
 ]
+# Earlier pairs show how much counts vary. The most are two years of 28-day windows; the other two are rules of thumb.
 _MOST_PAIRS, _ENOUGH_PAIRS, _FEWEST_PAIRS = 26, 8, 4
 _MOST_YEARS = 3  # before the earlier window: those that `_MOST_PAIRS` windows of 28 days and their pasts reach over
-_LEAST_COVERED = 0.8
-_MOST_DUE = 3  # incidents in a stretch that chance still leaves empty once in 20
+_LEAST_HISTORY = 36  # periods before the earlier window, however long each is
+_LEAST_COVERED = 0.8  # of a preset's window; a rule of thumb
+_MOST_DUE = 3  # incidents in a stretch that chance still leaves empty once in 20, as exp(-3) is 0.05
+_DAY, _MONTH, _YEAR = np.timedelta64(1, "D"), np.timedelta64(1, "M"), np.timedelta64(1, "Y")
 
 
 @dataclass(frozen=True)
 class Windows:
-    """Each holds only days (or months, or years) that the data cover."""
+    """An earlier window and a later. Each holds only days (or months, or years) that the data cover."""
 
     before: Periods
     after: Periods
 
     @property
     def days(self) -> tuple[int, int]:
+        """How many days the earlier window has, and how many the later."""
         return int(self.before.days.sum()), int(self.after.days.sum())
 
 
+@dataclass(frozen=True)
+class _Span:
+    """The numbers of a window's first and last periods, whether or not the data cover them."""
+
+    first: int
+    last: int
+
+    @property
+    def length(self) -> int:
+        return self.last - self.first + 1
+
+    def earlier(self, periods: int) -> "_Span":
+        return _Span(self.first - periods, self.last - periods)
+
+    def missing_from(self, window: Periods) -> np.ndarray:
+        return np.setdiff1d(np.arange(self.first, self.last + 1), window.numbers)
+
+
 def between(recorded: Periods, first: int, last: int) -> Periods:
+    """The recorded periods with numbers from `first` to `last`, both included."""
     return recorded[(recorded.numbers >= first) & (recorded.numbers <= last)]
 
 
@@ -38,13 +64,16 @@ def stretched(recorded: Periods, incidents: int, first: np.datetime64 | None, la
     """Run the recorded days on to `first` and `last`, where so few incidents could leave those days empty."""
     if recorded.unit != "day" or not len(recorded):
         return recorded
-    days, slack = recorded.numbers, _MOST_DUE * len(recorded) / incidents
+    days = recorded.numbers
+    longest_lull = _MOST_DUE * len(recorded) / incidents
     head = days[:0] if first is None else np.arange(first.astype(np.int64), days[0])
     tail = days[:0] if last is None else np.arange(days[-1], last.astype(np.int64)) + 1
-    return Periods("day", np.sort(np.concatenate([days, *(end for end in (head, tail) if len(end) <= slack)])))
+    lulls = [end for end in (head, tail) if len(end) <= longest_lull]
+    return Periods("day", np.sort(np.concatenate([days, *lulls])))
 
 
 def require_recorded(recorded: Periods) -> None:
+    """Stop unless there are two periods to compare."""
     if len(recorded) < 2:
         raise UserError(f"The data cover less than two whole {recorded.unit}s, so there is nothing to compare.")
 
@@ -62,62 +91,77 @@ def latest_windows(recorded: Periods, length: int) -> Windows:
 def preset_windows(recorded: Periods, preset: Preset) -> Windows:
     """A preset, counted back from the last day recorded. A month or longer period stands for 28 days."""
     require_recorded(recorded)
+    checked(preset, Preset)
     unit, last = recorded.unit, int(recorded.numbers[-1])
-    year = 365 if unit == "day" else CYCLE[unit]
-    length, lag = {"day": 28, "week": 4}.get(unit, 1), year_lag(unit)
-    if checked(preset, Preset) == "last_28_days":
-        length = min(length, len(recorded) // 2)
-        length = length - length % 7 or length  # whole weeks, so that both hold the same weekdays
-        return latest_windows(recorded, length)
+    four_weeks = {"day": 28, "week": 4}.get(unit, 1)
+    latest = _Span(last - four_weeks + 1, last)
+    if preset == "last_28_days":
+        return latest_windows(recorded, _in_whole_weeks(min(four_weeks, len(recorded) // 2)))
     if preset == "last_28_days_vs_average":
-        start = last - length + 1
-        return Windows(_covered(recorded, start - lag, start - 1, least=0), _covered(recorded, start, last))
+        year_before = _Span(latest.first - year_lag(unit), latest.first - 1)
+        return Windows(_covered(recorded, year_before, least=0), _covered(recorded, latest))
     if preset == "last_28_days_vs_last_year":
-        before, after = (last - lag - length + 1, last - lag), (last - length + 1, last)
-    elif preset == "last_12_months":
-        before, after = (last - 2 * year + 1, last - year), (last - year + 1, last)
-    else:
-        day = recorded.starts[-1]
-        month, new_year = day.astype("datetime64[M]"), day.astype("datetime64[Y]")
-        month_ago = month - np.timedelta64(12, "M")
-        # 29 February falls back to the 28th.
-        year_ago = min(month_ago + (day - month), month_ago + np.timedelta64(1, "M") - np.timedelta64(1, "D"))
-        days = np.array([new_year - np.timedelta64(1, "Y"), year_ago, new_year], "datetime64[D]")
-        first, same_day, start = period_numbers(days, unit).tolist()
-        before, after = (first, same_day), (start, last)
-    # A day missing from one year is dropped from the other too, or the seasons would differ.
-    earlier, later = _covered(recorded, *before), _covered(recorded, *after)
-    lag = after[0] - before[0]
-    lost_earlier = np.setdiff1d(np.arange(before[0], before[1] + 1), earlier.numbers)
-    lost_later = np.setdiff1d(np.arange(after[0], after[1] + 1), later.numbers)
-    return Windows(
-        earlier[~np.isin(earlier.numbers + lag, lost_later)], later[~np.isin(later.numbers - lag, lost_earlier)]
-    )
+        return _matched_windows(recorded, latest.earlier(year_lag(unit)), latest)
+    if preset == "last_12_months":
+        year = 365 if unit == "day" else CYCLE[unit]
+        last_year = _Span(last - year + 1, last)
+        return _matched_windows(recorded, last_year.earlier(year), last_year)
+    return _year_to_date(recorded)
+
+
+def _in_whole_weeks(days: int) -> int:
+    """Cut down so that two windows hold the same weekdays. Less than a week stays as it is."""
+    return days if days < 7 else days - days % 7
+
+
+def _year_to_date(recorded: Periods) -> Windows:
+    """From New Year to the last day recorded, against last year to the same date."""
+    today = recorded.starts[-1]
+    month = today.astype("datetime64[M]")
+    month_last_year = month - 12 * _MONTH
+    end_of_that_month = month_last_year + _MONTH - _DAY
+    same_date = min(month_last_year + (today - month), end_of_that_month)  # 29 February falls back to the 28th
+    new_year = today.astype("datetime64[Y]").astype("datetime64[D]")
+    last_new_year = (today.astype("datetime64[Y]") - _YEAR).astype("datetime64[D]")
+    before = _span_of([last_new_year, same_date], recorded.unit)
+    after = _span_of([new_year, today], recorded.unit)
+    return _matched_windows(recorded, before, after)
+
+
+def _matched_windows(recorded: Periods, before: _Span, after: _Span) -> Windows:
+    """A day missing from one year is dropped from the other too, or the seasons would differ."""
+    earlier, later = _covered(recorded, before), _covered(recorded, after)
+    lag = after.first - before.first
+    earlier_is_matched = ~np.isin(earlier.numbers + lag, after.missing_from(later))
+    later_is_matched = ~np.isin(later.numbers - lag, before.missing_from(earlier))
+    return Windows(earlier[earlier_is_matched], later[later_is_matched])
 
 
 def dated_windows(recorded: Periods, before: list[np.datetime64] | None, after: list[np.datetime64]) -> Windows:
     """From first and last days. Without `before`, it is the equal stretch just before `after`."""
     require_recorded(recorded)
-    first, last = _bounds(after, recorded.unit)
-    earlier = _bounds(before, recorded.unit) if before else (2 * first - last - 1, first - 1)
-    if earlier[1] >= first:
+    later = _span_of(after, recorded.unit)
+    earlier = _span_of(before, recorded.unit) if before else later.earlier(later.length)
+    if earlier.last >= later.first:
         raise UserError("The earlier period must end before the later one begins. Check the four dates.")
-    return Windows(_covered(recorded, *earlier, least=0), _covered(recorded, first, last, least=0))
+    return Windows(_covered(recorded, earlier, least=0), _covered(recorded, later, least=0))
 
 
-def _bounds(days: list[np.datetime64], unit: str) -> tuple[int, int]:
+def _span_of(days: list[np.datetime64], unit: str) -> _Span:
     if days[0] > days[1]:
         raise UserError(f"A period cannot begin on {days[0]} and end on {days[1]}. Swap the two dates.")
     first, last = period_numbers(np.array(days), unit).tolist()
-    return first, last
+    return _Span(first, last)
 
 
-def _covered(recorded: Periods, first: int, last: int, least: float = _LEAST_COVERED) -> Periods:
-    window = between(recorded, first, last)
-    if len(window) < max(least * (last - first + 1), 1):
+def _covered(recorded: Periods, span: _Span, least: float = _LEAST_COVERED) -> Periods:
+    """The recorded part of a span, which must be one period at least, and the share `least` of it."""
+    window = between(recorded, span.first, span.last)
+    if len(window) < max(least * span.length, 1):
+        needed = Periods(recorded.unit, np.array([span.first, span.last]))
         raise UserError(
-            f"The comparison needs {Periods(recorded.unit, np.array([first, last])).span}, and the data cover "
-            f"{len(window):,} of those {last - first + 1:,} {recorded.unit}s (they run from {recorded.span}). "
+            f"The comparison needs {needed.span}, and the data cover "
+            f"{len(window):,} of those {span.length:,} {recorded.unit}s (they run from {recorded.span}). "
             "Choose another comparison (COMPARE), or other dates."
         )
     return window
@@ -137,8 +181,9 @@ def leads_up(recorded: Periods, windows: Windows) -> bool:
 
 def is_same_season(windows: Windows) -> bool:
     """Whether a window of a quarter at most is set against the same days of last year."""
-    unit, before, after = windows.after.unit, windows.before.numbers, windows.after.numbers
-    return 4 * len(after) <= PER_YEAR[unit] and np.array_equal(before, after - year_lag(unit))
+    unit = windows.after.unit
+    short = 4 * len(windows.after) <= PER_YEAR[unit]
+    return short and np.array_equal(windows.before.numbers, windows.after.numbers - year_lag(unit))
 
 
 def _pairs_wanted(unit: str, length: int) -> int:
@@ -148,53 +193,72 @@ def _pairs_wanted(unit: str, length: int) -> int:
 
 def rolling_pairs(recorded: Periods, window: Periods) -> list[Windows]:
     """Earlier windows of the same length, each with its own past year, of which the data cover enough."""
-    earlier, length = recorded[recorded.numbers < window.numbers[0]], len(window)
-    laters = [
-        earlier[stop - length : stop]
-        for stop in range(len(earlier), 2 * length - 1, -length)[: _pairs_wanted(recorded.unit, length)]
-    ]
-    pairs = [Windows(past, later) for later in laters if len(past := past_year(recorded, later)) >= length]
+    history = recorded[recorded.numbers < window.numbers[0]]
+    length = len(window)
+    stops = range(len(history), 2 * length - 1, -length)  # the latest first, while a window's length lies before it
+    pairs = []
+    for stop in stops[: _pairs_wanted(recorded.unit, length)]:
+        later = history[stop - length : stop]
+        past = past_year(recorded, later)
+        if len(past) >= length:
+            pairs.append(Windows(past, later))
     return pairs if len(pairs) >= _FEWEST_PAIRS else []
 
 
 def needed_from(recorded: Periods, windows: Windows) -> np.datetime64:
     """The first day that a comparison can draw on, for its history or its chart. Older rows need not be placed."""
-    first, last = int(windows.before.numbers[0]), int(windows.after.numbers[-1])
+    compared = _Span(int(windows.before.numbers[0]), int(windows.after.numbers[-1]))
+    history = max(compared.length, _LEAST_HISTORY, int(_MOST_YEARS * PER_YEAR[recorded.unit]) + 1)
+    position = int(np.searchsorted(recorded.numbers, compared.first))
+    history_begins = recorded.numbers[max(position - history, 0)]
     pairs = [*similar_pairs(recorded, windows), *rolling_pairs(recorded, windows.after)]
-    periods = max(last - first + 1, 36, int(_MOST_YEARS * PER_YEAR[recorded.unit]) + 1)
-    back = recorded.numbers[max(int(np.searchsorted(recorded.numbers, first)) - periods, 0)]
-    return first_days(np.array([min([back, *(pair.before.numbers[0] for pair in pairs)])]), recorded.unit)[0]
+    earliest = min([history_begins, *(pair.before.numbers[0] for pair in pairs)])
+    return first_days(np.array([earliest]), recorded.unit)[0]
 
 
 def similar_pairs(recorded: Periods, windows: Windows) -> list[Windows]:
     """Pairs of stretches as far apart as the two windows, from which to learn how much counts vary.
 
-    They come from the two years before the later window, or failing that are pieces of the two windows
-    themselves. None is longer than a quarter, or each real change of past years would pass for noise.
+    They are the latest before the later window, or failing that are pieces of the two windows themselves. Where too
+    few fit, ever shorter stretches are tried.
     """
-    start, last = windows.after.numbers[[0, -1]].tolist()
+    start = int(windows.after.numbers[0])
     lag = start - int(windows.before.numbers[0])
-    longest = min(len(windows.before), len(windows.after))
-    year = PER_YEAR[recorded.unit]
-    capped = min(longest, max(int(year / 4), 1))
-    halves = [capped >> halving for halving in range(capped.bit_length())]
-    lengths = [length - length % 7 or length for length in halves] if recorded.unit == "day" else halves
-    known = np.zeros(last - recorded.numbers[0] + 1, bool)
-    known[recorded.numbers[recorded.numbers <= last] - recorded.numbers[0]] = True
-
-    def pairs(first: int, stop: int, length: int) -> list[Windows]:
-        found = []
-        for end in range(stop, max(first, int(recorded.numbers[0]) + lag) + length - 1, -length):
-            later = np.arange(end - length, end)
-            if known[np.concatenate([later - lag, later]) - recorded.numbers[0]].all():
-                found.append(Windows(Periods(recorded.unit, later - lag), Periods(recorded.unit, later)))
-                if len(found) == _pairs_wanted(recorded.unit, length):
-                    break
-        return found
-
+    shorter_window = min(len(windows.before), len(windows.after))
+    history = _Span(int(recorded.numbers[0]), start - 1)
+    own_pieces = _Span(start, start + shorter_window - 1)
     for fewest in (_ENOUGH_PAIRS, _FEWEST_PAIRS):
-        for first, stop in ((int(recorded.numbers[0]), start), (start, start + longest)):
-            for length in lengths:
-                if len(found := pairs(first, stop, length)) >= fewest:
-                    return found
+        for source in (history, own_pieces):
+            for length in _stretch_lengths(recorded.unit, shorter_window):
+                pairs = _lagged_pairs(recorded, source, length, lag)
+                if len(pairs) >= fewest:
+                    return pairs
     return []
+
+
+def _stretch_lengths(unit: str, longest: int) -> list[int]:
+    """`longest`, its half and so on. None is over a quarter, or each real change of past years would pass for noise."""
+    quarter = max(int(PER_YEAR[unit] / 4), 1)
+    length = min(longest, quarter)
+    lengths = []
+    while length:
+        lengths.append(_in_whole_weeks(length) if unit == "day" else length)
+        length //= 2
+    return lengths
+
+
+def _lagged_pairs(recorded: Periods, source: _Span, length: int, lag: int) -> list[Windows]:
+    """Stretches of `source` from its end back, each with the one `lag` before it, where both are wholly recorded."""
+    unit, origin = recorded.unit, int(recorded.numbers[0])
+    is_recorded = np.zeros(max(recorded.numbers[-1], source.last) - origin + 1, bool)
+    is_recorded[recorded.numbers - origin] = True
+    earliest_start = max(source.first, origin + lag)
+    pairs = []
+    for start in range(source.last - length + 1, earliest_start - 1, -length):
+        later = np.arange(start, start + length)
+        earlier = later - lag
+        if is_recorded[earlier - origin].all() and is_recorded[later - origin].all():
+            pairs.append(Windows(Periods(unit, earlier), Periods(unit, later)))
+            if len(pairs) == _pairs_wanted(unit, length):
+                break
+    return pairs
