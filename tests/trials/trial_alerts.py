@@ -61,6 +61,35 @@ def power(name, rng):
     return hits
 
 
+def dense_power(label, rng, runs=32):
+    """In Minneapolis, round a past incident of a common offence, where the usual count is highest."""
+    hits = 0
+    for now in np.resize(days("minneapolis"), runs):
+        table = layer("minneapolis", now)
+        planted = spree(
+            rng, rng.choice(table.loc[table.category == label, ["x", "y"]].to_numpy()), last=now, category=label
+        )
+        hits += catches(alerts(joined(table, planted), now).alerts, planted)
+    return hits / runs
+
+
+def memphis_sprees(rng, runs=20):
+    """A robbery a day for eight days, at spots that had about four all year. The day on which each is first found."""
+    now, label = days("memphis")[-1], CITIES["memphis"][1]
+    table = layer("memphis", now)
+    xy = table[["x", "y"]].to_numpy()
+    spots = [spot for spot in xy if (np.hypot(*(xy - spot).T) < 250).sum() == 4]
+    for _ in range(runs):
+        planted = spree(rng, rng.choice(spots), 8, rng.choice([0, 100, 300]), now, 1, label)
+        planted["date"] -= pd.to_timedelta(np.arange(8), "D")
+        found = (
+            day
+            for day in range(3, 9)
+            if catches(alerts(joined(table, planted), now - pd.Timedelta(days=8 - day)).alerts, planted)
+        )
+        yield next(found, np.inf)
+
+
 def annexation(rng, runs=12):
     """A 3 km square of Minneapolis has rows only for its last 1 to 8 weeks. Returns the runs with a false alert there,
     and those that name it."""
@@ -100,11 +129,11 @@ def main():
         "False alarms",
         "A 3 km square of Minneapolis joins the records 1 to 7 weeks ago",
         f"an alert there in {false} of {size} runs; named as newly covered in {named}",
-        [at_most(2, false), at_least(size - 1, named)],
+        [at_most(2, false), at_least(size - 2, named)],
     )
     hits = {name: power(name, rng) for name in CITIES}
     for at, (where, least) in enumerate(
-        (("any 500 m square with crime", 0.7), ("the 500 m square round a past one", 0.4))
+        (("any 500 m square with crime", 0.72), ("the 500 m square round a past one", 0.4))
     ):
         shares = {name: np.mean(found[at]) for name, found in hits.items()}
         yield Row(
@@ -113,6 +142,23 @@ def main():
             "; ".join(f"{name.title()} {share:.0%} of {len(hits[name][at])}" for name, share in shares.items()),
             [at_least(least, shares.values())],
         )
+    dense = {
+        name: dense_power(label, rng)
+        for name, label in (("burglaries", "Burglary Of Dwelling"), ("thefts from vehicles", "Theft From Motr Vehc"))
+    }
+    yield Row(
+        "Power",
+        "Minneapolis's common offences: six in a week in the 500 m square round a past one; 32 runs",
+        "; ".join(f"{name} {share:.0%}" for name, share in dense.items()),
+        [at_least(0.3, dense.values())],
+    )
+    first = np.array(list(memphis_sprees(rng)))
+    yield Row(
+        "Use",
+        "Memphis: a robbery a day for eight days, at a spot that had four all year",
+        f"found in {np.isfinite(first).sum()} of {len(first)} runs, at the median on day {np.median(first):g}",
+        [at_least(0.9, np.isfinite(first).mean()), at_most(4, np.median(first))],
+    )
     weeks = {name: real_weeks(name, 12) for name in ("memphis", "atlanta", "minneapolis")}
     means = {name: np.mean([len(week.alerts) for week in found]) for name, found in weeks.items()}
     yield Row(

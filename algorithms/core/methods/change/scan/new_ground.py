@@ -2,7 +2,7 @@
 
 1. Lay squares over the incidents, in three sizes, and each size in four positions.
 2. A square has *opened* if, but for a few strays, all its incidents came after one day, and chance cannot explain that.
-3. Opened squares that share incidents are one piece of ground.
+3. Opened squares that share incidents are one piece of ground, which joined on the day when its rate stepped up.
 4. A spree on empty ground opens squares too. Newly covered ground is told from it by having what a whole district
    has: several kinds of crime on many days, or incidents that lie far apart.
 """
@@ -23,6 +23,7 @@ from ....records.incidents import Incidents
 from ....records.lapses import Lapses
 from ....stats.tails import binomial_at_least
 from ....time.periods import first_days, period_numbers
+from . import likelihood
 
 # All were chosen by eye, on Atlanta's airport in January 2020 and on districts cut out of Chicago and Minneapolis.
 _SQUARE_METRES = (500, 1000, 2000)
@@ -69,24 +70,30 @@ def find_new_ground(incidents: Incidents, rows: np.ndarray, age: np.ndarray, uni
     """Among `rows`, which are in order of time. `age` is each incident's, in periods before now."""
     if len(rows) < _FEWEST:
         return []
-    opened = list(_opened_squares(incidents.xy[rows], age[rows]))
+    share_as_young = np.cumsum(np.bincount(age[rows]))[age[rows]] / len(rows)
+    opened = list(_opened_squares(incidents.xy[rows], share_as_young))
     found = []
     for piece in _pieces(opened, len(rows)):
-        own = rows[np.unique(np.concatenate(piece))]
+        # A square that reaches over old ground seems to have opened earlier, so the whole piece settles the day.
+        members = np.unique(np.concatenate(piece))
+        own = rows[members[_onset(share_as_young[members]) :]]
         if not _is_like_a_district(incidents.take(own), unit):
             continue
-        # A square that holds a stray seems to open early, and a quiet one late. The largest has most to go by.
-        first_row = rows[max(piece, key=len)[:1]]
-        since = first_days(period_numbers(incidents.times[first_row], unit), unit)[0]
+        since = first_days(period_numbers(incidents.times[own[:1]], unit), unit)[0]
         distance, _ = cKDTree(incidents.xy[own]).query(incidents.xy, distance_upper_bound=_MARGIN_METRES)
         gap = Unrecorded(on_ground=np.isfinite(distance), first=incidents.times.min(), stop=since)
-        found.append(NewGround(rows=own[incidents.times[own] >= since], gap=gap))
+        found.append(NewGround(rows=own, gap=gap))
     return found
 
 
-def _opened_squares(xy: np.ndarray, age: np.ndarray) -> Iterator[np.ndarray]:
-    """For each opened square, the positions of its incidents since it opened."""
-    share_as_young = np.cumsum(np.bincount(age))[age] / len(age)
+def _onset(share_as_young: np.ndarray) -> int:
+    """Of incidents in order of time, the one from which their rate is most clearly raised, by the likelihood ratio."""
+    size = len(share_as_young)
+    return int(likelihood.poisson(size)(np.arange(size, 0, -1), size * share_as_young).argmax())
+
+
+def _opened_squares(xy: np.ndarray, share_as_young: np.ndarray) -> Iterator[np.ndarray]:
+    """For each opened square, the positions of its incidents. Each has the share of all that are no older."""
     early = int(_EARLY_SHARE * len(xy))
     for side, shift in product(_SQUARE_METRES, product((0, 0.5), repeat=2)):
         column, row = np.floor(xy / side + shift).astype(np.int64).T
@@ -106,9 +113,7 @@ def _opened_squares(xy: np.ndarray, age: np.ndarray) -> Iterator[np.ndarray]:
         chances = binomial_at_least(since, sizes[:, None], share_as_young[members[starts[:, None] + strays]])
         chances = np.where(since >= _FEWEST, chances, 1.0)
         for at in np.flatnonzero(chances.min(axis=1) < _CHANCE):
-            # Chances too small to tell apart are settled by the logarithm of their leading term.
-            log_chances = since[at] * np.log(share_as_young[members[starts[at] + strays]])
-            yield members[starts[at] + log_chances.argmin() : starts[at] + sizes[at]]
+            yield members[starts[at] : starts[at] + sizes[at]]
 
 
 def _pieces(squares: list[np.ndarray], incidents: int) -> list[list[np.ndarray]]:
