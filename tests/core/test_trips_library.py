@@ -1,17 +1,26 @@
 """The trip methods as a notebook calls them, against statsmodels on a table made by formula."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 from crimedynamics.algorithms.core.errors import UserError
+from crimedynamics.algorithms.core.house_style import HouseStyle, following
 from crimedynamics.algorithms.core.methods.trips.flows import Trips
 from crimedynamics.algorithms.core.methods.trips.ladder import Specification
 from crimedynamics.algorithms.core.methods.trips.likely_origins import likely_origins
 from crimedynamics.algorithms.core.methods.trips.spatial_interaction import spatial_interaction
 from crimedynamics.algorithms.core.methods.trips.trip_flows import trip_flows
+from crimedynamics.algorithms.layers.areas import Areas
+from crimedynamics.algorithms.trips.likely_origins import report as origins_report
+from crimedynamics.algorithms.trips.shared.layers import Zones
+from crimedynamics.algorithms.trips.spatial_interaction import report as interaction_report
+from crimedynamics.algorithms.trips.trip_flows import report as flows_report
 
 NUMBER = np.arange(12)
 ZONES = pd.DataFrame(
@@ -57,3 +66,21 @@ def test_faulty_inputs_get_a_message():
         Specification.of(ZONES[["x", "y"]], ZONES.km2, origin_factors=ZONES[["bars"]], logged=["bars"])
     with pytest.raises(UserError, match="from 0 to 11"):
         likely_origins(TRIPS, Specification.of(ZONES[["x", "y"]], ZONES.km2), [12])
+
+
+def test_each_tool_offers_typed_findings_in_the_houses_units():
+    centres, names = ZONES[["x", "y"]].to_numpy(), [f"Ward {key}" for key in ZONES.key]
+    shapes = shapely.points(centres)
+    areas = Areas(title="wards", ids=NUMBER, given_names=names, shapes=shapes, own_shapes=shapes, crs=None)
+    zones, model = Zones(areas, centres, ZONES.km2.to_numpy(), False), Specification.of(centres, ZONES.km2, **FACTORS)
+    with following(HouseStyle(units="us")):
+        mapped = flows_report.findings(zones, trip_flows(TRIPS, centres, ZONES.km2))
+        explained = interaction_report.findings(zones, spatial_interaction(TRIPS, model))
+        ranked = origins_report.findings(zones, likely_origins(TRIPS, model, [5, 5]))
+    assert not re.findall(r"\d k?m\b|km²|\(km\)", repr([mapped, explained, ranked]))
+    how_far, route = mapped.items
+    assert f"within about {PAIRS.km.repeat(PAIRS.trips).median() / 1.609344:.2g} mi" in how_far.sentence
+    assert route.count == PAIRS.query("key_home != key_offence").trips.max()
+    assert explained.items[0].sentence.startswith("A zone twice as far from home gets")
+    assert explained.items[0].p < 0.001
+    assert ranked.items[0].place == "Ward f"

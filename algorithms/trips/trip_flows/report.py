@@ -73,7 +73,7 @@ def findings(zones: Zones, flows: TripFlows) -> Findings:
         evidence=" ".join(notes[:2]),
     )
     tables = _tables(zones, flows)
-    return Findings(sentences, charts, tables, notes, numbers, brief=excerpt.sentences, items=items, excerpt=excerpt)
+    return Findings(sentences, charts, tables, notes, numbers, items=items, excerpt=excerpt)
 
 
 def _items(zones: Zones, flows: TripFlows) -> list[Finding]:

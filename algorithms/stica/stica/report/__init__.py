@@ -47,7 +47,6 @@ def findings(analysis: Stica, setting: Setting, series: list[Outside], overlays:
         ],
         _notes(analysis, setting),
         numbers,
-        brief=excerpt.sentences,
         items=words.items(analysis, places),
         excerpt=excerpt,
     )
