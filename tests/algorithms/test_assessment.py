@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 from qgis.core import QgsProject
 
-from support.layers import points, squares
+from support.layers import make_layer, points, squares
 from support.running import frame, refusal, run
+from support.shapes import square_shapes
 
 JARGON = re.compile(r"\bp [=<]|interval|Markov|odds|Poisson|Bayes|regression|median|significan|[A-Z_]{4,}")
 SIDE, AREAS = 100, 16
@@ -113,6 +114,26 @@ def test_an_area_that_joins_the_records_is_not_called_a_rise():
     found = run("assessment", "TABLE", "STATISTICS", **inputs(table), PARTS=["trends"])
     assert set(found.frame("TABLE").place) & {"Area 1", "Area 6", "Area 11"} == {"Area 6", "Area 11"}
     assert "newly covered" in found.log
+
+
+def test_a_column_of_beats_is_enough_to_name_and_map_a_change():
+    given = inputs(areas=False, beat=TOWN.area.tolist())
+    found = run("assessment", "GEOPACKAGE", "STATISTICS", **given, AREA_FIELD="beat", PARTS=["trends"])
+    assert found.finding.startswith("Look first at robbery in Beat 6,")
+    pin = frame(f"{found['GEOPACKAGE']}|layername=page_one").geometry[0]
+    assert square_shapes(4, 4)[5].contains(pin)
+
+
+def test_an_offence_whose_labels_changed_is_assessed_from_that_day():
+    table = TOWN[TOWN.kind.isin(["Robbery", "Burglary"])].reset_index(drop=True)
+    split = np.where(table.index % 2, "Burglary - dwelling", "Burglary - business")
+    table["kind"] = table.kind.mask((table.kind == "Burglary") & (table.date >= "2021"), split)
+    groups = make_layer(None, category=sorted(set(table.kind)), group=sorted(set(table.kind)))
+    found = run("assessment", "TABLE", **inputs(table), OFFENCES=groups, PARTS=["forecast"])
+    assert re.search(r"Burglary - dwelling is assessed from \d+ (Dec 2020|Jan 2021)", found.log)
+    assert "Burglary" not in set(found.frame("TABLE").offence)
+    coming = found.frame("TABLE").query("offence == 'Burglary - dwelling'").iloc[0]
+    assert coming["count"] == pytest.approx(coming.usual, rel=0.15)
 
 
 def test_weights_choose_between_rises_and_parts_choose_the_methods():

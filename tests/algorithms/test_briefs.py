@@ -21,8 +21,8 @@ def brief(monkeypatch):
         made, findings = [], report.findings
         monkeypatch.setattr(report, "findings", lambda *given: made.append(findings(*given)) or made[-1])
         run(tool.partition(".")[2].replace("_", ""), "STATISTICS", **inputs)
-        assert not JARGON.search(" ".join(made[0].brief))
-        return made[0].brief
+        assert not JARGON.search(" ".join(made[0].excerpt.sentences))
+        return made[0].excerpt.sentences
 
     return of
 

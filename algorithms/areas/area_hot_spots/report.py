@@ -20,6 +20,11 @@ from ..shared.report import pinned, pinned_map, share_with_interval
 from . import layers
 
 _MOST_LINKS_DRAWN = 2_000
+_AGAINST_THE_CITY = {
+    "people": "For its population, that is {} times as many as the city has.",
+    "ground": "For its size, that is {} times as many as the city has.",
+    "area": "That is {} times the average.",
+}
 _BUSY_PLACES = "Busy places have more incidents, so this is not the risk to each person there."
 _VISITORS = "A rate per resident is high wherever few people live and many visit, as in a city centre."
 
@@ -71,13 +76,12 @@ def findings(areas: Areas, found: HighRates) -> Findings:
         tables,
         notes,
         numbers,
-        brief=excerpt.sentences,
-        items=_items(areas, found, rates),
+        items=_items(areas, found),
         excerpt=excerpt,
     )
 
 
-def _items(areas: Areas, found: HighRates, rates: RateUnit) -> list[Finding]:
+def _items(areas: Areas, found: HighRates) -> list[Finding]:
     """The high rates of the last period that are beyond chance."""
     places, when = found.sure_places(areas.cells), found.periods[-1:].span
     items = []
@@ -87,12 +91,11 @@ def _items(areas: Areas, found: HighRates, rates: RateUnit) -> list[Finding]:
         lasting = (
             f" It has been among the highest for {count(spell, found.periods.unit)} in a row." if spell > 1 else ""
         )
-        compared = "the city's average" if found.exposure.basis == "area" else f"the city's rate {rates.words}"
+        compared = _AGAINST_THE_CITY[found.exposure.basis].format(number(seen / usual, 2))
         items.append(
             Finding(
                 kind="high rate",
-                sentence=f"There were {count(seen, 'incident')} {at_place(name)} in {when}, which is "
-                f"{number(seen / usual, 2)} times {compared}.{lasting}",
+                sentence=f"There were {count(seen, 'incident')} {at_place(name)} in {when}. {compared}{lasting}",
                 advice="Find out what draws crime there, and give it lasting attention.",
                 place=name,
                 shape=shape,

@@ -10,7 +10,8 @@ import shapely
 
 from ....ui.findings import Finding
 from ....ui.styles import COLD, HOT, INK, SERIES, categories
-from ...core.methods.briefing.assessment import TESTED, Assessment, Candidate, Theme, assessment
+from ...change.shared.report import offence_name
+from ...core.methods.briefing.assessment import TESTED, Assessment, Candidate, Theme, assessment, outline
 from ...layers.incidents import IncidentRows
 from ...layers.parts import Part, city_layers
 from ...layers.results import Bundle, Columns, Layer, whole
@@ -45,7 +46,7 @@ class Look:
     colour: str
 
 
-_LASTING = Look("What else to plan for", "Lasting risk", INK)
+_LASTING = Look("What to plan for", "Lasting risk", INK)
 LOOKS: dict[Theme, Look] = {
     "rise": Look("Where crime has outgrown the city", "Rise", HOT),
     "fall": Look("Where it has done better than the city", "Fall", COLD),
@@ -53,6 +54,7 @@ LOOKS: dict[Theme, Look] = {
     "spread": Look("What spreads", "Spread", SERIES[6]),
     "high rate": _LASTING,
     "standing risk": _LASTING,
+    "area forecast": _LASTING,
     "forecast": _LASTING,
     "trips": _LASTING,
 }
@@ -70,11 +72,7 @@ class Subject:
 
     @property
     def name(self) -> str:
-        return (
-            self.group.capitalize()
-            if self.group.isupper()
-            else self.group[:1].upper() + self.group[1:] or "All incidents"
-        )
+        return offence_name(self.group) if self.group else "All incidents"
 
     @property
     def noun(self) -> str:
@@ -141,8 +139,15 @@ class Entry:
         if item.kind in ("trend", "step"):
             return "rise" if item.status == "rise" else "fall"
         if item.kind == "forecast" and (item.place or item.status == "tested"):
-            return "other"
+            return "area forecast" if item.place else "other"
         return next((theme for theme in LOOKS if theme == item.kind), "other")
+
+
+@dataclass(frozen=True)
+class Pin:
+    number: int
+    entry: Entry
+    shape: shapely.Geometry
 
 
 def _is_actionable(item: Finding) -> bool:
@@ -186,6 +191,22 @@ class Gathered:
             (self.entries[at] for at in self.verdict.page_one), key=lambda entry: list(LOOKS).index(entry.theme)
         )
 
+    def shape_of(self, entry: Entry) -> shapely.Geometry | None:
+        """An area that is only a key in the records is drawn round its incidents."""
+        placed, item = self.placed, entry.item
+        if item.shape is not None or not placed.has_areas or placed.table_xy is None:
+            return item.shape
+        if item.place not in placed.areas.given_names:
+            return None
+        xy = placed.xy[placed.area == placed.areas.given_names.index(item.place)]
+        return outline(xy) if len(xy) else None
+
+    @cached_property
+    def pins(self) -> list[Pin]:
+        """The findings of page one that have a place on the map."""
+        pins = (Pin(number, entry, self.shape_of(entry)) for number, entry in enumerate(self.page_one, 1))
+        return [pin for pin in pins if pin.shape is not None]
+
     def speaks(self, outcome: Outcome) -> bool:
         """Whether it has anything to say. Otherwise it takes one line in the appendix."""
         return bool(self.standing_of(outcome))
@@ -213,8 +234,7 @@ def table(gathered: Gathered) -> Layer:
 
 
 def bundle(gathered: Gathered) -> Bundle:
-    has_pins = any(entry.item.shape is not None for entry in gathered.page_one)
-    pins = {"page_one": _numbered(gathered)} if has_pins else {}
+    pins = {"page_one": _numbered(gathered.pins)} if gathered.pins else {}
     groups = {"Page one": pins | {"findings": table(gathered)}}
     for outcome in gathered.outcomes:
         if outcome.part and gathered.speaks(outcome) and not outcome.city_only:
@@ -233,16 +253,15 @@ def _table_name(gathered: Gathered, outcome: Outcome) -> str:
     return f"{outcome.section.table}_{words[at] if words[at] and words.count(words[at]) == 1 else at + 1}"
 
 
-def _numbered(gathered: Gathered) -> Layer:
-    pinned = {at: entry for at, entry in enumerate(gathered.page_one, 1) if entry.item.shape is not None}
+def _numbered(pins: list[Pin]) -> Layer:
     columns = {
-        "number": ("Number on the map", [f"{PREFIX}{at}" for at in pinned]),
-        "kind": ("Kind", [LOOKS[entry.theme].legend for entry in pinned.values()]),
-        "offence": ("Offence", [entry.outcome.subject.name for entry in pinned.values()]),
-        "name": ("Place", [entry.item.place for entry in pinned.values()]),
-        "sentence": ("Finding", [entry.item.sentence for entry in pinned.values()]),
+        "number": ("Number on the map", [f"{PREFIX}{pin.number}" for pin in pins]),
+        "kind": ("Kind", [LOOKS[pin.entry.theme].legend for pin in pins]),
+        "offence": ("Offence", [pin.entry.outcome.subject.name for pin in pins]),
+        "name": ("Place", [pin.entry.item.place for pin in pins]),
+        "sentence": ("Finding", [pin.entry.item.sentence for pin in pins]),
     }
     looks = {look.legend: (look.legend, look.colour) for look in LOOKS.values() if look.legend in columns["kind"][1]}
     style = replace(categories("kind", "Page one", looks).sized(3, 3), label="number")
-    points = shapely.point_on_surface(np.array([entry.item.shape for entry in pinned.values()], object))
+    points = shapely.point_on_surface(np.array([pin.shape for pin in pins], object))
     return Layer("The findings of page one", columns, points, style, dimension=0)

@@ -12,6 +12,7 @@ from ...bayes.bayesian_trend.algorithm import BayesianTrend
 from ...core.errors import UserError
 from ...core.methods.briefing.assessment import leading_offences
 from ...core.progress import Progress, stages
+from ...core.records.offences import Offences
 from ...core.space.grid import choose_cell_size
 from ...core.time.periods import PER_YEAR, Periods, coarser, day_label, period_numbers
 from ...layers.documents import CENSUS_INPUTS, Step, run_step
@@ -41,12 +42,15 @@ def run_parts(run: Run) -> Gathered:
     city = read_dated(run, exact=True, located=located)
     placed = place_incidents(run, city, "points" if located else "areas")
     describe(run, placed)
-    lapses = run.shared.lapses = find_lapses(run, placed) if run.given("AREAS") else None
+    lapses = run.shared.lapses = find_lapses(run, placed.take(placed.area >= 0)) if placed.has_areas else None
     lapsed = placed.areas.names_of(lapses.area) if lapses else []
     run.subject = _heading(run, placed)
 
     everything = Subject(sensitive=is_about_sensitive_offence(run, placed))
-    subjects = _leading_subjects(run, placed) or [everything]
+    offences = read_offences(run, placed)
+    subjects = (_leading_subjects(run, placed, offences) if offences else []) or [everything]
+    if offences and len(offences.groups) == 1:
+        everything = subjects[0]
     asked = [name for name in SECTIONS if name in run.choices("PARTS")]
     jobs = [(name, subject) for subject in subjects for name in asked if SECTIONS[name].by_offence]
     jobs += [(name, everything) for name in asked if not SECTIONS[name].by_offence]
@@ -75,12 +79,14 @@ def _steps(run: Run, placed: IncidentRows) -> dict[str, Step | LeftOut]:
     next_year = {"PERIOD": unit, "HORIZON": round(PER_YEAR[unit]), "TEST_PERIODS": 6}
     zones = {"CLUSTERS": "4", "RESAMPLES": 0, "CYCLE": "week" if placed.has_hours else "none"}
     latest = {"PERIOD": "quarter" if unit == "month" else unit}
+    # Zones and spread are finer than any beat, so they go by the incidents' points where there are any.
+    by_points = ("CELL_SIZE", "AREA_FIELD") if placed.table_xy else ("CELL_SIZE",)
     no_areas = LeftOut(f"It needs {run.label('AREAS')}, which was not given.")
     no_traits = LeftOut(f"It needs {run.label('COVARIATES')}, such as census values, and none was given.")
     return {
         "trends": Step(BayesianTrend, without=_TRAITS, settings=cells),
-        "rhythms": Step(Stica, without=("CELL_SIZE",), settings=zones),
-        "spread": Step(SpatialMarkov, on_grid=True, without=(*CENSUS_INPUTS, "CELL_SIZE"), settings={"SIMULATIONS": 0}),
+        "rhythms": Step(Stica, without=by_points, settings=zones),
+        "spread": Step(SpatialMarkov, on_grid=True, without=(*CENSUS_INPUTS, *by_points), settings={"SIMULATIONS": 0}),
         "forecast": Step(ForecastCounts, without=(*CENSUS_INPUTS, *_TRAITS), settings=cells | next_year),
         "area types": Step(AreaTypology, without=("PERIOD",)) if any(map(run.given, _TRAITS)) else no_traits,
         "high rates": Step(AreaHotSpots, settings=latest) if _has_areas(run) else no_areas,
@@ -94,17 +100,15 @@ def _outcome(run: Run, name: str, step: Step | LeftOut, subject: Subject, progre
         step = LeftOut(_PRIVATE)
     if isinstance(step, Step) and subject.since is not None:
         step = replace(step, settings={**step.settings, "START": str(subject.since)})
-    found = run_step(run, step, progress, offence=subject.group) if isinstance(step, Step) else step
+    offence = subject.group if SECTIONS[name].by_offence else ""
+    found = run_step(run, step, progress, offence=offence) if isinstance(step, Step) else step
     if isinstance(found, Part):
         return Outcome(name=name, subject=subject, part=found, city_only=city_only)
     run.feedback.pushInfo(f"{subject.heading(SECTIONS[name])}: left out. {found.reason}")
     return Outcome(name=name, subject=subject, left_out=found.reason)
 
 
-def _leading_subjects(run: Run, placed: IncidentRows) -> list[Subject]:
-    offences = read_offences(run, placed)
-    if offences is None:
-        return []
+def _leading_subjects(run: Run, placed: IncidentRows, offences: Offences) -> list[Subject]:
     codes, groups = offences.labels.codes, len(offences.groups)
     recent = placed.times > placed.times.max() - _YEAR
     last_year = np.bincount(codes[recent], placed.counts[recent], groups)

@@ -61,7 +61,6 @@ def findings(areas: Areas, found: Forecast) -> Findings:
         [leading, *_other_tables(areas, found)],
         notes,
         numbers,
-        brief=said,
         items=sentences.items(areas, found, _over_time(areas, found, with_tests=False)),
         excerpt=excerpt,
     )

@@ -12,9 +12,9 @@ from ....layers.areas import Areas
 from ...shared.report import about, against, rounded_range
 
 _ADVICE = {
-    1: "Plan for more than of late.",
-    0: "Plan for the forecast. Any count within that range would be nothing unusual.",
-    -1: "Plan for fewer than of late.",
+    1: "Plan for more incidents than there have been.",
+    0: "Plan for that many, and take any count within the range as ordinary.",
+    -1: "Plan for fewer incidents than there have been.",
 }
 
 
@@ -128,7 +128,9 @@ def items(areas: Areas, found: Forecast, over_time: Chart) -> list[Finding]:
     return found_items + [
         Finding(
             kind="forecast",
-            sentence=f"Expect about {about(whole.areas.forecast[area])} incidents {at_place(name)} {when}.",
+            sentence=f"Expect about {about(whole.areas.forecast[area])} incidents {at_place(name)} {when}, and "
+            f"probably {between(whole.areas.lower[area], whole.areas.upper[area])}.",
+            advice="Allow for that many when resources are shared out.",
             place=name,
             shape=areas.shapes[area],
             when=whole.periods.span,

@@ -121,16 +121,11 @@ def _about(forecast: float) -> str:
 def _map(gathered: Gathered) -> list[Map]:
     layers, pins = [], []
     for look in dict.fromkeys(LOOKS.values()):
-        numbered = {
-            at: entry.item
-            for at, entry in enumerate(gathered.page_one, 1)
-            if LOOKS[entry.theme] == look and entry.item.shape is not None
-        }
-        if numbered:
-            shapes = np.array([item.shape for item in numbered.values()], object)
+        if own := [pin for pin in gathered.pins if LOOKS[pin.entry.theme] == look]:
+            shapes = np.array([pin.shape for pin in own], object)
             style = Style("all", "", (Class(look.legend, look.colour, lower=0, upper=0, size=0.6),), opacity=0.45)
             layers.append(Shapes(shapes, {"all": np.zeros(len(shapes))}, style))
-            names = [item.place for item in numbered.values()]
-            pins.append(Pins(shapes, names, colour=look.colour, prefix=PREFIX, ranks=list(numbered)))
+            names, numbers = [pin.entry.item.place for pin in own], [pin.number for pin in own]
+            pins.append(Pins(shapes, names, colour=look.colour, prefix=PREFIX, ranks=numbers))
     areas = gathered.placed.known_areas
     return [Map("", layers, in_metres=not (areas and areas.has_shapes) or areas.in_metres, pins=pins)] if layers else []

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import shapely
 
 from ...records.offences import BLANK, Offence, Offences
 from ...stats.significance import LEVEL, q_values, ratio
 
-Theme = Literal["rise", "fall", "zone", "spread", "forecast", "high rate", "standing risk", "trips", "other"]
+Theme = Literal[
+    "rise", "fall", "zone", "spread", "area forecast", "forecast", "high rate", "standing risk", "trips", "other"
+]
 TESTED: tuple[Theme, ...] = ("rise", "fall", "zone", "spread")  # these claim more than a count
 
 MOST_OFFENCES = 6  # each takes about two pages
@@ -23,8 +26,8 @@ _DISTINCT_ZONE = 1.4  # times the share of its busy hours that other places have
 # Page one's eight places are dealt to the themes in this order, so that no theme can crowd out the others.
 _TURNS: tuple[Theme, ...] = ("rise", "fall", "zone", "spread", "rise", "rise", "zone", "fall")
 _FILLERS: tuple[Theme, ...] = (
-    "standing risk", "high rate", "trips", "standing risk", "forecast", "high rate", "standing risk", "forecast",
-    "high rate", "forecast",
+    "standing risk", "high rate", "trips", "standing risk", "area forecast", "high rate", "standing risk",
+    "area forecast", "forecast", "area forecast", "forecast",
 )  # fmt: skip
 _NEXT_TO_NONE = 0.1  # of the other count. In Atlanta, each change so steep was an area that the records took in.
 _CATCH_ALL = re.compile(r"(?i)\W*(all )?(other|misc\w*|unknown|unclassified)( (crimes?|offen[cs]es?|incidents?))?\W*")
@@ -58,6 +61,8 @@ class Candidate:
         if self.theme in ("zone", "spread"):
             # Their counts are over spans of any length, so only the ratio can be compared.
             size = float(ratio(self.count, self.usual)) - 1
+        elif self.theme == "area forecast":
+            size = self.count
         return float(np.nan_to_num(_gravity(self.harm) * size))
 
 
@@ -117,6 +122,13 @@ def leading_offences(offences: Offences, last_year: np.ndarray, harm: np.ndarray
     return sorted(weightiest_first[suitable[weightiest_first]][:MOST_OFFENCES].tolist())
 
 
+def outline(xy: np.ndarray) -> shapely.Geometry | None:
+    """The hull of the nine tenths of an area's incidents that lie nearest their middle; None if that has no ground."""
+    distance = np.hypot(*(xy - np.median(xy, axis=0)).T)
+    hull = shapely.convex_hull(shapely.multipoints(xy[distance <= np.quantile(distance, 0.9)]))
+    return hull if hull.area else None
+
+
 def _can_be_planned_for(offence: Offence) -> bool:
     return not (offence.police_led or offence.group == BLANK or _CATCH_ALL.fullmatch(offence.group))
 
@@ -146,13 +158,13 @@ def _page_one(candidates: Sequence[Candidate], stands: np.ndarray) -> list[int]:
         """The weightiest of a theme. A place or an offence that is on the page already gives way to the others."""
         on_page = Counter(candidates[at].offence for at in chosen)
         said = {(candidates[at].theme, candidates[at].offence) for at in chosen}
-        named = {(candidates[at].theme, candidates[at].place) for at in chosen if candidates[at].place}
+        named = {candidates[at].place for at in chosen} - {""}
         of_theme = [at for at in waiting if candidates[at].theme == theme]
 
         def repeats(at: int) -> tuple[bool, bool, bool]:
             offence = candidates[at].offence
             return (
-                (theme, candidates[at].place) in named,
+                candidates[at].place in named,
                 (theme, offence) in said,
                 on_page[offence] >= _MOST_OF_AN_OFFENCE,
             )
