@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
+from crimedynamics.algorithms.core.frames.incidents import incidents_from_frame
 from crimedynamics.algorithms.core.methods.areas.classifiers import CLASSIFIERS
 from crimedynamics.algorithms.core.methods.areas.classify_incidents import classify_incidents
 from crimedynamics.algorithms.core.records.incidents import Incidents
@@ -68,7 +69,7 @@ def test_each_learns_that_the_categories_changed_with_the_year(name):
 def test_the_blanks_of_a_frame_are_labelled_and_are_no_category():
     kind = np.where(np.arange(3000) % 10, np.where(XY[:, 0] > 500, "east", "west"), None)
     frame = pd.DataFrame({"x": XY[:, 0], "y": XY[:, 1], "date": TIMES, "kind": kind})
-    found = classify_incidents(Incidents.from_frame(frame, "date", category="kind"), "tree")
+    found = classify_incidents(incidents_from_frame(frame, "date", category="kind"), "tree")
     assert sorted(found.task.names) == ["east", "west"]
     guessed_east = np.array(found.task.names)[found.labels.category[::10]] == "east"
     assert (guessed_east == (XY[::10, 0] > 500)).mean() > 0.97

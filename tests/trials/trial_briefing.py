@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from crimedynamics.algorithms.core.frames.incidents import incidents_from_frame
 from crimedynamics.algorithms.core.methods.briefing.briefing import briefing
 from crimedynamics.algorithms.core.methods.change.alerts import find_alerts
 from crimedynamics.algorithms.core.methods.change.compstat import CITY, TOTAL, compstat
-from crimedynamics.algorithms.core.records.incidents import Incidents
 from support.cities import city, with_shuffled_dates
 from support.ledgers import as_known, guessed_offences
 from trials.bounds import Row, at_least, at_most
@@ -125,7 +125,7 @@ def placebo(table, redated, days, rng, *, with_alerts=False):
         alerts = []
         if with_alerts:
             past_year = noise[noise.date.between(day - 364 * DAY, day + DAY, inclusive="left")]
-            alerts = find_alerts(Incidents.from_frame(past_year, "date", category="category")).alerts
+            alerts = find_alerts(incidents_from_frame(past_year, "date", category="category")).alerts
         claims.append(bool(rises or alerts))
     return np.mean(claims)
 

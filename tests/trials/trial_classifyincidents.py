@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from crimedynamics.algorithms.core.frames.incidents import incidents_from_frame
 from crimedynamics.algorithms.core.methods.areas.classify_incidents import classify_incidents
-from crimedynamics.algorithms.core.records.incidents import Incidents
 from support.cities import city
 from trials.bounds import Row, at_least, at_most
 
 
 def classified(table):
-    return classify_incidents(Incidents.from_frame(table, "date", category="category"), top=5)
+    return classify_incidents(incidents_from_frame(table, "date", category="category"), top=5)
 
 
 def commonest_nearby(table, found):

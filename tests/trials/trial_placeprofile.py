@@ -5,10 +5,10 @@ import pandas as pd
 import shapely
 
 from crimedynamics.algorithms.core.errors import UserError
+from crimedynamics.algorithms.core.frames.incidents import incidents_from_frame
 from crimedynamics.algorithms.core.methods.cases.address_lookup import look_up
 from crimedynamics.algorithms.core.methods.cases.city_history import city_history
 from crimedynamics.algorithms.core.methods.cases.place_profile import place_profile
-from crimedynamics.algorithms.core.records.incidents import Incidents
 from crimedynamics.algorithms.core.records.values import Labels
 from support.cities import city, with_shuffled_dates
 from trials.bounds import Row, at_least, at_most
@@ -17,7 +17,7 @@ NAMES = ("chicago", "atlanta", "minneapolis")
 
 
 def history(table, days=365):
-    return city_history(Incidents.from_frame(table, "date", category="category"), days)
+    return city_history(incidents_from_frame(table, "date", category="category"), days)
 
 
 def spots(table, rng, size):
@@ -37,7 +37,7 @@ def called_changed(table, rng):
 
 def finds_planted(table, rng, runs=40):
     """On shuffled dates, at places with 20 or more a year: half of the incidents are taken out from a random day on."""
-    whole = Incidents.from_frame(with_shuffled_dates(table, rng), "date")
+    whole = incidents_from_frame(with_shuffled_dates(table, rng), "date")
     past, found = city_history(whole), []
     while len(found) < runs:
         profile = place_profile(past, spot := spots(table, rng, 1)[0])

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from ..errors import UserError
 from ..time.periods import Periods
-from .values import Coded, Labels, labels
+from .values import Labels
 
 # No town is under 5 m across, and none spans 5 degrees. Nor do metres lie this near their origin by accident.
 _WIDEST_IN_DEGREES = 5.0
@@ -62,51 +61,6 @@ class Incidents:
             if values is not None and not (values >= 0).all():
                 raise UserError(f"The {name} must be numbers from 0 up.")
 
-    @classmethod
-    def from_frame(
-        cls,
-        frame: Any,
-        date: str,
-        *,
-        x: str = "x",
-        y: str = "y",
-        category: str = "",
-        count: str = "",
-        weight: str = "",
-    ) -> Incidents:
-        """Incidents from the columns of a DataFrame, or from a GeoDataFrame's points.
-
-        Parameters
-        ----------
-        frame : pandas.DataFrame or geopandas.GeoDataFrame
-            A row for each incident. Its coordinates must be metres.
-        date : str
-            The column of dates or date-times. A time that carries a zone keeps its clock time.
-        x, y : str
-            The columns of coordinates, where the frame has no geometry.
-        category, count, weight : str, optional
-            The columns of the offence, of how many incidents a row stands for, and of what one weighs.
-        """
-        import pandas as pd
-
-        if hasattr(frame, "crs"):
-            require_metric_crs(frame.crs)
-            xy = np.column_stack([frame.geometry.x, frame.geometry.y])
-        else:
-            xy = frame[[x, y]].to_numpy(float)
-        require_metres(xy)
-        times = pd.DatetimeIndex(frame[date]).tz_localize(None).to_numpy("datetime64[s]")
-        offences = labels(Coded.of(frame[category].fillna("(blank)").astype(str).tolist())) if category else None
-        times_of_day = times - times.astype("datetime64[D]")
-        return cls(
-            xy=xy,
-            times=times,
-            stated_counts=frame[count].to_numpy() if count else None,
-            categories=offences,
-            weights=frame[weight].to_numpy(float) if weight else None,
-            has_hours=len(np.unique(times_of_day)) > 1,
-        )
-
     def __len__(self) -> int:
         return len(self.xy)
 
@@ -142,23 +96,14 @@ class Incidents:
         return self.take(periods.locate(self.times) >= 0)
 
 
-def require_metric_crs(crs: Any) -> None:
-    """Stop unless a GeoDataFrame's CRS, where it has one, is in metres."""
-    if crs is not None and (unit := crs.axis_info[0].unit_name) != "metre":
-        raise UserError(
-            f"The coordinates are in units of the {unit}, and the methods need metres. Project them first, as with "
-            "frame.to_crs(frame.estimate_utm_crs())."
-        )
-
-
-def require_metres(xy: np.ndarray) -> None:
-    """Stop if the coordinates look like longitude and latitude."""
+def require_metres(xy: np.ndarray, least_span: float = _WIDEST_IN_DEGREES) -> None:
+    """Stop if the coordinates look like longitude and latitude: near the origin, and closer than metres could be."""
     sample = xy[:: 1 + len(xy) // _ROWS_SAMPLED]
     sample = sample[np.isfinite(sample).all(axis=1)]
     if not len(sample) or np.abs(sample).max() > 180:
         return
     low, high = np.quantile(sample, [0.05, 0.95], axis=0)
-    if 0 < (high - low).max() < _WIDEST_IN_DEGREES:
+    if 0 < (high - low).max() < least_span:
         raise UserError(
             "The coordinates look like degrees of longitude and latitude, and the methods need metres. Project them "
             "first, such as to the local UTM zone."

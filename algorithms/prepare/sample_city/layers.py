@@ -30,11 +30,7 @@ def incidents(city: City) -> Layer:
 
 
 def districts(city: City) -> Layer:
-    town, truth = city.town, city.planted
-    planted = np.full(len(town.names), "none", object)
-    planted[list(truth.hot)] = "hot"
-    planted[[truth.rising, truth.peak, truth.operation, truth.flare]] = ["rising", "peak", "operation", "flare"]
-    planted[truth.spree] = "spree"
+    town = city.town
     legend = {
         "hot": ("Always hot", "#f4a582"),
         "rising": ("Rising", "#e7b8d3"),
@@ -50,7 +46,7 @@ def districts(city: City) -> Layer:
         "population": ("Population", town.population[:, 1]),
         "deprivation": ("Deprivation", town.deprivation[:, 1]),
         "renting": ("Share of homes rented", town.renting[:, 1]),
-        "planted": ("Planted truth", planted),
+        "planted": ("Planted truth", city.planted_by_district),
     }
     return Layer("Simulated districts", columns, town.districts, categories("planted", "Planted truth", legend))
 

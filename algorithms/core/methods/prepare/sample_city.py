@@ -44,6 +44,16 @@ class City:
         """Its streets, and each building's address."""
         return make_streets(self.town)
 
+    @property
+    def planted_by_district(self) -> np.ndarray:
+        """A word for the truth in each district, or "none"."""
+        truth = self.planted
+        words = np.full(len(self.town.names), "none", object)
+        words[list(truth.hot)] = "hot"
+        words[[truth.rising, truth.peak, truth.operation, truth.flare]] = ["rising", "peak", "operation", "flare"]
+        words[truth.spree] = "spree"
+        return words
+
 
 def make_city(size: Size = "medium", seed: int = 1, progress: Progress = silent) -> City:
     """Simulate a town with five years of incidents, in which known truths are planted.

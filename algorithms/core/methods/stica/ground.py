@@ -9,7 +9,7 @@ import shapely
 from ...errors import UserError
 from ...progress import Progress, cancel_only, part, silent
 from ...records.coverage import judge_coverage
-from ...records.incidents import Incidents
+from ...records.incidents import Incidents, require_metres
 from ...space.density import RasterGrid, choose_bandwidth, require_kernels_fit, south_to_north
 from ...space.grid import ROUND_SIZES, round_size_above
 from . import layout
@@ -87,6 +87,8 @@ def grid_study(
         if not len(incidents):
             raise UserError(f"The incidents cover no whole {period}. Use a shorter period.")
     mask = None if areas is None else np.asarray(areas)
+    if mask is not None:
+        require_metres(shapely.get_coordinates(mask))
     choices = GridChoices(bandwidth=bandwidth, cell_size=cell_size, areas=mask, purpose=purpose)
     return study_on(lay_ground(incidents, timeline, choices), incidents, timeline)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import UserError
 from ...progress import Progress, part, silent
-from ...records.incidents import Incidents
+from ...records.incidents import Incidents, require_metres
 from ...space.neighbours import degrees, from_pairs, mutual
 from ...stats.autocorrelation import morans_i
 from ...stats.collinearity import independent_columns
@@ -196,6 +196,7 @@ def _cell_values(factor: FactorLayer | np.ndarray, study: GridStudy) -> np.ndarr
         return measured(factor, study)
     values = np.asarray(factor, float)
     if values.ndim == 2 and values.shape[1] == 2:
+        require_metres(values)
         return measured(FactorLayer("", "points", values), study)
     if values.shape != study.cells.shape:
         raise UserError(f"A factor must be rows of x and y, or a value for each of the {len(study.cells):,} cells.")

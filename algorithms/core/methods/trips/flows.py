@@ -128,7 +128,8 @@ def zone_geometry(centres: ArrayLike, km2: ArrayLike) -> tuple[np.ndarray, np.nd
     centres, km2 = np.asarray(centres, float), np.asarray(km2, float)
     if km2.ndim != 1 or centres.shape != (len(km2), 2) or not np.isfinite(centres).all():
         raise UserError("Each zone needs a centre, as a row of x and y, and a size in square kilometres.")
-    require_metres(centres)
+    # In metres, the centres would span more than a tenth of a zone's width.
+    require_metres(centres, least_span=100 * np.sqrt(np.max(km2, initial=0, where=km2 > 0)))
     return centres, km2
 
 
