@@ -45,7 +45,7 @@ def test_dates_and_times_in_separate_columns():
     expected = {(7, 23): 0.5, (1, 0): 0.5, (2, 9): 1, (3, 14): 1}
     assert weights(**inputs, END_FIELD="last_day") == expected
     assert weights(**inputs) == expected
-    assert "TIME_FIELD" in refusal("aoristic", INCIDENTS=table, DATE_FIELD="day")
+    assert "TIME_FIELD" in refusal("aoristic", INCIDENTS=table, DATE_FIELD="day", TIME_FIELD="day")
     assert "END_TIME_FIELD" in refusal("aoristic", **inputs | {"END_TIME_FIELD": None}, END_FIELD="last_time")
 
 

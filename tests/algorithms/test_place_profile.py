@@ -163,3 +163,17 @@ def test_refusals_say_what_to_do():
     assert "over the limit of 500" in refusal("placeprofile", **incidents(), PLACE=squares(501))
     bare = {"INCIDENTS": points([1], [1], date=["2024-01-01"]), "DATE_FIELD": "date"}
     assert "ADDRESS_FIELD" in refusal("placeprofile", **bare, ADDRESS="1 High St")
+
+
+def test_days_on_which_its_area_did_not_report_are_no_fall():
+    rng = np.random.default_rng(2)
+    x, y, day = rng.uniform(0, 3000, 6000), rng.uniform(0, 1000, 6000), rng.integers(0, 730, 6000)
+    kept = (x > 1000) | (day < 550)
+    layer = points(x[kept], y[kept], date=FIRST + day[kept].astype("timedelta64[D]"))
+    inputs = {"INCIDENTS": layer, "DATE_FIELD": "date", "POINT": f"{WEST + 500},{SOUTH + 500} [{UTM}]", "RADIUS": 400}
+    assert "clearly down" in run("placeprofile", "STATISTICS", **inputs).finding
+    inputs |= {"AREAS": squares(3, size=1000)}
+    finding = run("placeprofile", "STATISTICS", **inputs).finding
+    assert ("no clear change" in finding, "did not report are left out" in finding) == (True, True)
+    lapsed = run("placeprofile", "OUTPUT", "TABLE", "STATISTICS", **inputs, DAYS=28)
+    assert "its area reported nothing" in lapsed.finding

@@ -35,7 +35,7 @@ def test_pieces_hold_every_near_incident_and_the_report_says_where():
     assert table["length"].max() <= 10.001
     assert table.density @ table["length"] / 1000 == pytest.approx(5, rel=1e-3)
     assert outcome["MAX_DENSITY"] == table.density.max()
-    assert "the place with most incidents is Main St at Oak Ave: 3 of them" in outcome.finding
+    assert "the place with most incidents is Main St at Oak Ave (east): 3 of them" in outcome.finding
 
 
 def test_whole_lines_keep_their_fields_and_have_the_density_at_their_middle():

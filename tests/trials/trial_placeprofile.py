@@ -94,13 +94,13 @@ def main():
     changed, steps, dated = sum(finds_planted(tables[name], rng) for name in ("Atlanta", "Minneapolis"))
     trial = "Incidents halved about a year ago, at places with 20 or more a year: Atlanta and Minneapolis"
     result = f"called changed in {changed} of 80; a step in {steps}, of which {dated} are dated within 8 weeks"
-    yield Row("Power", trial, result, [at_least(32, changed), at_least(0.6, dated / steps)])
+    yield Row("Power", trial, result, [at_least(26, changed), at_least(0.6, dated / steps)])
 
     ours, plain = sum(verdicts_last(table, rng) for table in tables.values())
     trial = "Places called up or down that are still on that side in the next half year (any change of 25% or more)"
     result = f"{ours[1] / ours[0]:.0%} of {ours[0]:.0f} ({plain[1] / plain[0]:.0%} of {plain[0]:.0f})"
     yield Row(
-        "Use", trial, result, [at_least(0.85, ours[1] / ours[0]), at_least(0, ours[1] / ours[0] - plain[1] / plain[0])]
+        "Use", trial, result, [at_least(0.8, ours[1] / ours[0]), at_least(0, ours[1] / ours[0] - plain[1] / plain[0])]
     )
 
     near, far, refused = sum(

@@ -68,7 +68,7 @@ class Aoristic(Algorithm):
             return layers.Mapped(areas, found.by_area(area, len(areas)) if areas else found.overall)
 
         return Result(
-            lambda: report.findings(found, mapped(), shifts),
+            lambda: report.findings(found, mapped(), shifts, incidents.noun),
             {
                 "OUTPUT": lambda: layers.peaks(mapped()),
                 "TABLE": lambda: layers.table(found),

@@ -24,7 +24,7 @@ _MOST_AREAS = 300  # in the table by shift: Chicago has 274 beats
 _DAYS_THAT_EVEN_OUT = 70  # from here, one more Monday than Tuesdays is under a tenth
 
 
-def findings(found: Aoristic, mapped: layers.Mapped, shifts: Shifts) -> Findings:
+def findings(found: Aoristic, mapped: layers.Mapped, shifts: Shifts, noun: str) -> Findings:
     charts, tables = _charts(found), [_peak_table("Overall", "", ["All incidents"], found.overall, np.arange(1))]
     if kinds := found.categories:
         rows = _largest(found.by_category, len(kinds.names))
@@ -52,7 +52,7 @@ def findings(found: Aoristic, mapped: layers.Mapped, shifts: Shifts) -> Findings
         "day_p": day.p,
         "heaps": found.heaps,
     }
-    sentences, notes = _sentences(found), _notes(found)
+    sentences, notes = _sentences(found, noun), _notes(found)
     excerpt = Excerpt(sentences=_in_brief(found), charts=[week_matrix(found.overall.table[0])], evidence=sentences[0])
     return Findings(sentences, charts, tables, notes, numbers, excerpt=excerpt)
 
@@ -92,14 +92,12 @@ def _shift_table(found: Aoristic, mapped: layers.Mapped, shifts: Shifts) -> Tabl
     return Table("Area by shift" if len(names) > 1 else "By shift", columns, caption, formats, most_rows=_MOST_AREAS)
 
 
-def _sentences(found: Aoristic) -> list[str]:
+def _sentences(found: Aoristic, noun: str) -> list[str]:
     peak, day = found.overall, found.busiest_day
     opening = (
         "The busiest hours are" if peak.has_peak[0] else "No time of day stands out beyond chance. The most fall from"
     )
-    share = with_interval(
-        peak.share[0], peak.lower[0], peak.upper[0], percent, f"of {count(peak.total[0], 'incident')}"
-    )
+    share = with_interval(peak.share[0], peak.lower[0], peak.upper[0], percent, f"of {count(peak.total[0], noun)}")
     sentences = [
         f"{opening} {hours_from(peak.first_hour[0])}, with {share}, where an even spread would give "
         f"{percent(PEAK_HOURS / 24)}."

@@ -68,7 +68,6 @@ def findings(panel: Panel, areas: Areas, found: Emerging, leading: Leading) -> F
         tables=tables,
         notes=_notes(periods, found),
         numbers=numbers,
-        brief=excerpt.sentences,
         items=[_item(periods, leading, place) for place in range(len(leading.spots))],
         excerpt=excerpt,
     )

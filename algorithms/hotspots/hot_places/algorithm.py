@@ -69,7 +69,7 @@ class HotPlaces(Algorithm):
             list_households=gazetteer.exact_addresses,
             progress=run.progress,
         )
-        said = cache(lambda: layers.words(found, gazetteer, search.addresses))
+        said = cache(lambda: layers.words(found, gazetteer, search.addresses, search.rows.noun))
 
         def density(*, by_block: bool) -> Density:
             surface = found.density(run.number("BANDWIDTH"), by_block=by_block)

@@ -28,6 +28,7 @@ _MIX_SHOWN = 3
 class Words:
     """What is said of each place, in the layer and the report alike. None is nothing."""
 
+    noun: str  # what is counted
     names: np.ndarray
     offences: np.ndarray
     hours: np.ndarray
@@ -35,13 +36,14 @@ class Words:
     positions: np.ndarray
 
 
-def words(found: HotPlaces, gazetteer: Gazetteer, addresses: Labels | None = None) -> Words:
+def words(found: HotPlaces, gazetteer: Gazetteer, addresses: Labels | None = None, noun: str = "incident") -> Words:
     repeats = [_repeats(found, place, gazetteer, addresses) for place in range(len(found))]
     mixes = [found.mix(place, beside_an_address=bool(named))[:_MIX_SHOWN] for place, named in enumerate(repeats)]
     positions = np.full(len(found), None)
     if gazetteer.degrees and len(found):
         positions[:] = [f"{y:.3f}, {x:.3f}" for x, y in gazetteer.degrees(centres(found.shapes))]
     return Words(
+        noun=noun,
         names=np.array(place_names(gazetteer, found.shapes, found.doubtful), object),
         offences=_listed(mixes),
         hours=np.array([when.words or None for when in found.times], object),

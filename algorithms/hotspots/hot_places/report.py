@@ -15,6 +15,7 @@ from ...core.house_style import distance, ground, long_distance
 from ...core.methods.hotspots.hot_places import Density, HotPlaces
 from ...core.methods.hotspots.place_status import Status
 from ...core.space.naming import at_place
+from ...stica.shared.layers import shown_density_style
 from ..shared.report import drawn_where, usual_count
 from . import layers
 from .layers import Words
@@ -42,13 +43,15 @@ def findings(found: HotPlaces, said: Words, density: Density) -> Findings:
         "bandwidth": density.bandwidth,
     }
     caption = f"The shading is the density of those days, with each incident spread over {distance(density.bandwidth)}."
-    shading = Map(surface.title, [_middle(surface.drawn(0))], caption=caption)
+    style = shown_density_style(surface.bands, "harm" if found.weighed else "incidents")
+    in_house_units = replace(surface.drawn(0), style=style)
+    shading = Map(surface.title, [_middle(in_house_units)], caption=caption)
     if not len(found):
         which = "place that may be listed" if found.households_passed_over else "place"
-        sentence = f"No {which} had more than one of the {count(found.total, 'incident')} of {span}. Try more DAYS."
+        sentence = f"No {which} had more than one of the {count(found.total, said.noun)} of {span}. Try more DAYS."
         excerpt = Excerpt(sentences=[f"No {which} had more than one incident in {span}."])
         maps = [shading] if found.total and not found.households_passed_over else []
-        return Findings([sentence], maps, numbers=numbers, brief=excerpt.sentences, excerpt=excerpt)
+        return Findings([sentence], maps, numbers=numbers, excerpt=excerpt)
     every = np.arange(len(found))
     city = _map(found, said, every, shading)
     excerpt = _excerpt(found, said, shading)
@@ -58,7 +61,6 @@ def findings(found: HotPlaces, said: Words, density: Density) -> Findings:
         tables=[_counts_table(found, said), *_details_table(found, said)],
         notes=_notes(found),
         numbers=numbers,
-        brief=excerpt.sentences,
         items=[_item(found, said, place) for place in found.firm.tolist()],
         excerpt=excerpt,
     )
@@ -133,7 +135,7 @@ def _some_of(size: int, places: int) -> str:
 
 def _sentences(found: HotPlaces, said: Words) -> list[str]:
     every = np.arange(len(found))
-    sentences = [_held(found, said, every, count(found.total, "incident")), *_rises(found, said, every)]
+    sentences = [_held(found, said, every, count(found.total, said.noun)), *_rises(found, said, every)]
     if chronic := found.status.count("chronic"):
         verb, has = ("is", "it was") if chronic == 1 else ("are", "they were")
         sentences.append(f"{_some_of(chronic, len(found))} {verb} chronic: {has} hot before too, with no clear rise.")

@@ -92,7 +92,7 @@ def _first_page(shown: Shown) -> Findings:
         charts=exhibits.close_up(shown, 0),
         tables=exhibits.offences(shown, 0),
         numbers=_numbers(shown, 0),
-        figures=_figures(shown),
+        figures=_figures(shown) if shown.profiles[0].is_recorded else [],
     )
 
 

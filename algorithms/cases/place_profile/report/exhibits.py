@@ -53,7 +53,7 @@ def _dots(cases: CaseList, classes: list[Class]) -> Shapes:
 
 def offences(shown: Shown, at: int) -> list[Table]:
     profile = shown.profiles[at]
-    if shown.offences is None or not (profile.here.total or profile.here.past.any()):
+    if shown.offences is None or not profile.is_recorded or not (profile.here.total or profile.here.past.any()):
         return []
     rows = profile.by_offence(_OFFENCES_SHOWN)
     has_past = not np.isnan(profile.here.usual)
@@ -96,7 +96,8 @@ def over_time(shown: Shown, at: int) -> list[Chart]:
         return charts
     if len(profile.cases) < _FEWEST_FOR_A_WEEK:
         cases = CaseList(shown.incidents.take(profile.cases), [])
-        charts.append(cases.timeline("When each case happened", numbered=len(cases) <= _CASES_SHOWN))
+        timeline = cases.timeline("When each case happened", numbered=len(cases) <= _CASES_SHOWN)
+        charts.append(replace(timeline, flat=True))
     elif shown.incidents.has_hours:
         charts.append(week_matrix(profile.week))
     return charts

@@ -34,6 +34,8 @@ def rank_in_layer(profiles: list[PlaceProfile], at: int) -> int:
 def lead(shown: Shown, at: int) -> str:
     profile, name, noun = shown.profiles[at], shown.names[at], shown.incidents.noun
     here = profile.here
+    if not profile.is_recorded:
+        return f"There is no count for {name}: its area reported nothing in {profile.city.spans.recent.span}."
     if not shown.has_own_name[at] and not shown.withheld[at]:
         name = f"{('a point', 'the line', 'the place')[shapely.get_dimensions(profile.given)]} {at_place(name)}"
     had = count(here.total, noun) if here.total else f"no {noun}"
@@ -52,6 +54,8 @@ def lead(shown: Shown, at: int) -> str:
 def by_topic(shown: Shown, at: int) -> list[tuple[str, str]]:
     """Each sentence with its topic. The lead has none."""
     profile = shown.profiles[at]
+    if not profile.is_recorded:
+        return [("", lead(shown, at))]
     topics = {
         "": [lead(shown, at)],
         "Has it changed?": [*_change(profile), *_course(profile), *_silence(profile)],
@@ -75,10 +79,7 @@ def _change(profile: PlaceProfile) -> list[str]:
         -1: "Against that, this place is clearly down.",
         0: "Against that, this place's total shows no clear change.",
     }[profile.total_shift.direction[0]]
-    said = [beside + verdict if beside else capitalised(verdict.removeprefix("Against that, "))]
-    if not profile.known.all():
-        said.append("Days on which its area did not report are left out of every figure.")
-    return said
+    return [beside + verdict if beside else capitalised(verdict.removeprefix("Against that, "))]
 
 
 def _moved(change: float) -> str:
@@ -104,6 +105,8 @@ def _course(profile: PlaceProfile) -> list[str]:
 
 
 def _silence(profile: PlaceProfile) -> list[str]:
+    if not profile.known.all():
+        return ["Days on which its area did not report are left out of every figure."]
     if not (first := profile.stretches.silent_start):
         return []
     return [f"It had next to nothing before {_when(profile, first)}. Check whether the records covered it then."]

@@ -10,7 +10,8 @@ from ...space import lattice
 from ...space.places import default_geocodes
 from ...time.hours import Background
 from ...time.periods import Periods
-from ..hotspots.spans import Spans, choose_spans, days_needed, days_spanned, periods_in
+from ..hotspots.spans import Spans, choose_spans, days_needed, periods_in
+from ..patrol.steps import days_spanned
 
 DAYS = 365
 _TREND_DAYS = 3 * 364  # three years of whole weeks: enough to tell a trend from a season

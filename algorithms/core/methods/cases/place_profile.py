@@ -48,6 +48,11 @@ class PlaceProfile:
         """The ground of the place."""
         return self.given.buffer(self.radius, quad_segs=32) if self.radius else self.given
 
+    @property
+    def is_recorded(self) -> bool:
+        """Whether its area reported on any of the recent days."""
+        return bool(self.known[self.city.is_recent].any())
+
     def recent(self, rows: np.ndarray) -> np.ndarray:
         """Those of some rows that lie in the recent span, the newest first."""
         incidents = self.city.incidents
@@ -67,7 +72,8 @@ class PlaceProfile:
         recent = self.city.is_recent & self.known
         past = self.city.is_past & self.known
         days = self.city.periods.days
-        return Counts(tally @ recent, tally @ past, float(ratio(days @ recent, days @ past)))
+        scale = ratio(days @ recent, days @ past) if self.is_recorded else np.nan
+        return Counts(tally @ recent, tally @ past, float(scale))
 
     @cached_property
     def here(self) -> Counts:

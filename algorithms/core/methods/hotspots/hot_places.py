@@ -15,11 +15,12 @@ from ...space.grid import round_size_above
 from ...space.places import default_geocodes
 from ...stats.significance import ratio
 from ...time.hours import Background, BusiestTimes, busiest_times
+from ..patrol.steps import days_spanned
 from . import place_status
 from .addresses import block_middles
 from .patches import Patches, pick_places, square_patches
 from .place_status import BeforeAndAfter, Status
-from .spans import Spans, choose_spans, days_spanned
+from .spans import Spans, choose_spans
 
 _MOST_PIXELS = 2_000_000  # of the density: more than a page or a screen can show
 _CELLS_IN_A_BANDWIDTH = 8  # enough for a kernel to look round

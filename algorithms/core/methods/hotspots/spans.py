@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...errors import UserError
-from ...time.periods import PER_YEAR, Periods, period_numbers
+from ...time.periods import PER_YEAR, Periods
 
 _YEAR_DAYS = 364  # whole weeks, so that each weekday counts alike
 _USUAL_DAYS = (28, 91, 182, _YEAR_DAYS)  # four weeks, a quarter, half a year and a year
@@ -26,14 +26,6 @@ class Spans:
     def both(self) -> Periods:
         """The past, and then the recent days."""
         return Periods(self.recent.unit, np.append(self.past.numbers, self.recent.numbers))
-
-
-def days_spanned(times: np.ndarray) -> Periods:
-    """Every day from the first of these times to the last."""
-    if not len(times) or np.isnat(times).any():
-        raise UserError("This needs incidents with dates.")
-    days = period_numbers(times, "day")
-    return Periods("day", np.arange(days.min(), days.max() + 1))
 
 
 def days_needed(days: int) -> int:
