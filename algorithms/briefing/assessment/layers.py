@@ -11,7 +11,9 @@ import shapely
 from ....ui.findings import Finding
 from ....ui.styles import COLD, HOT, INK, SERIES, categories
 from ...change.shared.report import offence_name
+from ...core.errors import listed
 from ...core.methods.briefing.assessment import TESTED, Assessment, Candidate, Theme, assessment, outline
+from ...core.space.naming import at_place
 from ...layers.incidents import IncidentRows
 from ...layers.parts import Part, city_layers
 from ...layers.results import Bundle, Columns, Layer, whole
@@ -210,6 +212,11 @@ class Gathered:
     def speaks(self, outcome: Outcome) -> bool:
         """Whether it has anything to say. Otherwise it takes one line in the appendix."""
         return bool(self.standing_of(outcome))
+
+
+def at_places(names: Sequence[str], most: int) -> str:
+    """`in Loop, Uptown and 3 more`."""
+    return at_place(listed(names, most, "; " if "," in "".join(names) else ", "))
 
 
 def table(gathered: Gathered) -> Layer:

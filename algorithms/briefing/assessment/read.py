@@ -12,6 +12,7 @@ from ...bayes.bayesian_trend.algorithm import BayesianTrend
 from ...core.errors import UserError
 from ...core.methods.briefing.assessment import leading_offences
 from ...core.progress import Progress, stages
+from ...core.records.lapses import Lapses
 from ...core.records.offences import Offences
 from ...core.space.grid import choose_cell_size
 from ...core.time.periods import PER_YEAR, Periods, coarser, day_label, period_numbers
@@ -42,7 +43,7 @@ def run_parts(run: Run) -> Gathered:
     city = read_dated(run, exact=True, located=located)
     placed = place_incidents(run, city, "points" if located else "areas")
     describe(run, placed)
-    lapses = run.shared.lapses = find_lapses(run, placed.take(placed.area >= 0)) if placed.has_areas else None
+    lapses = run.shared.lapses = _lapses(run, placed)
     lapsed = placed.areas.names_of(lapses.area) if lapses else []
     run.subject = _heading(run, placed)
 
@@ -63,6 +64,12 @@ def run_parts(run: Run) -> Gathered:
         reasons = [outcome.left_out for outcome in outcomes]
         raise UserError(" ".join(["These data support no part of the assessment.", *reasons[:1]]))
     return Gathered(subjects=subjects, outcomes=outcomes, placed=placed, lapsed=lapsed, data_notes=list(run.notes))
+
+
+def _lapses(run: Run, placed: IncidentRows) -> Lapses | None:
+    """Within the recorded span, or a few older rows would make every other area look newly covered."""
+    counted = (placed.area >= 0) & (placed.recorded().locate(placed.times) >= 0)
+    return find_lapses(run, placed.take(counted)) if counted.any() else None
 
 
 def _has_areas(run: Run) -> bool:

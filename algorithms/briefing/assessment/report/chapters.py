@@ -3,9 +3,8 @@
 from .....ui.charts import Map
 from .....ui.findings import Findings
 from .....ui.words import count
-from ....core.errors import known, listed
-from ....core.space.naming import at_place
-from ..layers import Gathered, Outcome
+from ....core.errors import known
+from ..layers import Gathered, Outcome, at_places
 
 _MOST_SAID = 3  # findings in a section's text. Its table has more.
 
@@ -34,10 +33,10 @@ def _section(gathered: Gathered, outcome: Outcome) -> Findings:
     doubt = _doubt(gathered, outcome)
     sentences = [*(item.sentence for item in standing[:_MOST_SAID]), doubt] if doubt else list(excerpt.sentences)
     if standing[0].advice and standing[0].advice not in " ".join(sentences):
-        sentences.insert(1, standing[0].advice)
+        sentences.insert(1 if doubt else max(len(sentences) - 1, 1), standing[0].advice)  # before any caveat
     if abrupt := [entry.item.place for entry in gathered.standing_of(outcome) if entry.candidate.records_in_doubt]:
         sentences.append(
-            f"Check the records {at_place(listed(abrupt, 5, '; '))} first. A change from or to next to no incidents, "
+            f"Check the records {at_places(abrupt, 5)} first. A change from or to next to no incidents, "
             "or in an area that was not always covered, is usually a change in the records."
         )
     maps = [chart for chart in excerpt.charts if isinstance(chart, Map) and outcome.section.mapped]
@@ -52,8 +51,8 @@ def _doubt(gathered: Gathered, outcome: Outcome) -> str:
         return ""
     if dropped[0].kind == "spread":
         return "There are signs that it spreads, but with so many offences tested they may be chance."
-    places = listed((item.place for item in dropped), 10, "; ")
-    return f"What is shown {at_place(places)} is less sure. With so many offences tested, it may be chance."
+    places = at_places([item.place for item in dropped], 10)
+    return f"What is shown {places} is less sure. With so many offences tested, it may be chance."
 
 
 def _nothing_to_say(outcome: Outcome) -> str:

@@ -10,7 +10,7 @@ from ....areas.shared.report import about, rounded_range
 from ....core.errors import listed
 from ....core.methods.briefing.assessment import Theme
 from ....core.space.naming import at_place
-from ..layers import LOOKS, PREFIX, Entry, Gathered, Subject
+from ..layers import LOOKS, PREFIX, Entry, Gathered, Subject, at_places
 
 
 def page_one(gathered: Gathered) -> Findings:
@@ -53,7 +53,7 @@ def _cautions(gathered: Gathered) -> list[str]:
     if not places:
         return []
     return [
-        f"The counts changed sharply {at_place(listed(places, 3, '; '))}, but probably because the records did. Check "
+        f"The counts changed sharply {at_places(places, 3)}, but probably because the records did. Check "
         "them before acting on that."
     ]
 
@@ -106,6 +106,8 @@ def _next_year(gathered: Gathered) -> list[Table]:
         f"The next 12 months are {next(iter(coming.values())).when}. Each count will probably lie between its low and "
         "high end. Only incidents that could be placed are counted."
     ]
+    if gathered.lapsed:
+        caption.append("Areas with a gap in their records may be left out.")
     for subject, item in zip(coming, tested):
         if item and not item.lower <= item.usual <= item.upper:
             side = "above" if item.usual > item.upper else "below"
