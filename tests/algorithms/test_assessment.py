@@ -12,6 +12,7 @@ from qgis.core import QgsProject
 from support.layers import make_layer, points, squares
 from support.running import frame, refusal, run
 from support.shapes import square_shapes
+from support.usual import in_districts
 
 JARGON = re.compile(r"\bp [=<]|interval|Markov|odds|Poisson|Bayes|regression|median|significan|[A-Z_]{4,}")
 SIDE, AREAS = 100, 16
@@ -144,6 +145,24 @@ def test_weights_choose_between_rises_and_parts_choose_the_methods():
     weighed = run("assessment", "STATISTICS", "TABLE", **given, WEIGHT_FIELD="cost")
     assert weighed.finding.startswith("Look first at burglary in Area 7")
     assert set(weighed.frame("TABLE").tool) == {"bayesiantrend"}
+
+
+def test_a_table_of_counts_needs_a_key_but_no_points():
+    counts = TOWN[TOWN.kind == "Robbery"].groupby(["area", "date"], as_index=False).size()
+    table = make_layer(None, beat=counts.area.tolist(), date=counts.date.tolist(), n=counts["size"].tolist())
+    given = {"INCIDENTS": table, "DATE_FIELD": "date", "COUNT_FIELD": "n", "PARTS": ["trends"]}
+    assert "location" in refusal("assessment", **given)
+    found = run("assessment", "STATISTICS", **given, AREA_FIELD="beat", PERIOD="quarter")
+    assert found.finding.startswith("Look first at crime in Beat 6,")
+    assert "Q1 2022" in found.finding
+
+
+def test_trips_come_last_where_there_are_any(small_city):
+    found = run(
+        "assessment", "TABLE", "STATISTICS", **in_districts(small_city), TRIPS=small_city["TRIPS"], PARTS=["trips"]
+    )
+    assert set(found.frame("TABLE").tool) == {"tripflows"}
+    assert found.statistics["parts"]["Offenders' trips"]["tables"]
 
 
 def test_a_short_record_is_not_said_to_show_no_change():

@@ -48,8 +48,8 @@ def _sentences(areas: Areas, found: Typology, unit: RateUnit) -> list[str]:
     doubt = " Counts are so small that the types are largely chance." if found.mostly_chance else ""
     sentences = [
         f"Of {found.clusters} types of {noun}, the one with most crime held {count(sizes[worst], noun)} in "
-        f"{periods[-1:].span}, led by {areas.names[found.leading(worst)[0]]}. It has "
-        f"{_traits(found, worst, 3)}.{doubt}"
+        f"{periods[-1:].span}, {'led by' if sizes[worst] > 1 else 'namely'} {areas.names[found.leading(worst)[0]]}. "
+        f"It has {_traits(found, worst, 3)}.{doubt}"
     ]
     sentences += [
         f"{title} holds {count(sizes[kind], noun)}, averaging {number(unit.factor * found.means[kind, 0])} incidents "

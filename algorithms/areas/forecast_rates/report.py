@@ -71,8 +71,8 @@ def findings(areas: Areas, found: RateForecast) -> Findings:
         charts += [_against_recorded(areas, found, rates), errors]
         tables += scores
     if fit := found.regression:
-        subject = "A stepwise regression, tried beside it, chose" if found.model == "best" else "The model uses"
-        sentences.append(f"{subject} {listed(term_names(fit, unit)[1:], 8)}.")
+        subject = "A stepwise regression was tried beside it. Its" if found.model == "best" else "The model's"
+        sentences.append(f"{subject} terms are: {listed(term_names(fit, unit)[1:], 8)}.")
         tables += [coefficient_table(fit, unit, rates.factor), _steps(found)]
         notes = [
             f"The stepwise features are chosen afresh before each test {unit}, with the census values known by "

@@ -39,7 +39,7 @@ _YEAR = np.timedelta64(365, "D")
 def run_parts(run: Run) -> Gathered:
     run.shared.recent_days = 365 * _YEARS
     # Read first, so that a fault in the input stops the whole run and no part reads the layer again.
-    located = has_locations(run.source("INCIDENTS"))
+    located = has_locations(run.source("INCIDENTS")) or not run.field("AREA_FIELD")
     city = read_dated(run, exact=True, located=located)
     placed = place_incidents(run, city, "points" if located else "areas")
     describe(run, placed)

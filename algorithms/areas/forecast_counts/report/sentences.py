@@ -22,16 +22,16 @@ def sentences(areas: Areas, found: Forecast) -> list[str]:
     said = [_headline(areas, found)]
     if found.horizon > 1:
         said.append(last_time(areas, found))
-    test, unit = found.backtests[0], found.panel.periods.unit
+    test = found.backtests[0]
     if not test.score.forecasts:
         return [*said, "The history is too short to test this model, so its accuracy is unknown."]
     said.append(accuracy(areas, found))
     if name := found.rival:
         error = found.scores[name].rmse.value
-        verb = "did better" if error < test.score.rmse.value else "came closest"
+        verb = "did better" if error < test.score.rmse.value else "did no better"
         said.append(
-            f"Of the other models, {model_labels(found)[name].lower()} (MODEL={name}) {verb} one {unit} ahead, with "
-            f"an error of {number(error)}."
+            f'The best of the other models was "{model_labels(found)[name]}" (MODEL={name}). It {verb}, with a typical '
+            f"error of {number(error)}."
         )
     return said
 

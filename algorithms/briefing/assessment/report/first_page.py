@@ -73,7 +73,7 @@ def _lead(gathered: Gathered) -> str:
     if any(entry.theme in ("rise", "fall") for entry in gathered.standing):
         return "No place has clearly risen or fallen against the city, except where the records may have changed."
     if not any(outcome.name == "trends" and outcome.part for outcome in gathered.outcomes):
-        return "This assessment could not check whether any place has risen or fallen against the city."
+        return "This assessment does not say whether any place has risen or fallen against the city."
     if len(gathered.placed.recorded()) and gathered.placed.recorded().days.sum() < 2 * 365:
         return "The records cover less than two years, which is too short to show which places are rising or falling."
     return "No place has clearly risen or fallen against the rest of the city."
