@@ -88,6 +88,11 @@ def test_a_place_that_follows_the_citys_seasons_has_no_course(level):
     assert np.mean([course(rng.poisson(level * city), city, rng).p <= 0.05 for _ in range(60)]) <= 0.1
 
 
+def test_one_busy_spell_is_a_rise_but_no_trend_or_step():
+    found = place_profile(town(np.random.default_rng(8), 1070 + np.arange(12)), ORIGIN)
+    assert (found.total_shift.direction[0], found.has_course, found.stretches.silent_start) == (1, False, 0)
+
+
 def test_steady_places_are_seldom_called_changed():
     rng = np.random.default_rng(5)
     city = town(rng, [], 20_000)

@@ -150,7 +150,8 @@ def _times(shown: Shown, profile: PlaceProfile) -> list[str]:
 
 def _compared(shown: Shown, at: int) -> list[str]:
     profile, noun = shown.profiles[at], shown.incidents.noun
-    around = f"The {distance(SURROUNDINGS)} around it had {count(profile.around.total, noun)}."
+    nearby = count(profile.around.total, noun) if profile.around.total else "none"
+    around = f"The {distance(SURROUNDINGS)} around it had {nearby}."
     if not profile.here.total and not profile.around.total:
         return [f"The {distance(SURROUNDINGS)} around it had none either. Check that the records cover this place."]
     if profile.density_ratio >= 1:

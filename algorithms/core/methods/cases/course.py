@@ -34,9 +34,10 @@ def course(counts: np.ndarray, exposure: np.ndarray, rng: np.random.Generator, l
     where the stretches are weighed by their exposure. For the trend this is Armitage's test. The largest z^2 of all
     shapes, divided by the dispersion, is set against that of N incidents dealt out at random.
     """
-    stretches, total = len(counts), int(counts.sum())
-    if stretches < 2 * _LEAST_SIDE or not total:
+    stretches = len(counts)
+    if stretches < 2 * _LEAST_SIDE or not counts.any():
         return Course(dispersion=least_dispersion)
+    total = int(counts.sum())
     chances = exposure / exposure.sum()
     number = np.arange(stretches)
     cuts = np.arange(_LEAST_SIDE, stretches - _LEAST_SIDE + 1)
@@ -55,7 +56,10 @@ def course(counts: np.ndarray, exposure: np.ndarray, rng: np.random.Generator, l
     dispersion = max(float(widened(pearson_dispersion(counts - fitted, fitted, dof), dof)), least_dispersion)
 
     dealt = rng.multinomial(total, chances, _SIMULATIONS)
-    p = simulated_p((z**2).max() / dispersion, ((dealt @ contrasts.T) ** 2).max(axis=1))
+    # One busy spell is no course. So the shape must also show with the highest share brought down to the next.
+    capped = np.minimum(counts, np.sort(counts / exposure)[-2] * exposure)
+    statistic = min((z**2).max(), ((contrasts @ capped) ** 2).max() * total / max(capped.sum(), 1))
+    p = simulated_p(statistic / dispersion, ((dealt @ contrasts.T) ** 2).max(axis=1))
     is_step = step_z**2 - trend_z**2 > _PRICE_OF_A_DATE * dispersion
     return Course(
         shape="step" if is_step else "trend",

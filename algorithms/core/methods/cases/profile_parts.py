@@ -9,6 +9,7 @@ from ...time.periods import Periods
 
 # By judgement: a place that held a twentieth of its later share, where that share would give 20, was hardly recorded.
 _SILENT_SHARE, _MISSED = 0.05, 20
+_LASTING = 6  # later stretches with incidents; fewer are a spell
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,9 @@ class Stretches:
         exposure_so_far = np.cumsum(self.exposure)[:-1]
         later_share = (self.counts.sum() - so_far) / (self.exposure.sum() - exposure_so_far)
         expected = later_share * exposure_so_far
-        silent = np.flatnonzero((expected >= _MISSED) & (so_far <= _SILENT_SHARE * expected))
+        busy_later = np.count_nonzero(self.counts) - np.cumsum(self.counts > 0)[:-1]
+        lasts = busy_later >= _LASTING
+        silent = np.flatnonzero(lasts & (expected >= _MISSED) & (so_far <= _SILENT_SHARE * expected))
         return int(silent[-1]) + 1 if len(silent) else 0
 
     @property
