@@ -234,23 +234,19 @@ def test_a_rerun_replaces_its_own_layers_and_never_a_file_of_the_users(small_cit
     assert sorted(path.name for path in tmp_path.iterdir()) == ["town.gpkg", "town.qgz", "town_2.gpkg"]
 
 
-def test_the_manuals_job_file_runs(small_city, tmp_path):
+def test_the_manuals_job_runs_with_as_little_as_cron_gives_it(small_city, tmp_path):
     page = (Path(__file__).parents[2] / "docs/briefing.md").read_text(encoding="utf-8")
     job = json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
     job["inputs"] |= in_districts(small_city) | {"PARTS": ["alerts"]}
-    command = ["qgis_process", "run", "crimedynamics:briefing", "-"]
-    subprocess.run(
-        command,
-        input=json.dumps(job),
-        text=True,
-        cwd=tmp_path,
-        env=command_environment(),
-        check=True,
-        capture_output=True,
+    (tmp_path / "job.json").write_text(json.dumps(job), encoding="utf-8")
+    recipe = re.search(r"```sh\n(\{\n.*?)```", page, re.DOTALL)[1]
+    subprocess.run(["bash", "-ec", recipe], cwd=tmp_path, env=command_environment(), check=True)
+    done = subprocess.run(
+        [tmp_path / "briefing.sh"], cwd="/", env={"PATH": "/usr/bin:/bin", "HOME": str(tmp_path / "home")}
     )
-    assert re.fullmatch(
-        r"briefing_\d{4}-\d\d-\d\d\.pdf latest\.gpkg latest\.qgz", " ".join(sorted(p.name for p in tmp_path.iterdir()))
-    )
+    assert done.returncode == 0, (tmp_path / "briefing.log").read_text()
+    made = sorted(path.name for path in tmp_path.iterdir() if path.suffix in (".pdf", ".gpkg", ".qgz"))
+    assert re.fullmatch(r"briefing_\d{4}-\d\d-\d\d\.pdf latest\.gpkg latest\.qgz", " ".join(made))
 
 
 def test_the_project_holds_no_other_column_of_the_alerts_incidents(full):

@@ -1,8 +1,8 @@
-"""The briefing as a whole command, with its report, PDF and project."""
+"""The briefing as a whole command, with its PDF, project and packs."""
 
 from measure import DATA, WORK, command, row
 
-from support.running import sample_city
+from support.running import run, sample_city
 
 
 def main():
@@ -23,7 +23,21 @@ def main():
             "AREAS": DATA / "chicago/areas.gpkg",
             "STREETS": DATA / "chicago/streets_rebuilt.gpkg",
         }
-    outputs = {"REPORT": folder / "b.html", "PDF": folder / "b.pdf", "PROJECT": folder / "b.qgz"}
     for job, inputs in jobs.items():
-        spent, memory = command("briefing", **inputs, **outputs)
-        row(f"`briefing` with its report, PDF and project: {job}", spent, megabytes=memory)
+        spent, memory = command("briefing", **inputs, PDF=folder / "b.pdf")
+        row(f"`briefing` with its PDF: {job}", spent, megabytes=memory)
+        spent, memory = command(
+            "briefing", **inputs, REPORT=folder / "b.html", PDF=folder / "b.pdf", PROJECT=folder / "b.qgz"
+        )
+        row("The same, with its report and project too", spent, megabytes=memory)
+    if DATA:
+        atlanta = {
+            "INCIDENTS": run("importincidents", SOURCE=DATA / "atlanta/exports", OUTPUT=folder / "atlanta.gpkg")[
+                "OUTPUT"
+            ],
+            "DATE_FIELD": "date",
+            "CATEGORY_FIELD": "UCR Literal",
+        }
+        for areas, given in {"zone": {"AREAS": DATA / "atlanta/zones.gpkg"}, "beat": {"AREA_FIELD": "Beat"}}.items():
+            spent, memory = command("briefing", **atlanta, **given, PDF=folder / "b.pdf", PACKS=folder / areas)
+            row(f"`briefing` of Atlanta with its PDF, and a page and a PDF for each {areas}", spent, megabytes=memory)

@@ -112,22 +112,26 @@ def with_random_dates(table, rng):
 
 
 def placebo(table, redated, days, rng, *, with_alerts=False):
-    """The share of runs in which page one calls something up, or has an alert."""
+    """The shares of runs with a false rise or an alert, with any rise or an alert, and with an alert."""
     claims = []
     for day in days:
         noise = redated(table, rng)
         sheet = sheet_on(noise.assign(reported=noise.date), day, with_report_dates=False)
-        # Shuffling keeps the city's own total for each day, so a rise that every offence shares with it is real.
-        is_real = {each.name: each.count[CITY, TOTAL] > 1.05 * each.against[CITY, TOTAL] for each in sheet.windows}
-        rises = [each for each in sheet.movements(1) if each.firm]
+        rises = false_rises = [each for each in sheet.movements(1) if each.firm]
         if redated is with_shuffled_dates:
-            rises = [each for each in rises if each.row != CITY or not is_real[each.window.name]]
+            false_rises = [each for each in rises if not follows_the_real_total(each)]
         alerts = []
         if with_alerts:
             past_year = noise[noise.date.between(day - 364 * DAY, day + DAY, inclusive="left")]
             alerts = find_alerts(incidents_from_frame(past_year, "date", category="category")).alerts
-        claims.append(bool(rises or alerts))
-    return np.mean(claims)
+        claims.append([bool(false_rises or alerts), bool(rises or alerts), bool(alerts)])
+    return np.mean(claims, axis=0)
+
+
+def follows_the_real_total(rise):
+    """Shuffling keeps the city's own count for each day, so its rises stay real, and every offence shares them."""
+    earlier = rise.window.last_year if rise.lasting else rise.window.against
+    return rise.row == CITY and rise.window.count[CITY, TOTAL] > 1.1 * earlier[CITY, TOTAL]
 
 
 def placebos(table, rng):
@@ -137,19 +141,20 @@ def placebos(table, rng):
         "Atlanta": (table, SUNDAYS[-100:]),
         "Minneapolis": (minneapolis, pd.date_range(end="2016-06-26", periods=70, freq="7D")),
     }
-    for redated, how in ((with_shuffled_dates, "shuffled"), (with_random_dates, "drawn at random")):
-        shares = {name: placebo(rows, redated, days, rng) for name, (rows, days) in towns.items()}
-        yield Row(
-            "False alarms",
-            f"Runs in which page one calls a figure up that is not, with dates {how}",
-            ", ".join(f"{name} {share:.0%} of {len(towns[name][1])}" for name, share in shares.items()),
-            [at_most(0.1, shares.values())],
-        )
-    share = placebo(table, with_random_dates, SUNDAYS[-80:], rng, with_alerts=True)
+    shares = {name: placebo(rows, with_shuffled_dates, days, rng) for name, (rows, days) in towns.items()}
+    yield Row(
+        "False alarms",
+        "Runs in which page one calls a figure up, with shuffled dates; in brackets, with the city's real rises too",
+        ", ".join(
+            f"{name} {false:.0%} ({every:.0%}) of {len(towns[name][1])}" for name, (false, every, _) in shares.items()
+        ),
+        [at_most(0.1, (false for false, *_ in shares.values()))],
+    )
+    share, _, alerted = placebo(table, with_random_dates, SUNDAYS[-100:], rng, with_alerts=True)
     yield Row(
         "False alarms",
         "Runs in which page one has a rise or an alert, with Atlanta's dates drawn at random",
-        f"{share:.0%} of 80",
+        f"{share:.0%} of 100; {alerted:.0%} have an alert",
         [at_most(0.1, share)],
     )
 

@@ -1,6 +1,7 @@
 from ...base import Algorithm, Inputs, Outputs, Result, Run
 from ...layers import blocks
-from ...layers.parameters import TABLE, advanced, choices, file_output, folder_output, source
+from ...layers.parameters import advanced, choices, folder_output
+from ..shared import parameters
 
 THIS_WEEK = ("compstat", "alerts", "patrol plan", "hot places")
 THE_LONGER_VIEW = (
@@ -42,28 +43,14 @@ class Briefing(Algorithm):
                     THIS_WEEK,
                 ),
                 *blocks.period(),
-                source(
-                    "TRIPS",
-                    "Offenders' trips",
-                    "For the part called trips: lines from home to offence, or a table of origin and destination "
-                    "keys. Needs areas.",
-                    TABLE,
-                ),
+                *parameters.trips(),
             ),
             *blocks.seed(),
         ]
 
     def outputs(self) -> Outputs:
         return [
-            file_output("GEOPACKAGE", "Layers", "Every part's styled layers, in one file.", "GeoPackage (*.gpkg)"),
-            file_output(
-                "PROJECT",
-                "QGIS project",
-                "The layers in a group for each part, and page one as a print layout. Unless the layers are given a "
-                "file, they are saved beside it.",
-                "QGIS project (*.qgz *.qgs)",
-                usual=False,
-            ),
+            *parameters.bundle_outputs(),
             folder_output(
                 "PACKS", "A briefing for each area", "A folder of HTML files, and of PDFs if PDF is asked for."
             ),

@@ -16,7 +16,6 @@ from ...core.progress import stages
 from ...core.time.periods import WEEKDAYS, coarser, day_label
 from ...hotspots.emerging_hot_spots.algorithm import EmergingHotSpots
 from ...hotspots.hot_places.algorithm import HotPlaces
-from ...layers.blocks import shared_names
 from ...layers.documents import CENSUS_INPUTS, Step, run_step
 from ...layers.incidents import IncidentRows
 from ...layers.parts import LeftOut, Part
@@ -30,7 +29,7 @@ from ...layers.run import Run
 from ...markov.spatial_markov.algorithm import SpatialMarkov
 from ...patrol.patrol_plan.algorithm import PatrolPlan
 from ...stica.stica.algorithm import Stica
-from ...trips.trip_flows.algorithm import TripFlows
+from ..shared.read import TRIPS_STEP
 from .layers import Gathered
 
 _YEARS = 6  # as many as the patrol plan learns from; older years say little of this week
@@ -45,12 +44,7 @@ _STEPS = {
     "high rates": Step(AreaHotSpots, needs=("AREAS",)),
     "forecast": Step(ForecastCounts),
     "trends": Step(BayesianTrend),
-    "trips": Step(
-        TripFlows,
-        needs=("TRIPS", "AREAS"),
-        without=tuple(shared_names()),
-        renamed={"TRIPS": "TRIPS", "ZONES": "AREAS", "ZONE_ID": "AREA_ID", "AREA_NAME": "AREA_NAME"},
-    ),
+    "trips": TRIPS_STEP,
     "emerging hot spots": Step(EmergingHotSpots, on_grid=True, without=CENSUS_INPUTS),
     "two periods": Step(ComparePeriods),
 }

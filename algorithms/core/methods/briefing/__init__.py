@@ -1,0 +1,1 @@
+"""What the documents choose to say, from the results of other methods."""

@@ -1,0 +1,1 @@
+"""What has changed: between two periods, on the weekly sheet, and in recent clusters."""

@@ -32,8 +32,8 @@ _LENGTHS = {
 _TREND_STEPS = {"day": 26, "week": 26, "month": 24, "quarter": 12, "year": 10}
 _NEARLY_ALL = 0.9  # of the city's count: an area that holds this much has the city's news
 _TABLE_OFFENCES = 12  # with their sections' lines, they leave half of page one free
-# A sheet has a dozen lists of tests, each at 5%. At this q, pure noise gives a firm rise on about 1 sheet in 30.
-FIRM_Q = 0.005
+# A sheet has a dozen lists of tests, each at 5%. This q is low enough to leave the alerts their own 5% of page one.
+FIRM_Q = 0.002
 _FIRM_CITY_STEP = 0.1  # the city's total is the one figure that everybody asks for, so this step is firm at 5% too
 
 

@@ -13,7 +13,7 @@ from .sheet_window import Window
 
 # Chosen after a look at real cities: it marked 28 of 603 weeks, 25 of them in 2020.
 LEAST_SHIFT = 0.15
-_FALSE_DISCOVERIES = 0.01  # among one row's categories; low, because the whole sheet shares 5%
+_FALSE_DISCOVERIES = 0.005  # among one row's categories; low, because the whole sheet shares 5%
 _FEWEST_DAYS, _FEWEST_STEPS = 28, 8
 
 
