@@ -332,3 +332,14 @@ def test_period_and_seed_reach_the_parts(small_city, tmp_path):
     run("briefing", **in_districts(small_city), PARTS="alerts", SEED=5, GEOPACKAGE=tmp_path / "c.gpkg")
     alone = run("alerts", "OUTPUT", **in_districts(small_city), SEED=5).frame()
     assert frame(f"{tmp_path / 'c.gpkg'}|layername=alerts").p.tolist() == alone.p.tolist()
+
+
+def test_a_homicide_with_no_location_is_listed_too():
+    rng = np.random.default_rng(0)
+    days = np.datetime64("2023-01-01") + np.append(np.arange(400) // 4, 97).astype("timedelta64[D]")
+    x, y = np.append(rng.uniform(0, 900, (2, 400)), [[np.nan], [np.nan]], axis=1)
+    incidents = points(x, y, date=days, kind=["Theft"] * 400 + ["Homicide"], address=["120 Elm St"] * 401)
+    outcome = run(
+        "briefing", "STATISTICS", INCIDENTS=incidents, DATE_FIELD="date", CATEGORY_FIELD="kind", PARTS="compstat"
+    )
+    assert page_one(outcome)["Homicides this week"] == ["Sat 8 Apr: no location, or outside the areas."]

@@ -56,8 +56,9 @@ def _where(gathered: Gathered, named: NamedSheet, at: int, *, with_area: bool) -
     is_private = named.sheet.offences[entries.kind[at]].sensitive
     parts = []
     if placed is not None and not is_private:
-        parts += placed.take(np.flatnonzero(placed.rows == named.incidents.rows[at])).blocks()
+        position = np.flatnonzero(placed.rows == named.incidents.rows[at])
+        parts += placed.take(position).blocks() if len(position) else []
     if areas and areas.cells is None and entries.area[at] >= 0 and (with_area or not parts):
         name = areas.names[entries.area[at]]
         parts += [] if any(name in block for block in parts) else [name]
-    return ", ".join(parts) or ("place withheld" if is_private else "not on the map")
+    return ", ".join(parts) or ("place withheld" if is_private else "no location, or outside the areas")
