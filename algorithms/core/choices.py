@@ -4,6 +4,7 @@ from typing import Any, get_args
 
 
 def checked(value: str, kind: Any) -> Any:
+    """The value, which must be one of those of the `Literal` type `kind`."""
     if value not in get_args(kind):
         raise ValueError(f"{value!r} is not one of {get_args(kind)}")
     return value

@@ -33,6 +33,7 @@ def listed(items: Iterable[object], most: int = 5, separator: str = ", ") -> str
 
 
 def quoted(items: Iterable[object], most: int = 5) -> str:
+    """As `listed`, with each item in double quotes."""
     return listed((f'"{item}"' for item in items), most)
 
 
@@ -43,6 +44,7 @@ def without_secrets(text: str) -> str:
 
 
 def no_crs(title: str) -> UserError:
+    """The refusal of a layer that has no CRS."""
     return UserError(
         f'The layer "{title}" has no CRS, and this run needs to know where it is. Set it in the layer\'s properties.'
     )

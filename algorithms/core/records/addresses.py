@@ -44,6 +44,8 @@ _CAPITALS = {"N", "S", "E", "W", "NE", "NW", "SE", "SW", "US", "II", "III"}
 
 @dataclass(frozen=True)
 class Address:
+    """What an address says, no more exactly than to the block."""
+
     street: str  # or `A St at B Ave`; empty where the text names no place
     block: int | None = None  # the house number, rounded down to its hundred
     vague: bool = False  # a kind of place, such as `Parking Area`
@@ -145,6 +147,7 @@ def street_name(text: str) -> str:
 
 
 def blocks_of(street: str, first: int, last: int) -> str:
+    """`the 900 block of Main St`, or `the 900 to 1100 blocks of Main St`."""
     return f"the {first or 'first'} block of {street}" if first == last else f"the {first} to {last} blocks of {street}"
 
 
@@ -154,6 +157,7 @@ def masked_block(text: str) -> Address | None:
 
 
 def map_label(text: str) -> str:
+    """A street's name for a map, without any block number."""
     return block.street if (block := masked_block(text)) else street_name(text)
 
 

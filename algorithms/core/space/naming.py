@@ -38,6 +38,8 @@ _WIDE_METRES = 700  # a place wider than this is only "around" its busiest stree
 
 @dataclass(frozen=True)
 class Points:
+    """The incidents from whose addresses places are named."""
+
     xy: np.ndarray
     addresses: Labels | None = None
     ids: np.ndarray | None = None  # of their features
@@ -45,11 +47,14 @@ class Points:
 
 @dataclass(frozen=True)
 class Named:
+    """Shapes with a name each, such as streets or areas."""
+
     shapes: np.ndarray
     names: Sequence[str]
 
     @cached_property
     def tree(self) -> shapely.STRtree:
+        """The spatial index of the shapes."""
         return shapely.STRtree(self.shapes)
 
 

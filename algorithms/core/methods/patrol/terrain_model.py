@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
+from ...groups import rows_by_group
 from ...progress import Progress, check_cancel, silent
 from ...stats.glm import scaled_inverse
 from ...stats.jackknife import jackknife_covariance, leave_one_out_changes
@@ -87,7 +88,7 @@ class Sample:
             controls=controls[cells],
             strata=sparse.csr_matrix((np.ones(len(cells)), (stratum, np.arange(len(cells)))), shape),
             stratum=stratum,
-            blocks=np.split(np.argsort(block, kind="stable"), np.cumsum(np.bincount(block))[:-1]),
+            blocks=rows_by_group(block),
         )
 
     def conditional(self, terms: np.ndarray, log_risk: np.ndarray) -> Conditional:

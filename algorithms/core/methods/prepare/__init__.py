@@ -1,0 +1,1 @@
+"""Preparing data: importing, stacking and counting incidents, and the sample city."""

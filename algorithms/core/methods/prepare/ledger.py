@@ -37,6 +37,7 @@ class Balance:
 
     @property
     def sentence(self) -> str:
+        """The rows that came in, as the sum of those kept and those left out."""
         terms = [f"{self.kept:,} kept", *(f"{rows:,} left out ({reason})" for reason, rows in self.left_out.items())]
         unlocated = f" Kept with no location: {self.unlocated:,}." if self.unlocated else ""
         return f'"{self.name}": {self.rows_in:,} in = {" + ".join(terms)}.{unlocated}'
@@ -56,10 +57,12 @@ class Ledger:
 
     @property
     def kept(self) -> int:
+        """The rows kept from all files."""
         return sum(balance.kept for balance in self.balances)
 
     @property
     def unlocated(self) -> int:
+        """How many of those have no location."""
         return sum(balance.unlocated for balance in self.balances)
 
     @property

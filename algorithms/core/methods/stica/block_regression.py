@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...groups import rows_by_group
 from ...stats.collinearity import independent_columns
 from ...stats.jackknife import jackknife_covariance, leave_one_out_changes
 from ...stats.significance import LEVEL, Estimate, t_quantile, t_test
-from .study import GridStudy, rows_by_group
+from .study import GridStudy
 
 FEWEST_BLOCKS = 8  # by judgement: under this, a jackknife's error is itself too uncertain
 _ENOUGH_BLOCKS = 20  # by judgement: with fewer, smaller blocks are tried

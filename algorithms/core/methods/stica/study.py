@@ -8,6 +8,7 @@ from typing import ClassVar, TypeVar
 import numpy as np
 import shapely
 
+from ...groups import rows_by_group
 from ...progress import Progress, check_cancel, part, silent
 from ...space.density import RasterGrid, quartic, sum_kernels
 from .layout import polygon_of_cell
@@ -141,6 +142,7 @@ class AreaStudy(Study):
         )
 
     def densities(self, progress: Progress = silent) -> np.ndarray:
+        """Steps x areas: each area's incidents over its ground, for an average period of the step."""
         check_cancel(progress)
         steps = len(self.timeline)
         areas = len(self.shapes)
@@ -148,21 +150,25 @@ class AreaStudy(Study):
         return (totals[:, self.cells] / self.km2 / self.timeline.repeats[:, None]).astype(np.float32)
 
     def incidents_near(self, rows: np.ndarray, weights: np.ndarray, progress: Progress = silent) -> np.ndarray:
+        """The incidents of these rows in each area."""
         check_cancel(progress)
         return np.bincount(self.area[rows], weights[rows], len(self.shapes))[self.cells]
 
     @cached_property
     def cell_of_row(self) -> np.ndarray:
+        """The position of each row's area among `cells`, or -1."""
         position = np.full(len(self.shapes), -1)
         position[self.cells] = np.arange(len(self.cells))
         return position[self.area]
 
     @property
     def km2(self) -> np.ndarray:
+        """The size of each area."""
         return self.area_km2[self.cells]
 
     @property
     def tilings(self) -> list[Tiling]:
+        """The areas themselves."""
         return [Tiling(self.area, self.shapes)]
 
 
@@ -177,6 +183,7 @@ class GridStudy(Study):
     by_row = (*Study.by_row, "xy")
 
     def densities(self, progress: Progress = silent, *, whole_grid: bool = False) -> np.ndarray:
+        """Steps x cells of kernel density per km2. `whole_grid` gives the cells outside the study too."""
         steps = len(self.timeline)
         divisors = self.timeline.repeats / self.step_uplift
         series = np.zeros((steps, self.grid.size if whole_grid else len(self.cells)), np.float32)
@@ -191,6 +198,7 @@ class GridStudy(Study):
         return series
 
     def incidents_near(self, rows: np.ndarray, weights: np.ndarray, progress: Progress = silent) -> np.ndarray:
+        """The kernel density of these rows at each cell, scaled to an effective number of incidents."""
         density = sum_kernels(self.xy.take(rows, axis=0), weights[rows], self.grid, self.bandwidth, progress)
         return density.ravel()[self.cells] * (_EFFECTIVE_COUNT / quartic(0, self.bandwidth))
 
@@ -248,14 +256,17 @@ class GridStudy(Study):
 
     @property
     def km2(self) -> np.ndarray:
+        """The size of each cell, which is the same for all."""
         return np.full(len(self.cells), (self.grid.cell_size / 1000) ** 2)
 
     @property
     def catchment_km2(self) -> float:
+        """The kernel's disc."""
         return float(3 / quartic(0, self.bandwidth))  # the kernel's mean over its disc is a third of its peak
 
     @property
     def tilings(self) -> list[Tiling]:
+        """Squares as wide as the bandwidth, and twice as wide."""
         return [self._squares(self.bandwidth), self._squares(2 * self.bandwidth)]
 
     def _squares(self, side: float) -> Tiling:
@@ -289,9 +300,3 @@ class GridStudy(Study):
         )
         coarse_cells = rows[kept] // every * coarse.columns + columns[kept] // every
         return replace(self, grid=coarse, cells=coarse_cells), kept
-
-
-def rows_by_group(group: np.ndarray, groups: int) -> list[np.ndarray]:
-    """The positions of each group's rows, in order."""
-    order = np.argsort(group.astype(np.min_scalar_type(groups)), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(group, minlength=groups))[:-1])

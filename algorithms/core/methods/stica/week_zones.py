@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ...errors import UserError
+from ...groups import rows_by_group
 from ...progress import Progress, cancel_only, part, silent, stages
 from ...records.incidents import Incidents
 from ...stats.significance import ratio
@@ -14,7 +15,7 @@ from ...time.periods import Periods, period_numbers
 from .ground import grid_study
 from .lineage import Lineage, trace
 from .medians import ROUGH, Curves, Resting, best_rough_centres, descend, too_few_curves
-from .study import GridStudy, Study, rows_by_group
+from .study import GridStudy, Study
 from .week_hours import (
     HOURS_A_WEEK,
     NIGHT,

@@ -57,6 +57,7 @@ class Imported:
 
     @property
     def by_day(self) -> dict[str, int]:
+        """How many rows each day has, by its ISO date."""
         days, rows = days_present(self.moments["date"].dates.times[self.rows])
         return dict(zip(days.astype(str).tolist(), rows.tolist()))
 

@@ -40,6 +40,7 @@ class Layout:
 
     @property
     def has_places(self) -> bool:
+        """Whether it has points, or columns of coordinates."""
         return bool(self.roles.x or self.roles.point) or self.table.points is not None
 
 
