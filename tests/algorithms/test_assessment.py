@@ -151,7 +151,7 @@ def test_a_table_of_counts_needs_a_key_but_no_points():
     counts = TOWN[TOWN.kind == "Robbery"].groupby(["area", "date"], as_index=False).size()
     table = make_layer(None, beat=counts.area.tolist(), date=counts.date.tolist(), n=counts["size"].tolist())
     given = {"INCIDENTS": table, "DATE_FIELD": "date", "COUNT_FIELD": "n", "PARTS": ["trends"]}
-    assert "location" in refusal("assessment", **given)
+    assert "AREA_FIELD" in refusal("assessment", **given)
     found = run("assessment", "STATISTICS", **given, AREA_FIELD="beat", PERIOD="quarter")
     assert found.finding.startswith("Look first at crime in Beat 6,")
     assert "Q1 2022" in found.finding
