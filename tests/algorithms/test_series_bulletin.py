@@ -8,7 +8,6 @@ import pytest
 import shapely
 from qgis.core import QgsFeatureRequest, QgsProcessingFeatureSourceDefinition, QgsProject
 
-from crimedynamics.algorithms.core.house_style import HouseStyle, following
 from support.layers import points, saved
 from support.running import refusal, run
 from support.series import planted_series
@@ -52,14 +51,15 @@ def page_text(result):
     return re.sub(r'src="data:[^"]*"', "", Path(result["REPORT"]).read_text(encoding="utf-8")).partition("</style>")[2]
 
 
-def test_a_bulletin_numbers_its_cases_and_finds_the_rest(table):
+def test_a_bulletin_numbers_its_cases_and_finds_the_rest(table, tmp_path):
     given = inputs(table) | {
         "MATCH_FIELDS": ["premises", "address"],
         "TITLE": "Bus stop robberies",
         "NOTE": "Call 4410.",
     }
-    with following(HouseStyle(units="us", clock="12")):
-        result = bulletin("REPORT", **given)
+    records = saved(given["INCIDENTS"], tmp_path / "records.gpkg")
+    run("setupagency", INCIDENTS=records, NAME="Town", UNITS="us", CLOCK="12", OUTPUT=tmp_path / "town.json")
+    result = bulletin("REPORT", **given, AGENCY=tmp_path / "town.json")
     cases, similar, zones = result.frame(), result.frame("SIMILAR"), result.frame("ZONE")
     cases, similar = cases.sort_values("date"), similar.sort_values("rank", ignore_index=True)
     assert cases.iloc[:, -2].tolist() == [1, 2, 3, 4, 5, 6]

@@ -141,6 +141,20 @@ def test_a_sensitive_offence_shows_as_a_series_and_never_as_a_household(side, sh
     assert ("The clusters close up" in json.dumps(result.statistics)) == shown
 
 
+def test_a_household_is_withheld_from_a_scan_of_all_offences_too():
+    rng = np.random.default_rng(5)
+    table = joined(town(rng, 900, 720), spree(rng, (3120, 3120), 12, 0, NOW - pd.Timedelta(days=60), 12, "Child abuse"))
+    address = np.where(table.index >= 900, "17 LARCH ST", "55 MAIN ST")
+    layer = points(table.x, table.y, date=table.date.astype(str), offence=table.category, address=address)
+    result = scan(INCIDENTS=layer, DATE_FIELD="date", MAX_RADIUS=200)
+    assert result.finding.startswith("1 cluster is beyond chance: a place in the city")
+    assert "Larch" not in json.dumps(result.statistics)
+
+
+def test_a_column_of_beats_with_no_shapes_leaves_the_points_to_be_scanned(table):
+    assert scan(**dated(table), AREA_FIELD="kind").frame().equals(scan(**dated(table)).frame())
+
+
 def test_share_seed_and_simulations_take_effect(table):
     usual, small = scan(**dated(table)).frame(), scan(**dated(table), MAX_SHARE=0.02).frame()
     assert small.places.max() <= 0.02 * len(table) < usual.places.max()

@@ -26,7 +26,7 @@ KINDS: dict[AlertKind, str] = {
     "one day": "One day's event",
     "one address": "One address",
     "police activity": "Police activity",
-    "seasonal": "Seasonal",
+    "seasonal": "Seasonal rise",
 }
 _ADVICE: dict[AlertKind, str] = {
     "one day": "Most of its cases fell within one day. Find out what happened then, as such a burst seldom goes on.",

@@ -111,7 +111,7 @@ class SpaceTimeScan(Algorithm):
 
         incidents, cases, settings = read.scan_inputs(run)
         scan = space_time_scan(cases, settings, run.progress)
-        named = layers.NamedScan(incidents, scan, read.unknown_crs(run))
+        named = layers.NamedScan(incidents, scan, read.unknown_crs(run), read.sensitive_rows(run, incidents))
         return Result(
             lambda: report.findings(named),
             {"OUTPUT": lambda: layers.clusters(named), "MEMBERS": lambda: layers.members(named)},

@@ -10,6 +10,7 @@ from ....ui.charts import Shapes
 from ....ui.styles import HOT, INK, MISSING, Class, Style
 from ....ui.words import count
 from ...core.methods.change.space_time_scan import Cluster, Scan
+from ...core.methods.hotspots.addresses import BLOCK_METRES, block_middles
 from ...core.records.privacy import lie_apart
 from ...core.stats.significance import LEVEL
 from ...layers.incidents import IncidentRows
@@ -24,6 +25,7 @@ class NamedScan:
     incidents: IncidentRows
     scan: Scan
     unknown_crs: CrsHandle | None  # for `Layer.crs`, where the coordinates have none
+    sensitive: np.ndarray  # which rows are sexual, domestic or child offences
 
     @cached_property
     def shapes(self) -> np.ndarray:
@@ -38,14 +40,27 @@ class NamedScan:
         return shapely.Point(xy[cluster.places[0]]).buffer(max(1.001 * cluster.radius, least), 64)
 
     @cached_property
+    def shown_shapes(self) -> np.ndarray:
+        """For the report. A small circle would mark a house, so it is moved to the middle of its block and widened."""
+        shapes = self.shapes.copy()
+        for rank, cluster in enumerate(self.scan.clusters):
+            if not self.incidents.has_areas and self.unknown_crs is None and cluster.radius < BLOCK_METRES / 2:
+                shapes[rank] = shapely.Point(block_middles(cluster.centre[None])[0]).buffer(1.25 * BLOCK_METRES, 64)
+        return shapes
+
+    @cached_property
     def withheld(self) -> np.ndarray:
-        """Which clusters may be one household, in a scan of a sexual, domestic or child offence."""
+        """Which clusters are mostly of a sexual, domestic or child offence that may be one household's."""
         incidents, scan = self.incidents, self.scan
+        withheld = np.zeros(len(scan.clusters), bool)
         in_given_areas = incidents.has_areas and incidents.areas.noun != "cell"
-        if in_given_areas or self.unknown_crs is not None or not incidents.gazetteer.is_sensitive():
-            return np.zeros(len(scan.clusters), bool)
-        cases = (rows[scan.cases.counts[rows] > 0] for rows in map(scan.rows, scan.clusters))
-        return np.array([not lie_apart(incidents.xy[rows]) for rows in cases], bool)
+        if in_given_areas or self.unknown_crs is not None or not self.sensitive.any():
+            return withheld
+        for rank, cluster in enumerate(scan.clusters):
+            rows = scan.rows(cluster)
+            own = rows[self.sensitive[rows] & (scan.cases.counts[rows] > 0)]
+            withheld[rank] = 2 * scan.cases.counts[own].sum() > cluster.observed and not lie_apart(incidents.xy[own])
+        return withheld
 
     @cached_property
     def names(self) -> list[str]:

@@ -50,7 +50,7 @@ def _finding(named: NamedScan, rank: int) -> Finding:
         kind="rise" if named.scan.settings.model == "permutation" else "high rate",
         sentence=f"{counts[0].upper()}{counts[1:]}.",
         place=named.names[rank],
-        shape=None if named.withheld[rank] else named.shapes[rank],
+        shape=None if named.withheld[rank] else named.shown_shapes[rank],
         when="" if named.scan.settings.time == "none" else cluster.periods.span,
         count=cluster.observed,
         usual=cluster.expected,
@@ -100,9 +100,11 @@ def _map(named: NamedScan) -> Map:
     """A cluster that may be one household is left off it."""
     shown = np.flatnonzero(~named.withheld)
     pinned = shown[shown < min(max(len(named.scan.significant), 3), _SHOWN)]
-    pins = Pins(named.shapes[pinned], [named.names[at] for at in pinned], ranks=(pinned + 1).tolist())
+    pins = Pins(named.shown_shapes[pinned], [named.names[at] for at in pinned], ranks=(pinned + 1).tolist())
     every = layers.clusters(named).drawn()
-    drawn = [Shapes(every.shapes[shown], {name: values[shown] for name, values in every.columns.items()}, every.style)]
+    drawn = [
+        Shapes(named.shown_shapes[shown], {name: values[shown] for name, values in every.columns.items()}, every.style)
+    ]
     if named.incidents.areas.noun == "place" if named.incidents.has_areas else named.unknown_crs is not None:
         drawn.append(layers.places(named))
     caption = "The leading ones are numbered as in the table."
@@ -185,5 +187,5 @@ def _notes(named: NamedScan) -> list[str]:
             "distribution that is fitted to the simulations. They give only the order of magnitude."
         )
     if named.withheld.any():
-        notes.append("A cluster at fewer than three points may be one household, so it is neither named nor mapped.")
+        notes.append("A cluster that could point to one household is named only by its area, and is not mapped.")
     return notes

@@ -15,7 +15,6 @@ from ....core.time.periods import Periods, coarser, period_numbers
 from ....layers.cases import CaseList
 from ....layers.incidents import IncidentRows
 from ....layers.reading.categories import read_offences, sensitive_names
-from ....layers.reading.guessing import guessed_roles
 from ....layers.reading.incidents import describe, read_dated
 from ....layers.reading.placing import place_incidents
 from ....layers.reading.times import read_times
@@ -29,9 +28,7 @@ _SAME_METRES = 1.0
 
 
 def series(run: Run) -> Series:
-    offence_field = run.field("CATEGORY_FIELD") or guessed_roles(run, run.source("INCIDENTS")).offence
-    offence_field = offence_field if run.given("CATEGORY_FIELD") or offence_field in run.source("CASES").names else ""
-    fields = [offence_field, *run.fields("MATCH_FIELDS"), run.field("END_FIELD"), run.field("END_TIME_FIELD")]
+    fields = [*map(run.field, ("CATEGORY_FIELD", "END_FIELD", "END_TIME_FIELD")), *run.fields("MATCH_FIELDS")]
     dated = read_dated(run, exact=True, located=True, fields=fields)
     if not len(dated):
         describe(run, dated)
@@ -44,7 +41,7 @@ def series(run: Run) -> Series:
     describe(run, nearby)
     offences = read_offences(run, nearby)
     case_offences = None if offences is None else _offences_of_cases(run, cases, nearby, offences)
-    sensitive = _is_sensitive_series(run, cases, offence_field)
+    sensitive = _is_sensitive_series(run, cases, case_offences)
 
     wanted = ~_are_the_cases(nearby, cases)
     if offences is not None and case_offences is not None:
@@ -52,7 +49,7 @@ def series(run: Run) -> Series:
         shown = nameable(codes, case_offences.sensitive, cases.xy)
         wanted &= np.isin(offences.labels.codes, codes[shown[codes]])
     others = nearby.take(wanted)
-    traits = _trait_fields(run, cases, offence_field)
+    traits = _trait_fields(run, cases)
     grain = cases.resolution if coarser(cases.resolution, "day") else "day"
     span = Periods(grain, period_numbers(cases.times[[0, -1]], grain)).span
     run.subject = f"{count(len(cases), 'case')}, {span}"
@@ -95,12 +92,9 @@ def _offences_of_cases(run: Run, cases: IncidentRows, incidents: IncidentRows, o
     return Offences(Labels(np.array(codes), [group.group for group in groups]), groups)
 
 
-def _is_sensitive_series(run: Run, cases: IncidentRows, offence_field: str) -> bool:
+def _is_sensitive_series(run: Run, cases: IncidentRows, offences: Offences | None) -> bool:
     """Whether the page would tell of a sexual, domestic or child offence. Stops if that could be one household's."""
-    of_offence = np.zeros(len(cases), bool)
-    if offence_field:
-        labels = cases.labels(offence_field)
-        of_offence = np.append(sensitive_names(run, labels.names), False)[labels.codes]
+    of_offence = np.zeros(len(cases), bool) if offences is None else offences.sensitive[offences.labels.codes]
     headings = (run.text("TITLE"), run.text("NOTE"), run.source("CASES").title)
     is_headed_so = any(map(is_sensitive, headings)) or cases.gazetteer.is_sensitive()
     is_mostly_so = 2 * of_offence.sum() > len(cases)
@@ -124,14 +118,11 @@ def _are_the_cases(incidents: IncidentRows, cases: IncidentRows) -> np.ndarray:
     return are_cases
 
 
-def _trait_fields(run: Run, cases: IncidentRows, offence_field: str) -> list[str]:
-    """MATCH_FIELDS without the address, whose value would be printed. With no category, the offence is one of them."""
+def _trait_fields(run: Run, cases: IncidentRows) -> list[str]:
+    """MATCH_FIELDS without the address, whose value would be printed."""
     fields = run.fields("MATCH_FIELDS")
     if addresses := [name for name in fields if name in cases.address_fields]:
         run.note(f"{quoted(addresses)} holds addresses, so it is not matched. Nearness is already taken into account.")
-    if offence_field and not run.given("CATEGORY_FIELD") and offence_field not in fields:
-        run.note(f'"{offence_field}" was read as the offence, and is matched too. CATEGORY_FIELD overrules this.')
-        fields = [offence_field, *fields]
     return [name for name in fields if name not in addresses]
 
 

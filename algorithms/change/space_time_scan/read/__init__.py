@@ -8,11 +8,14 @@ from ....core.errors import UserError
 from ....core.house_style import distance
 from ....core.methods.change.scan.circles import usual_radius
 from ....core.methods.change.space_time_scan import CaseTable, ScanModel, ScanSettings, ScanTime
+from ....core.records.privacy import is_sensitive
 from ....core.records.values import whole_counts
 from ....core.space.grid import round_size_above
 from ....core.time.periods import Periods, period_numbers
 from ....layers.incidents import IncidentRows
+from ....layers.reading.categories import sensitive_names
 from ....layers.reading.filtering import filter_fields, matching
+from ....layers.reading.guessing import guessed_roles
 from ....layers.reading.incidents import describe
 from ....layers.reading.projection import Crs
 from ....layers.run import Run
@@ -26,7 +29,9 @@ _INPUTS_OF = {"poisson": ("POPULATION", "CENSUS"), "bernoulli": ("CASE_FILTER", 
 def scan_inputs(run: Run) -> tuple[IncidentRows, CaseTable, ScanSettings]:
     settings = _settings(run)
     case_fields = filter_fields(run.text("CASE_FILTER"), run.source("INCIDENTS"))
-    incidents = placed_incidents(run, settings, [*run.fields("STRATA"), _control_field(run), *case_fields])
+    incidents = placed_incidents(
+        run, settings, [*run.fields("STRATA"), _control_field(run), _offence_field(run), *case_fields]
+    )
     if settings.time != "none":
         incidents = _without_unknown_counts(run, incidents, settings.model)
     if settings.model == "poisson":
@@ -87,6 +92,22 @@ def _without_unknown_counts(run: Run, incidents: IncidentRows, model: ScanModel)
     if not len(incidents):
         describe(run, incidents)
     return incidents
+
+
+def sensitive_rows(run: Run, incidents: IncidentRows) -> np.ndarray:
+    """Which rows are sexual, domestic or child offences, or would be taken for them from the report's settings."""
+    if incidents.table_xy is None:  # they lie in areas, which name no household
+        return np.zeros(len(incidents), bool)
+    if incidents.gazetteer.is_sensitive() or is_sensitive(run.text("CASE_FILTER")):
+        return np.ones(len(incidents), bool)
+    if not (field := _offence_field(run)):
+        return np.zeros(len(incidents), bool)
+    offences = incidents.labels(field)
+    return np.append(sensitive_names(run, offences.names), False)[offences.codes]
+
+
+def _offence_field(run: Run) -> str:
+    return guessed_roles(run, run.source("INCIDENTS")).offence
 
 
 def unknown_crs(run: Run) -> Crs | None:

@@ -14,7 +14,7 @@ from ....layers.incidents import IncidentRows
 from ....layers.reading.areas import Coordinates, read_areas
 from ....layers.reading.gazetteer import read_gazetteer
 from ....layers.reading.incidents import describe, read_dated
-from ....layers.reading.locations import area_by_key, coordinate_fields
+from ....layers.reading.locations import area_by_key, coordinate_fields, has_locations
 from ....layers.reading.placing import on_grid, place_incidents
 from ....layers.reading.projection import WGS84, Crs, in_metres
 from ....layers.reading.rows import read_rows
@@ -30,7 +30,8 @@ def placed_incidents(run: Run, settings: ScanSettings, fields: Sequence[str]) ->
     """At their own points, or in areas, places or cells."""
     source, gridded = run.source("INCIDENTS"), bool(run.number("CELL_SIZE"))
     by_place = run.given("AREAS") and run.source("AREAS").dimension != 2
-    keyed = by_place or bool(run.field("AREA_FIELD"))
+    # A column of beats with no shapes cannot be scanned, but the incidents' own points can.
+    keyed = by_place or bool(run.field("AREA_FIELD") and (run.given("AREAS") or not has_locations(source)))
     plane = None if keyed else _coordinates(run, source)
     plane = None if plane and plane[2] == Crs(WGS84) else plane
     key = _key_field(run) if by_place else ""
@@ -51,11 +52,12 @@ def placed_incidents(run: Run, settings: ScanSettings, fields: Sequence[str]) ->
     incidents = place_incidents(run, dated, "areas" if in_areas else "points")
     if in_areas:
         incidents.areas.require_metres()
-    elif (heaped := default_geocodes(incidents.xy)).any():
+        return incidents
+    if (heaped := default_geocodes(incidents.xy)).any():
         run.note(
             f"{heaped.sum():,} rows share a point that is likely a default geocode. FILTER can drop them.", warning=True
         )
-    return incidents
+    return replace(incidents, known_areas=None)
 
 
 def places_of(incidents: IncidentRows) -> tuple[np.ndarray, np.ndarray]:

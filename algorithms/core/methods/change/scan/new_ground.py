@@ -28,10 +28,11 @@ from . import likelihood
 # All were chosen by eye, on Atlanta's airport in January 2020 and on districts cut out of Chicago and Minneapolis.
 _SQUARE_METRES = (500, 1000, 2000)
 _STRAYS = 3  # incidents that may have been recorded there earlier, such as by another agency's officers
-_FEWEST = 8  # incidents since it opened
-_CHANCE = 1e-9  # far below 5%, as there are thousands of squares, and real crime comes in bursts
+_FEWEST = 6  # incidents since it opened
+_CHANCE = 1e-7  # far below 5%, as there are thousands of squares, and real crime comes in bursts
 _EARLY_SHARE = 0.15  # of all incidents: a square that has more than strays among the earliest so many was always there
 _MIXED_ROWS, _MIXED_DAYS = 2, 5  # incidents beyond the commonest kind, and days with an incident
+_REMOTE_METRES = 1500  # with only strays so near before, the ground is remote, and one incident of another kind will do
 _FAR_ROWS, _FAR_METRES = 3, 500  # incidents so far from the middle
 _LEAST_SHARE = 0.1  # of the ground's incidents that the other kinds, or the far ones, must be
 _MARGIN_METRES = 500  # the ground may reach this far past its squares, which must lie wholly inside it
@@ -77,7 +78,9 @@ def find_new_ground(incidents: Incidents, rows: np.ndarray, age: np.ndarray, uni
         # A square that reaches over old ground seems to have opened earlier, so the whole piece settles the day.
         members = np.unique(np.concatenate(piece))
         own = rows[members[_onset(share_as_young[members]) :]]
-        if not _is_like_a_district(incidents.take(own), unit):
+        earlier = incidents.xy[rows[incidents.times[rows] < incidents.times[own[0]]]]
+        is_remote = (np.hypot(*(earlier - np.median(incidents.xy[own], axis=0)).T) < _REMOTE_METRES).sum() <= _STRAYS
+        if not _is_like_a_district(incidents.take(own), unit, is_remote):
             continue
         since = first_days(period_numbers(incidents.times[own[:1]], unit), unit)[0]
         distance, _ = cKDTree(incidents.xy[own]).query(incidents.xy, distance_upper_bound=_MARGIN_METRES)
@@ -126,9 +129,10 @@ def _pieces(squares: list[np.ndarray], incidents: int) -> list[list[np.ndarray]]
     return [[squares[at] for at in np.flatnonzero(piece == number)] for number in range(pieces)]
 
 
-def _is_like_a_district(own: Incidents, unit: str) -> bool:
+def _is_like_a_district(own: Incidents, unit: str, is_remote: bool) -> bool:
     least = _LEAST_SHARE * len(own)
     of_other_kinds = len(own) - np.bincount(own.category_codes).max()
     on_many_days = unit != "day" or len(np.unique(own.days)) >= _MIXED_DAYS
     far = (np.hypot(*(own.xy - np.median(own.xy, axis=0)).T) > _FAR_METRES).sum()
-    return bool((of_other_kinds >= max(_MIXED_ROWS, least) and on_many_days) or far >= max(_FAR_ROWS, least))
+    is_mixed = of_other_kinds >= max(1 if is_remote else _MIXED_ROWS, least)
+    return bool((is_mixed and on_many_days) or far >= max(_FAR_ROWS, least))
