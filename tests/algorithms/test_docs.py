@@ -25,7 +25,7 @@ def follow(section, folder):
 
 def test_the_tutorial_on_the_sample_city(tmp_path):
     findings = follow("On the sample city", tmp_path)
-    assert re.search("8 robberies in 7 days.*Weaver Row", findings["briefing"])
+    assert re.search("Weaver Row.*8 robberies in 7 days", findings["briefing"])
     assert "08:00 to 12:00" in findings["aoristic"]
     assert "under 200 m and 1 to 6 days" in findings["nearrepeat"]
     assert re.search("Crime fell.*-48%.*no clear sign that crime moved", findings["operation"], re.DOTALL)
