@@ -13,6 +13,7 @@ test: environment
 lint: plugin
 	$(WITHIN) ruff check .
 	$(WITHIN) ruff format --check .
+	$(WITHIN) bandit --quiet --ignore-nosec --recursive __init__.py plugin.py algorithms ui
 	$(WITHIN) env PYTHONPATH= MYPYPATH=build/plugins python -m mypy -p crimedynamics
 
 trials: environment

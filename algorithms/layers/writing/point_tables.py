@@ -16,6 +16,7 @@ from ...core.errors import known
 from ...core.progress import Progress
 from ...core.space.packed_tree import packed_levels
 from ..results import Layer
+from ..sql import delete_all, insert, quoted_name, select
 from .files import has_content
 
 _BATCH_ROWS = 20_000
@@ -67,10 +68,6 @@ def _field_type(kind: np.dtype) -> int:
     return ogr.OFTReal if kind.kind == "f" else ogr.OFTString
 
 
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
 def _fill(package: sqlite3.Connection, layer: Layer, table: str, progress: Progress) -> None:
     xy = known(layer.points)
     (srs,) = package.execute("SELECT srs_id FROM gpkg_contents WHERE table_name = ?", [table]).fetchone()
@@ -78,7 +75,7 @@ def _fill(package: sqlite3.Connection, layer: Layer, table: str, progress: Progr
     listing = "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ?"
     triggers = package.execute(listing, [table]).fetchall()
     for name, _ in triggers:
-        package.execute(f"DROP TRIGGER {_quoted(name)}")
+        package.execute(f"DROP TRIGGER {quoted_name(name)}")
     for start in range(0, len(xy), _BATCH_ROWS):
         rows = slice(start, start + _BATCH_ROWS)
         cells = [_cells(np.asanyarray(values[rows])) for _, values in layer.columns.values()]
@@ -99,9 +96,10 @@ def _fill_index(package: sqlite3.Connection, tree: str, xy: np.ndarray) -> None:
     if not located.any():
         return
     nodes = f"{tree}_node"
-    (node_bytes,) = package.execute(f"SELECT length(data) FROM {_quoted(nodes)}").fetchone()  # nosec B608
+    (node_bytes,) = package.execute(select("length(data)", quoted_name(nodes))).fetchone()
     node_size = (node_bytes - _NODE_HEADER.size) // _CELL.itemsize
-    package.execute(f"DELETE FROM {_quoted(nodes)}")  # nosec B608
+    package.execute(delete_all(nodes))
+    add_node = insert(nodes, ["nodeno", "data"])
     ids, next_number = np.flatnonzero(located) + 1, _ROOT + 1
     for depth, level in enumerate(packed_levels(xy.astype(np.float32)[located], node_size)):
         is_root = len(ids) <= node_size
@@ -113,7 +111,7 @@ def _fill_index(package: sqlite3.Connection, tree: str, xy: np.ndarray) -> None:
             cells = np.empty(len(entries), _CELL)
             cells["id"], cells["box"] = ids[entries], level.boxes[entries]
             node = _NODE_HEADER.pack(depth if is_root else 0, len(cells)) + cells.tobytes()
-            package.execute(f"INSERT INTO {_quoted(nodes)} VALUES (?, ?)", [number, node.ljust(node_bytes, b"\0")])  # nosec B608
+            package.execute(add_node, [number, node.ljust(node_bytes, b"\0")])
         links, names = (f"{tree}_parent", ["nodeno", "parentnode"]) if depth else (f"{tree}_rowid", ["rowid", "nodeno"])
         for start in range(0, len(ids), _BATCH_ROWS):
             some = slice(start, start + _BATCH_ROWS)
@@ -128,9 +126,7 @@ def _insert(package: sqlite3.Connection, table: str, names: list[str], columns: 
     for at, column in enumerate(columns):
         values[at::width] = column
     step = width * max(_MOST_VALUES // width, 1)
-    into = f"INSERT INTO {_quoted(table)} ({', '.join(map(_quoted, names))}) VALUES "  # nosec B608
-    row = f"({', '.join('?' * width)})"
-    statements = {size: into + ", ".join([row] * (size // width)) for size in (step, len(values) % step)}
+    statements = {size: insert(table, names, rows=size // width) for size in (step, len(values) % step)}
     for start in range(0, len(values), step):
         some = values[start : start + step]
         package.execute(statements[len(some)], some)
