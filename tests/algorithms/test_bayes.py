@@ -1,17 +1,21 @@
 import json
+from datetime import date
 
 import numpy as np
 import pandas as pd
 import pytest
 import shapely
 
+from crimedynamics.algorithms.core.methods.bayes.bayesian_trend import bayesian_trend
 from crimedynamics.algorithms.core.methods.prepare.sample.crime import DEPRIVATION_EFFECT, YEARLY_RISE
 from crimedynamics.algorithms.core.methods.prepare.sample_city import make_city
+from crimedynamics.algorithms.core.records.panel import Panel
 from crimedynamics.algorithms.core.time.periods import Periods
 from support.bayes_cities import lattice, simulate
 from support.layers import count_inputs, make_layer, points, squares
 from support.running import refusal, run
 from support.shapes import SOUTH, WEST
+from support.typed_findings import findings_of
 from support.usual import dated, in_districts
 
 PAPER = {"PRIORS": "vague", "EXPECTED": "period", "TIME": "index", "NOISE": "none"}
@@ -290,3 +294,61 @@ def test_a_job_past_the_limit_is_refused_and_the_advice_works():
     given = {"INCIDENTS": points(*rng.uniform(0, 6000, (2, 20_000)), date=days), "DATE_FIELD": "date"}
     assert "limit of 120,000 areas and 10,000,000" in refusal("bayesiantrend", **given, CELL_SIZE=100, PERIOD="day")
     assert run("bayesiantrend", **given, CELL_SIZE=1000, PERIOD="year")["HOT_SPOTS"] == 0
+
+
+def test_a_fall_is_reported_as_fully_as_a_rise():
+    means = np.full((25, 60), 12.0)
+    means[3, 26:] /= 3
+    means[18] *= 1.25 ** (np.arange(60) / 12)
+    counts = np.random.default_rng(1).poisson(means)
+    outcome = run("bayesiantrend", "OUTPUT", "STATISTICS", "REPORT", **count_inputs(counts, 5))
+    areas = outcome.frame()
+    assert areas["firm"].dropna().to_dict() == {3: "fall", 18: "rise"}
+    assert areas["place"].dropna().tolist() == ["Area 4", "Area 19"]
+    assert np.flatnonzero(areas["firm_q"] < 0.05).tolist() == [3, 18]
+    assert np.flatnonzero(areas["q"] < 0.05).tolist() == [18]
+    assert areas["step"].dropna().to_dict() == {3: date(2017, 3, 1)}
+    assert (outcome["FIRM_RISES"], outcome["FIRM_FALLS"]) == (1, 1)
+    before, after = round(counts[3, 2:26].sum() / 2), round(counts[3, 36:].sum() / 2)
+    assert (
+        f"Incidents in Area 4 fell from {before} a year (Mar 2015 to Feb 2017) to {after} (2018 to 2019), in one step "
+        "around Mar 2017."
+    ) in outcome.finding
+    assert table_titled(outcome, "The areas most likely to have fallen behind the city")["Area"][0] == "Area 4"
+
+
+def test_a_document_gets_one_finding_for_each_firm_place():
+    means = np.full((16, 48), 20.0)
+    level = findings_of("bayes.bayesian_trend", **count_inputs(np.random.default_rng(1).poisson(means), 4))
+    assert (level.items, len(level.excerpt.sentences), level.excerpt.charts) == ([], 1, [])
+    means[5, 24:] /= 4
+    counts = np.random.default_rng(1).poisson(means)
+    (item,) = findings_of("bayes.bayesian_trend", **count_inputs(counts, 4)).items
+    assert (item.kind, item.status, item.place, item.when) == ("step", "fall", "Area 6", "Jan 2017")
+    assert item.count == counts[5, 24:].sum() / 2
+    assert item.usual == pytest.approx(240, rel=0.15)
+    assert item.p < 0.001
+
+
+def test_an_area_that_joins_the_records_midway_has_not_risen():
+    rng = np.random.default_rng(1)
+    days = np.datetime64("2019-01-01") + rng.integers(0, 1096, 12_000).astype("timedelta64[D]")
+    xy = rng.uniform(0, 400, (2, 12_000))
+    recorded = (xy.max(axis=0) > 100) | (days >= np.datetime64("2020-01-01"))
+    incidents = points(*xy[:, recorded], date=days[recorded])
+    areas = squares(4, 4, name=["Airport", *(f"Ward {number}" for number in range(15))])
+    outcome = run("bayesiantrend", "OUTPUT", "STATISTICS", INCIDENTS=incidents, DATE_FIELD="date", AREAS=areas)
+    assert "newly covered" in outcome.log
+    assert outcome.frame()["firm"].isna().all()
+    assert abs(outcome.frame()["delta"][0]) < 0.05
+    assert "Airport" not in outcome.finding
+
+
+@pytest.mark.parametrize(("name", "value"), PAPER.items())
+def test_each_of_the_papers_settings_reaches_the_model(name, value):
+    counts = squares_city(6, noise=0.2, trend=-0.5).counts
+    panel = Panel(counts, Periods("month", 540 + np.arange(6)), lattice(6))
+    usual, changed = (bayesian_trend(panel, **choice).by_area["own_upper"] for choice in ({}, {name.lower(): value}))
+    found = run("bayesiantrend", "OUTPUT", **count_inputs(counts, 6), **{name: value}).frame()["own_upper"]
+    np.testing.assert_allclose(found, changed, atol=1e-3)
+    assert np.abs(changed - usual).max() > 0.01

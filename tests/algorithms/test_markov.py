@@ -12,6 +12,8 @@ from support.markov_cities import simulate_counts
 from support.probe import probe
 from support.running import open_layer, qgis_process, refusal, run
 from support.shapes import square_shapes
+from support.spread_trials import with_followers
+from support.typed_findings import findings_of
 
 ALL = ("OUTPUT", "TABLE", "REPORT", "STATISTICS")
 
@@ -193,3 +195,52 @@ def test_counts_without_shapes_say_that_neighbours_are_needed(algorithm):
         assert "No area has a neighbour" in refusal(algorithm, **inputs)
     else:
         assert "no area has a neighbour" in run(algorithm, *ALL, **inputs).finding
+
+
+def test_sampling_simulations_and_seed_take_effect():
+    inputs = count_inputs(simulate_counts(np.random.default_rng(0), 8, 12), 8)
+
+    def table(**more):
+        return run("joincounts", "TABLE", **inputs, **more).frame("TABLE")
+
+    usual = table(SIMULATIONS=99)
+    assert (table(SAMPLING="free", SIMULATIONS=99)["sd"] > usual["sd"]).all()
+    assert table(SIMULATIONS=9)["p"].min() == 0.1 > usual["p"].min()
+    assert not table(SIMULATIONS=99, SEED=2)["p"].equals(usual["p"])
+    for algorithm, field in (("spatialmarkov", "spillover"), ("jointmarkov", None)):
+        runs = (
+            run(algorithm, "OUTPUT", **inputs, SIMULATIONS=size, SEED=seed) for size, seed in ((99, 1), (99, 2), (0, 1))
+        )
+        first, second, none = (
+            each.frame()[field].sum(min_count=1) if field else each["P_STABLE_RISK"] for each in runs
+        )
+        assert first != second
+        assert pd.isna(none)
+
+
+def test_spread_within_one_large_cell_is_found_on_a_finer_grid():
+    rng = np.random.default_rng(1)
+    xy, days = with_followers(rng.uniform(0, 11_000, (3000, 2)), rng.integers(0, 1096, 3000), rng, 0.4, 350, 45)
+    given = {
+        "INCIDENTS": points(*xy.T, date=np.datetime64("2020-01-01") + days),
+        "DATE_FIELD": "date",
+        "SIMULATIONS": 0,
+    }
+    findings = findings_of("markov.spatial_markov", **given)
+    (item,) = findings.items
+    assert (item.kind, item.status) == ("spread", "sizeable"), item.sentence
+    assert "out to about 500 m" in item.sentence
+    assert findings.sentences[1].startswith("After an incident, warn and patrol")
+    assert item.p < 0.001 < run("spatialmarkov", **given, CELL_SIZE=1000)["P_STABLE_RISK"]
+
+
+def test_where_nothing_spreads_the_standing_risk_is_the_finding():
+    counts = simulate_counts(np.random.default_rng(0), 10)
+    findings = findings_of("markov.spatial_markov", **count_inputs(counts, 10), SIMULATIONS=0)
+    (item,) = findings.items
+    assert (item.kind, item.when) == ("standing risk", "Jan 2018 to Dec 2018")
+    assert item.usual == pytest.approx(counts[:, 36:].sum() / 10)
+    assert "Incidents keep to the same places" in findings.sentences[0]
+    (clustering,) = findings_of("markov.join_counts", **count_inputs(counts, 10), SIMULATIONS=99).items
+    assert clustering.kind == "standing risk"
+    assert not findings_of("markov.joint_markov", **count_inputs(counts, 10), SIMULATIONS=99).items

@@ -79,9 +79,9 @@ def planted(xy, days, rng):
 
 
 def verdicts(verdict, change, runs, rng, cases=CASES):
-    """`verdict(panel)` for so many runs of each case, with its incidents changed afresh in each."""
+    """`verdict(xy, days)` for so many runs of each case, with its incidents changed afresh in each."""
     changed = (change(*incidents(case), rng) for case in cases for _ in range(runs))
-    return np.array([verdict(monthly_panel(xy, days)[0]) for xy, days in changed])
+    return np.array([verdict(xy, days) for xy, days in changed])
 
 
 def out_of(found):

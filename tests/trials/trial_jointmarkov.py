@@ -3,16 +3,16 @@
 import numpy as np
 
 from crimedynamics.algorithms.core.methods.markov.joint_markov import joint_markov
-from support.spread_trials import WHERE, drifting, out_of, planted, shuffled, verdicts
+from support.spread_trials import WHERE, drifting, monthly_panel, out_of, planted, shuffled, verdicts
 from trials.bounds import Row, at_least, at_most
 
 
 def main():
     rng = np.random.default_rng(1)
 
-    def claims(panel):
+    def claims(xy, days):
         """Ours, and that of the paper's chi-square test."""
-        chain = joint_markov(panel, 199, rng)
+        chain = joint_markov(monthly_panel(xy, days)[0], 199, rng)
         return chain.stable_risk.passes(), chain.separability.p <= 0.05
 
     ours, plain = verdicts(claims, shuffled, 5, rng).T

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from crimedynamics.algorithms.core.methods.markov.finer_grid import finer_panel
 from crimedynamics.algorithms.core.methods.markov.spatial_markov import spatial_markov
 from support.spread_trials import (
     CASES,
     UNTOUCHED,
     WHERE,
+    default_cell_size,
     drifting,
     incidents,
     monthly_panel,
@@ -19,8 +21,11 @@ from support.spread_trials import (
 from trials.bounds import Row, at_least, at_most
 
 
-def spreads(panel):
-    return spatial_markov(panel, 0).spread.passes()
+def spreads(xy, days):
+    panel = monthly_panel(xy, days)[0]
+    month = panel.periods.locate(days.astype("datetime64[D]"))
+    finer = finer_panel(xy, month, None, panel, default_cell_size(xy, days))
+    return spatial_markov(panel, 0, finer=finer).spread.passes()
 
 
 def planted_close_by(xy, days, rng):
@@ -49,7 +54,7 @@ def main():
     yield Row("Power", "The same, on three series on which nothing was tuned", result, bounds)
     result, shares = by_series(planted_close_by, 30, rng)
     trial = "Those three, with each follower within 400 m, which is less than a cell"
-    yield Row("Power", trial, result, [at_least(0.45, np.mean(shares))])
+    yield Row("Power", trial, result, [at_least(0.8, shares)])
 
     scores = {case: spatial_markov(monthly_panel(*incidents(case))[0], 0).scores for case in every}
     errors = {case: (found.model.mean(), found.own_share.mean()) for case, found in scores.items()}

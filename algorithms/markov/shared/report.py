@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 import numpy as np
+import shapely
 
 from ....ui.charts import Histogram, Pins
 from ....ui.findings import Table
@@ -18,6 +19,11 @@ from ...core.stats.ranking import highest
 from ...layers.areas import Areas
 
 SOURCE = "Method: Rey, Mack and Koschinsky (2012), Journal of Quantitative Criminology 28, 509-531."
+
+
+def cell_size(grid: Areas) -> float:
+    """In metres: the side of a square as large as one cell."""
+    return float(np.sqrt(shapely.area(grid.shapes[0])))
 
 
 def definition(states: States, areas: Areas) -> str:

@@ -34,11 +34,10 @@ class SpatialMarkov(Algorithm):
 
     def analyse(self, run: Run) -> Result:
         from ...core.methods.markov.spatial_markov import spatial_markov
-        from ...layers.reading.panels import read_panel
-        from . import layers, report
+        from . import layers, read, report
 
-        panel, areas = read_panel(run)
-        chains = spatial_markov(panel, run.integer("SIMULATIONS"), run.random(), run.progress)
+        panel, areas, finer = read.panels(run)
+        chains = spatial_markov(panel, run.integer("SIMULATIONS"), run.random(), run.progress, finer=finer)
         return Result(
             lambda: report.findings(chains, areas),
             {"OUTPUT": lambda: layers.chances(chains, areas), "TABLE": lambda: layers.transitions(chains)},

@@ -47,7 +47,6 @@ def findings(view: View, sensitivity: bool) -> Findings:
             "integration_points": posterior.points,
             "effective_integration_points": posterior.effective_points,
         },
-        brief=excerpt.sentences,
         items=changes.items(view),
         excerpt=excerpt,
     )

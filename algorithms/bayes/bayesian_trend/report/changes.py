@@ -5,7 +5,7 @@ import numpy as np
 from .....ui.charts import Lines, Series
 from .....ui.findings import Finding, Table
 from .....ui.styles import COLD, HOT, INK, MISSING
-from .....ui.words import NO_VALUE, count, number
+from .....ui.words import NO_VALUE, count
 from ....core.methods.bayes.changes import Change
 from ....core.methods.bayes.fitted import RISE
 from ....core.space.naming import at_place
@@ -54,8 +54,8 @@ def sentence(view: View, change: Change, name: str, *, with_spans: bool = True) 
         earlier, later = "", "" if change.step else f" since {_span(counts.earlier).partition(' to ')[0]}"
     step = f", in one step around {_step_date(view, change.step.date)}" if change.step else ""
     return (
-        f"Incidents {at_place(name)} {verb} from {number(before)} a {counts.unit}{earlier} to {number(after)}{later}"
-        f"{step}. Had they followed {view.city}, there would be about {number(_rounded(counts.with_the_city))}."
+        f"Incidents {at_place(name)} {verb} from {_written(before)} a {counts.unit}{earlier} to {_written(after)}"
+        f"{later}{step}. Had they followed {view.city}, there would be about {_written(counts.with_the_city)}."
     )
 
 
@@ -68,35 +68,50 @@ def table(view: View, most: int) -> Table:
     if any(len(change.areas) > 1 for change in changes):
         columns["Cells"] = [len(change.areas) for change in changes]
         caption += " Adjoining cells are one place."
+    figures = {
+        "Before": [change.counts.before for change in changes],
+        "After": [change.counts.after for change in changes],
+        "Had it followed the city": [change.counts.with_the_city for change in changes],
+    }
     columns |= {
         "Against the city": [side_word(change) for change in changes],
-        "Before": [_rounded(change.counts.before) for change in changes],
-        "After": [_rounded(change.counts.after) for change in changes],
-        "Had it followed the city": [_rounded(change.counts.with_the_city) for change in changes],
+        **figures,
         "Per": [change.counts.unit for change in changes],
         "Step": [_step_with_range(view, change) for change in changes],
     }
     if len(view.changes) > most:
         caption += f" The layer has all {count(len(view.changes), 'place')}."
     shapes = np.array([each.shape for each in shown], object) if view.areas.in_metres else None
-    return Table("The firm rises and falls", columns, caption, places=shapes)
+    return Table("The firm rises and falls", columns, caption, dict.fromkeys(figures, _written), shapes)
 
 
 def over_time(view: View, found: NamedChange, title: str) -> Lines:
     """A place's counts, beside the model and the path that it would have taken with the city."""
     change = found.change
-    path = view.study.trajectory(change.areas)
+    path, starts = view.study.trajectory(change.areas), view.study.periods.starts
+    colour = HOT if change.side == RISE else COLD
+    if change.step is None:
+        course = Series(f"Trend of a {side_word(change)}", path.fitted, path.lower, path.upper, colour)
+        with_the_city = path.with_the_city
+    else:
+        course = Series(
+            f"{side_word(change).capitalize()} in one step", path.stepped(starts >= change.step.date), colour=colour
+        )
+        with_the_city = path.with_the_city * course.values[0] / path.with_the_city[0]
     series = [
         Series("Recorded", path.recorded, colour=MISSING, look="points"),
-        Series("Trend, with 95% interval", path.fitted, path.lower, path.upper, HOT if change.side == RISE else COLD),
-        Series("Had it followed the city", path.with_the_city, colour=INK, look="dashed"),
+        course,
+        Series("Had it followed the city", with_the_city, colour=INK, look="dashed"),
     ]
-    marks = {"Step": change.step.date} if change.step else {}
-    return Lines(title, view.study.periods.starts, series, marks=marks, y_label="Incidents")
+    return Lines(title, starts, series, y_label="Incidents")
 
 
 def _rounded(incidents: float) -> float:
     return round(incidents, 0 if incidents >= 3 else 1)
+
+
+def _written(incidents: float) -> str:
+    return f"{_rounded(incidents):,.1f}".removesuffix(".0")
 
 
 def _span(periods: Periods) -> str:

@@ -63,7 +63,7 @@ def _trajectories(view: View) -> list[Chart]:
     if not panels:
         return []
     adjusted = ", with any seasons and city-wide swings taken out" if view.posterior.passing.any() else ""
-    caption = f"Incidents in each {view.study.periods.unit}{adjusted}. The band is for the trend, not single counts."
+    caption = f"Incidents in each {view.study.periods.unit}{adjusted}. A band is the trend's 95% interval."
     if len(panels) == 1:
         return [replace(panels[0], title=f"The change over time: {view.changes[0].name}", caption=caption)]
     return [Multiples("The leading changes over time", panels, 2, caption=caption)]
@@ -79,7 +79,9 @@ def _steepest(view: View) -> Chart:
         [Series("", *delta[shown].relative(view.study.time_step))],
         x_label=f"Change {view.pace}, against the city's",
         percent=True,
-        caption="Each dot is the best estimate, and its line the 95% interval. Zero means the same trend as the city.",
+        caption="Each dot is the best estimate, and its line the 95% interval. Zero means the same trend as the city. "
+        "A place can be 95% sure to lie on one side of zero while its line just crosses it, because the line leaves "
+        "out only 2.5% at each end.",
     )
 
 

@@ -82,6 +82,14 @@ class Trajectory:
     upper: np.ndarray
     with_the_city: np.ndarray  # had its delta been zero
 
+    def stepped(self, after: np.ndarray) -> np.ndarray:
+        """The city's course, at the place's own level before a step and at its own level in the periods `after`."""
+        levels = np.zeros(len(after))
+        for side in (~after, after):
+            known = side & ~np.isnan(self.recorded)
+            levels[side] = ratio(self.recorded[known].sum(), self.with_the_city[known].sum())
+        return levels * self.with_the_city
+
 
 class RecordedAndFitted(NamedTuple):
     """The same quantity from the data and from the model."""
@@ -300,8 +308,8 @@ class TrendStudy:
         """These areas' fitted incidents in each period, had delta been zero from their first known one on."""
         design, posterior = self.design, self.mapped.posterior
         start = design.time[design.known[areas[0]].argmax()]
-        departure = np.exp(np.outer(posterior.delta.mean[areas], design.time - start))
-        return (design.expected[areas] * posterior.risk[areas] / departure).sum(axis=0)
+        departure = np.outer(posterior.delta_in_risks[areas], design.time - start)
+        return (design.expected[areas] * np.exp(posterior.log_risks.mean[areas] - departure)).sum(axis=0)
 
     def _change(self, areas: np.ndarray, side: int) -> Change:
         own, steepest = self.mapped.posterior.own_changes, areas[0]

@@ -12,38 +12,41 @@ from ...space.places import centres, containing_polygon
 from ..stica.factors import FactorLayer
 from ..stica.layout import polygon_of_cell
 
-_SAMPLES_ACROSS, _MOST_SAMPLES = 20, 4_000_000  # of a raster: across the median area, and in all
+_SAMPLES_ACROSS = 20  # of a raster, across the median area: enough for its mean, by judgement
+_MOST_SAMPLES = 4_000_000
 
 
 def measured_covariates(
     factors: Sequence[FactorLayer], shapes: np.ndarray, panel: Panel, progress: Progress = silent
 ) -> dict[str, Attribute]:
     """The panel's covariates, and one more for each layer, named with its unit."""
-    found, ground = dict(panel.covariates), shapely.area(shapes)[:, None]
+    found = dict(panel.covariates)
+    ground = shapely.area(shapes)[:, None]
     for factor, stage in stages(factors, progress):
-        days, amounts = _amounts(factor, shapes, stage)
+        amounts = _amounts(factor, shapes, stage)
         if factor.kind == "raster":
-            unit, values = "mean", Attribute(days, amounts)
-        elif factor.kind != "polygons":
-            unit, scale = ("km per km²", 1e3) if factor.kind == "lines" else ("per km²", 1e6)
-            values = Attribute(days, scale * amounts / ground)
+            unit, values = "mean", amounts
+        elif factor.kind == "lines":
+            unit, values = "km per km²", Attribute(amounts.days, 1e3 * amounts.values / ground)
+        elif factor.kind == "points":
+            unit, values = "per km²", Attribute(amounts.days, 1e6 * amounts.values / ground)
         elif panel.population is None:
-            unit, values = "% of the area", Attribute(days, 100 * amounts / ground)
+            unit, values = "% of the area", Attribute(amounts.days, 100 * amounts.values / ground)
         else:
-            each = Attribute(days, amounts).at(panel.periods) / panel.population.at(panel.periods)
+            each = amounts.at(panel.periods) / panel.population.at(panel.periods)
             unit, values = "m² a person", Attribute(panel.periods.starts, each)
         name = f"{factor.title} ({unit})"
         found[f"{name} {len(found) + 1}" if name in found else name] = values
     return found
 
 
-def _amounts(factor: FactorLayer, shapes: np.ndarray, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
-    """The layer's dates, and as areas x dates: the number of points, metres of line, m2 or a raster's mean."""
+def _amounts(factor: FactorLayer, shapes: np.ndarray, progress: Progress) -> Attribute:
+    """At each of the layer's dates: the number of points, metres of line, m2 or a raster's mean."""
     if factor.surveys is None or factor.dates is None:
-        return np.zeros(1, "datetime64[D]"), _amount(factor, factor.geometry, shapes, progress)[:, None]
+        return Attribute.constant(_amount(factor, factor.geometry, shapes, progress))
     surveys = stages(factor.surveys.tolist(), progress)
     amounts = [_amount(factor, factor.geometry[factor.dates == day], shapes, stage) for day, stage in surveys]
-    return factor.surveys, np.column_stack(amounts)
+    return Attribute(factor.surveys, np.column_stack(amounts))
 
 
 def _amount(factor: FactorLayer, geometry: np.ndarray, shapes: np.ndarray, progress: Progress) -> np.ndarray:

@@ -15,9 +15,13 @@ from . import likelihood
 from .marginals import LogRisks
 from .model import TrendModel
 
+_NODES = 9  # enough to agree with MCMC within 2 in the tests
+
 
 @dataclass(frozen=True)
 class Criteria:
+    """Each with its effective number of parameters."""
+
     dic: float
     dic_parameters: float
     waic: float
@@ -37,19 +41,30 @@ def criteria(
     model: TrendModel, log_risks: LogRisks, mean_log_likelihood: float, noise: float, tick: Callable[[], None]
 ) -> Criteria:
     """`mean_log_likelihood` lacks `likelihood.constant`."""
-    scores, weights = np.polynomial.hermite_e.hermegauss(9)
+    normal_scores, weights = np.polynomial.hermite_e.hermegauss(_NODES)
     weights /= weights.sum()
-    at_mean, constant, surplus, variance = model.noise_term(noise), 0.0, 0.0, 0.0
+    constant = 0.0
+    log_likelihood_at_mean = model.noise_term(noise)
+    jensen_gap = 0.0  # the sum of log E[p] - E[log p]
+    variance_of_log_p = 0.0
     for part in model.parts:
         tick()
-        counts, expected, centre = model.counts[part], model.expected[part], log_risks.mean[part]
+        counts, expected, mean = model.counts[part], model.expected[part], log_risks.mean[part]
         constant += likelihood.constant(counts, expected)
-        at_mean += likelihood.kernel(counts, centre, expected * np.exp(centre), noise).sum()
-        nodes = np.array([log_risks.at(score, part) for score in scores])
-        logs = likelihood.kernel(counts, nodes, expected * np.exp(nodes), noise).reshape(len(scores), -1)
-        logs -= weights @ logs
-        highest = logs.max(axis=0)
-        surplus += (np.log(weights @ np.exp(logs - highest)) + highest).sum()  # log E[p] - E[log p]
-        variance += (weights @ logs**2).sum()
-    deviance, parameters = -2 * (mean_log_likelihood + constant), 2 * (at_mean - mean_log_likelihood)
-    return Criteria(deviance + parameters, parameters, deviance + 2 * (variance - surplus), variance)
+        log_likelihood_at_mean += likelihood.kernel(counts, mean, expected * np.exp(mean), noise).sum()
+
+        nodes = np.array([log_risks.at(score, part) for score in normal_scores])
+        log_p = likelihood.kernel(counts, nodes, expected * np.exp(nodes), noise).reshape(_NODES, -1)
+        centred = log_p - weights @ log_p
+        highest = centred.max(axis=0)  # taken out so that the exponential cannot overflow
+        jensen_gap += (np.log(weights @ np.exp(centred - highest)) + highest).sum()
+        variance_of_log_p += (weights @ centred**2).sum()
+
+    mean_deviance = -2 * (mean_log_likelihood + constant)
+    dic_parameters = 2 * (log_likelihood_at_mean - mean_log_likelihood)
+    return Criteria(
+        dic=mean_deviance + dic_parameters,
+        dic_parameters=dic_parameters,
+        waic=mean_deviance + 2 * (variance_of_log_p - jensen_gap),
+        waic_parameters=variance_of_log_p,
+    )

@@ -42,9 +42,11 @@ class Factor:
         self.log_determinant = float(np.log(pivots).sum())
 
     def solve(self, values: np.ndarray) -> np.ndarray:
+        """The inverse times `values`."""
         return self._factor.solve(values[self._pattern.order])[self._pattern.position]
 
     def inverse_diagonal(self, tick: Callable[[], None]) -> np.ndarray:
+        """Each area's variance given the hubs, plus what their uncertainty adds."""
         hubs = self._pattern.layout.hubs
         given_hubs = inverse_diagonal(self._pattern.layout, self._scale, self._diagonal, tick)
         if not len(hubs):

@@ -19,6 +19,8 @@ _JITTER = 1e-6
 
 @dataclass(frozen=True)
 class Field:
+    """The neighbour graph, as the model needs it."""
+
     structure: sparse.csr_matrix  # R
     pattern: Pattern
     block: np.ndarray  # of each area
@@ -26,16 +28,18 @@ class Field:
 
     @property
     def rank(self) -> int:
+        """How many values of s are free: the areas, less one for each block."""
         return len(self.block) - self.members.shape[0]
 
     @property
     def local_variance(self) -> float:
-        """Roughly how much s differs from one area to the next, at a precision of 1."""
+        """Roughly how much s differs from one area to the next, at a precision of 1. It only guides the search."""
         linked = np.diff(self.structure.indptr) > 1
         return 1.3 * float(np.mean(1 / self.structure.diagonal()[linked])) if self.rank else 1.0
 
 
 def make_field(neighbours: sparse.csr_matrix, *, scaled: bool, tick: Callable[[], None] = lambda: None) -> Field:
+    """Areas are neighbours if either lists the other."""
     links = graph.mutual(neighbours)
     degrees, block = graph.degrees(links), graph.blocks(links)
     size = len(block)
@@ -45,8 +49,8 @@ def make_field(neighbours: sparse.csr_matrix, *, scaled: bool, tick: Callable[[]
     if not scaled:
         return field
     variances = np.where(degrees > 0, Constrained(field, 1.0, np.zeros(size)).variances(tick), 1)
-    typical = np.exp(members @ np.log(variances) / np.bincount(block))
-    structure = (sparse.diags(typical[block]) @ structure).tocsr()
+    geometric_means = np.exp(members @ np.log(variances) / np.bincount(block))
+    structure = (sparse.diags(geometric_means[block]) @ structure).tocsr()
     return Field(structure, Pattern(structure), block, members)
 
 
@@ -62,8 +66,10 @@ class Constrained:
         self.log_determinant = self._factor.log_determinant + float(np.log(variance_of_sum).sum())
 
     def solve(self, values: np.ndarray) -> np.ndarray:
+        """The covariance times `values`, by conditioning by kriging (Rue and Held, 2005)."""
         free = self._factor.solve(values)
         return free - ((self._field.members @ free)[self._field.block].T * self._share).T
 
     def variances(self, tick: Callable[[], None]) -> np.ndarray:
+        """The diagonal of the covariance."""
         return np.maximum(self._factor.inverse_diagonal(tick) - self._with_sum * self._share, 0)

@@ -16,7 +16,10 @@ from .coordinates import Coordinates
 from .peak import LogDensity, Peak, find_peak
 from .profiles import NEGLIGIBLE, Profile, trace
 
-FINE_POINTS = 4093
+# These were set by judgement, and the tests hold the result against MCMC.
+FINE_POINTS = 4093  # a prime
+_SEARCHES = 4  # for a higher peak
+_HIGHER = 1.5  # in log density: a place this much above the peak starts a new search
 _WIDENING = 1.2  # so that few points still reach the tails, where a variance can have much of its weight
 
 
@@ -38,6 +41,8 @@ class Points:
 
 @dataclass(frozen=True)
 class Proposal:
+    """The distribution that stands in for the posterior."""
+
     profiles: list[Profile]
     centre: np.ndarray  # of the normal scores
     covariance: np.ndarray
@@ -54,18 +59,19 @@ class Proposal:
             places[:, 0] += np.interp(places[:, axis], profile.places, profile.crest)
         return Points(scores, places, log_density)
 
-    def filled_in(self, tried: Points, log_weights: np.ndarray) -> tuple[Points, np.ndarray]:
+    def filled_in(self, tried: Points, log_weights: np.ndarray) -> "Filled":
         """Thousands of points, for quantiles, with weights that are kriged from those of the points tried."""
 
         def kernel(scores: np.ndarray) -> np.ndarray:
+            """A constant, a linear, a quadratic and a smooth local part."""
             products = scores @ tried.scores.T
-            distances = (scores**2).sum(axis=1)[:, None] + (tried.scores**2).sum(axis=1) - 2 * products
-            return 10 + products + 0.1 * products**2 + np.exp(-distances / 4)
+            squared_distances = (scores**2).sum(axis=1)[:, None] + (tried.scores**2).sum(axis=1) - 2 * products
+            return 10 + products + 0.1 * products**2 + np.exp(-squared_distances / 4)
 
-        known = np.maximum(log_weights - log_weights.max(), -8)
+        known = np.maximum(log_weights - log_weights.max(), -8)  # so that a negligible point cannot bend the rest
         coefficients = np.linalg.solve(kernel(tried.scores) + 0.01 * np.eye(len(known)), known)
         fine = self.points(FINE_POINTS)
-        return fine, normalised(np.minimum(kernel(fine.scores) @ coefficients, 1))
+        return Filled(fine, normalised(np.minimum(kernel(fine.scores) @ coefficients, 1)))
 
     def improved(self, tried: Points, log_weights: np.ndarray) -> "Proposal":
         """With the copula moved to where the weights say that the posterior is."""
@@ -75,30 +81,51 @@ class Proposal:
         return replace(self, centre=centre, covariance=away.T * weights @ away + 0.1 * np.eye(len(centre)))
 
 
-def explore(log_density: LogDensity, coordinates: Coordinates) -> tuple[Proposal, list[Peak]]:
-    """A proposal round the highest peak, and the distinct peaks that matter, highest first."""
+class Filled(NamedTuple):
+    """Many points, with weights that sum to 1."""
+
+    points: Points
+    weights: np.ndarray
+
+
+class Explored(NamedTuple):
+    """What is known of the posterior before it is integrated."""
+
+    proposal: Proposal  # round the highest peak
+    peaks: list[Peak]  # the distinct ones that matter, highest first
+
+
+def explore(log_density: LogDensity, coordinates: Coordinates) -> Explored:
+    """Climb to a peak and trace each axis from it. If a trace finds higher ground, climb again from there."""
     found = [find_peak(log_density, start, coordinates.lowest, coordinates.highest) for start in coordinates.starts()]
-    for _ in range(4):
+    for _ in range(_SEARCHES):
         peak = max(found, key=lambda peak: peak.value)
         profiles = [trace(log_density, coordinates, peak, axis) for axis in range(len(peak.place))]
         highest = max(profiles, key=lambda profile: profile.best_value)
-        if highest.best_value < peak.value + 1.5:
+        if highest.best_value < peak.value + _HIGHER:
             break
         found.append(find_peak(log_density, highest.best, coordinates.lowest, coordinates.highest))
-    peaks = [peak]
-    for other in found:
-        away = other.place - peak.place
-        if other.value > peak.value - NEGLIGIBLE and away @ peak.precision @ away > 9:
-            peaks.append(other)
-    # Following the crest has made the total independent of the rest, which keep the correlations that the peak has.
-    precision = peak.precision - np.outer(peak.precision[0], peak.precision[0]) / peak.precision[0, 0]
-    precision[0, 0] = 1
-    scale = np.sqrt(precision.diagonal())
-    correlations = 0.95 * precision / np.outer(scale, scale) + 0.05 * np.eye(len(scale))
-    return Proposal(profiles, np.zeros(len(scale)), np.linalg.inv(correlations)), peaks
+    others = [other for other in found if _is_another_mode(other, peak)]
+    return Explored(Proposal(profiles, np.zeros(len(profiles)), _copula(peak.precision)), [peak, *others])
+
+
+def _is_another_mode(other: Peak, peak: Peak) -> bool:
+    """It is high enough to matter, and over three standard deviations away."""
+    away = other.place - peak.place
+    return bool(other.value > peak.value - NEGLIGIBLE and away @ peak.precision @ away > 3**2)
+
+
+def _copula(precision: np.ndarray) -> np.ndarray:
+    """Following the crest has made the total independent of the rest, which keep the correlations at the peak."""
+    of_the_rest = precision - np.outer(precision[0], precision[0]) / precision[0, 0]
+    of_the_rest[0, 0] = 1
+    scale = np.sqrt(of_the_rest.diagonal())
+    standardised = of_the_rest / np.outer(scale, scale)
+    return np.linalg.inv(0.95 * standardised + 0.05 * np.eye(len(scale)))  # kept clear of singular
 
 
 def normalised(log_weights: np.ndarray) -> np.ndarray:
+    """Weights that sum to 1."""
     weights = np.exp(log_weights - log_weights.max())
     return weights / weights.sum()
 
@@ -109,7 +136,7 @@ def lattice(size: int, axes: int) -> np.ndarray:
     index = np.arange(size)
     candidates = np.unique(np.linspace(1, size // 2, 64).astype(int))
     shares = np.outer(candidates, index) % size / size
-    roughness = 1 + 6 * (shares**2 - shares + 1 / 6)
+    roughness = 1 + 6 * (shares**2 - shares + 1 / 6)  # by the second Bernoulli polynomial
     chosen = [0]
     while len(chosen) < axes:
         chosen.append(int((roughness @ roughness[chosen].prod(axis=0)).argmin()))

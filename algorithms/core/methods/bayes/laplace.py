@@ -21,7 +21,7 @@ MOST_SKEWNESS = 0.8  # beyond this, the expansions that use it break down
 _MOST_STEPS = 200
 _MOST_HALVINGS = 40
 _LARGEST_LOG_RISK = 60.0  # keeps a wild trial step finite
-# These only save time, and were chosen by timing. The tolerance decides the result.
+# These only save time, and were set by judgement. The tolerance decides the result.
 _MODES_KEPT = 30
 _MODES_USED = 10
 _CLOSE = 0.3  # in log sd: a curvature from within this will do for the first steps

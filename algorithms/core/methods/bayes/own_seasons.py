@@ -8,6 +8,7 @@ correction is one Newton step, from the score and information of delta with thos
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -28,26 +29,46 @@ class Correction:
     added_variances: np.ndarray
 
     def applied_to(self, trends: Mixture) -> Mixture:
+        """The corrected posterior of delta, or of each area's own trend."""
         return Mixture(trends.weights, trends.means + self.shifts, np.sqrt(trends.sds**2 + self.added_variances))
+
+
+class _Evidence(NamedTuple):
+    """What each area's counts say of its delta."""
+
+    score: np.ndarray
+    information: np.ndarray
 
 
 def like_with_like(
     model: TrendModel, delta: Mixture, risk: np.ndarray, noise: float, tick: Callable[[], None]
 ) -> Correction:
+    """The Newton step that replaces the evidence with one level for each area by that with one for each season."""
     periods = len(model.time)
     by_season = sparse.csr_matrix((np.ones(periods), (np.arange(periods), model.time_of_year)))
-    whole, within = np.zeros((2, 2, model.areas))
+    one_level = _evidence(model, risk, noise, np.ones((periods, 1)), tick)
+    own_seasons = _evidence(model, risk, noise, by_season, tick)
+
+    # Of delta's variance, the part that is there even with the city's trend known.
+    variance = np.fmin(delta.sds**2, ratio(1, one_level.information))
+    lost_information = one_level.information - own_seasons.information
+    widened = variance / np.maximum(1 - lost_information * variance, _LEAST_KEPT)
+    shifts = (own_seasons.score - one_level.score) * widened
+    return Correction(shifts, np.maximum(widened - variance, 0))
+
+
+def _evidence(
+    model: TrendModel, risk: np.ndarray, noise: float, groups: np.ndarray | sparse.csr_matrix, tick: Callable[[], None]
+) -> _Evidence:
+    """With a free level for each group of periods, which centres time within each. `groups` is periods x groups."""
+    score, information = np.zeros((2, model.areas))
     for part in model.parts:
         tick()
         _, slopes, weights = likelihood.total_and_slopes(
             model.counts[part], np.log(risk[part]), model.expected[part] * risk[part], noise
         )
-        for found, groups in ((whole, np.ones((periods, 1))), (within, by_season)):
-            centres = np.nan_to_num(ratio((weights * model.time) @ groups, weights @ groups))
-            time = model.time - centres @ groups.T
-            found[:, part] = (slopes * time).sum(axis=1), (weights * time**2).sum(axis=1)
-    score, information = model.independent_share * (within - whole)
-    # Of delta's variance, the part that is there even with the city's trend known.
-    own = np.fmin(delta.sds**2, ratio(1, model.independent_share * whole[1]))
-    widened = own / np.maximum(1 + information * own, _LEAST_KEPT)
-    return Correction(score * widened, np.maximum(widened - own, 0))
+        centres = np.nan_to_num(ratio((weights * model.time) @ groups, weights @ groups))
+        time = model.time - centres @ groups.T
+        score[part] = (slopes * time).sum(axis=1)
+        information[part] = (weights * time**2).sum(axis=1)
+    return _Evidence(model.independent_share * score, model.independent_share * information)

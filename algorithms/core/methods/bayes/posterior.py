@@ -40,6 +40,7 @@ class Posterior:
     spreads: Summary
     precisions: Summary
     delta: Summary
+    delta_in_risks: np.ndarray  # its mean before each area's own seasons are allowed for, as the risks hold it
     p_rising: np.ndarray  # the chance that delta is above zero
     own_trend: Summary  # the overall trend plus delta
     own_changes: OwnChanges | None  # the test of each area's own counts, where delta has heavy tails
@@ -81,6 +82,7 @@ def _fit(model: TrendModel, progress: Progress) -> Posterior:
     noise = float(spreads.mean[-1]) if model.extra_noise else 0.0
 
     fixed, delta, own_trend = average.mixtures()
+    delta_in_risks = delta.weights @ delta.means
     risk, log_risks = average.risks()
     if model.time_of_year is not None:
         correction = like_with_like(model, delta, risk, noise, integrator.tick)
@@ -95,6 +97,7 @@ def _fit(model: TrendModel, progress: Progress) -> Posterior:
         spreads=spreads,
         precisions=_precisions(model, sds, sample.weights),
         delta=delta.summary(),
+        delta_in_risks=delta_in_risks,
         p_rising=np.clip(1 - delta.below(0.0), 0, 1),
         own_trend=own_trend.summary(),
         own_changes=own_changes,

@@ -7,6 +7,7 @@ as one rural area round a whole town, would make the blocks wide: they are left 
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,10 +18,17 @@ from ...errors import UserError
 
 MOST_ENTRIES = 120_000_000  # of the Cholesky factor: 1 GB
 _SMALLEST_BLOCK = 40  # below this, calls cost more than arithmetic
-_MOST_HUBS = 200
+_MOST_HUBS = 200  # each costs one solve
+_HUB_LINKS = (3, 10)  # two meanings of a hub are tried: this many times the median area's links
 
 
-@dataclass(frozen=True)
+class _Arrangement(NamedTuple):
+    order: np.ndarray  # the areas that are no hubs
+    edges: np.ndarray  # of the blocks, in `order`
+    hubs: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True)
 class Layout:
     """A symmetric matrix, cut into blocks. Only its scale and diagonal change from one use to the next."""
 
@@ -34,7 +42,8 @@ class Layout:
 
 
 def lay_out(matrix: sparse.csr_matrix) -> Layout:
-    order, edges, hubs = min(_arrangements(matrix), key=lambda found: _cost(found[1], len(found[2])))
+    """In the cheapest of a few orders."""
+    order, edges, hubs = min(_arrangements(matrix), key=_cost)
     sizes = np.diff(edges)
     below = np.append(sizes[1:], 0)
     starts = np.concatenate([[0], np.cumsum(sizes * (sizes + below))])
@@ -53,28 +62,28 @@ def lay_out(matrix: sparse.csr_matrix) -> Layout:
 
     every = np.arange(len(order))
     return Layout(
-        order,
-        [slice(start, stop) for start, stop in pairwise(edges.tolist())],
-        hubs,
-        starts,
-        place(lower.row, lower.col),
-        place(every, every),
-        lower.data,
+        order=order,
+        blocks=[slice(start, stop) for start, stop in pairwise(edges.tolist())],
+        hubs=hubs,
+        starts=starts,
+        places=place(lower.row, lower.col),
+        diagonal_places=place(every, every),
+        values=lower.data,
     )
 
 
-def _arrangements(matrix: sparse.csr_matrix) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Orders to choose from, each with the edges of its blocks and its hubs."""
+def _arrangements(matrix: sparse.csr_matrix) -> list[_Arrangement]:
     links = np.diff(matrix.indptr)
     busiest = np.argsort(-links, kind="stable")[:_MOST_HUBS]
+    hub_counts = {0} | {int((links[busiest] > times * np.median(links)).sum()) for times in _HUB_LINKS}
     found = []
-    for count in sorted({0, *(int((links[busiest] > times * np.median(links)).sum()) for times in (3, 10))}):
+    for count in sorted(hub_counts):
         hubs = busiest[:count]
         rest = np.setdiff1d(np.arange(len(links)), hubs)
         inner = matrix[rest][:, rest]
         # A grid's own order, row by row, beats any search from a corner.
         for order in (reverse_cuthill_mckee(inner, symmetric_mode=True)[::-1], np.arange(len(rest))):
-            found.append((rest[order], _edges(inner[order][:, order]), hubs))
+            found.append(_Arrangement(rest[order], _edges(inner[order][:, order]), hubs))
     return found
 
 
@@ -88,9 +97,10 @@ def _edges(matrix: sparse.csr_matrix) -> np.ndarray:
     return np.array(edges)
 
 
-def _cost(edges: np.ndarray, hubs: int) -> float:
-    sizes = np.diff(edges).astype(float)
-    return float(sizes**2 @ (sizes + 3 * hubs))
+def _cost(arrangement: _Arrangement) -> float:
+    """Roughly, the multiplications that the recursion takes."""
+    sizes = np.diff(arrangement.edges).astype(float)
+    return float(sizes**2 @ (sizes + 3 * len(arrangement.hubs)))
 
 
 def inverse_root(matrix: np.ndarray) -> np.ndarray:
@@ -106,6 +116,8 @@ def inverse_diagonal(layout: Layout, scale: float, diagonal: np.ndarray, tick: C
     storage = np.zeros(layout.starts[-1])
     storage[layout.places] = scale * layout.values
     storage[layout.diagonal_places] += diagonal[layout.order]
+
+    # Forwards: the Cholesky factor L, block by block.
     inverses: list[np.ndarray] = []  # of the diagonal blocks of the Cholesky factor
     below: list[np.ndarray] = []  # the blocks under them
     for block, (start, stop) in zip(layout.blocks, pairwise(layout.starts.tolist())):
@@ -119,6 +131,7 @@ def inverse_diagonal(layout: Layout, scale: float, diagonal: np.ndarray, tick: C
             links = storage[start + size**2 : stop].reshape(size, -1).T
             below.append(blas.dtrmm(1.0, inverses[-1], links, side=1, lower=True, trans_a=True, overwrite_b=True))
 
+    # Backwards: each diagonal block of the inverse is L^-T L^-1, plus what the block after it passes on.
     result = np.zeros(len(diagonal))
     covariance = inverses[-1].T @ inverses[-1]
     result[layout.order[layout.blocks[-1]]] = covariance.diagonal()

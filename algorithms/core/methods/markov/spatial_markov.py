@@ -84,7 +84,12 @@ class ConditionalChains:
 
 
 def spatial_markov(
-    panel: Panel, simulations: int = 999, rng: np.random.Generator | None = None, progress: Progress = silent
+    panel: Panel,
+    simulations: int = 999,
+    rng: np.random.Generator | None = None,
+    progress: Progress = silent,
+    *,
+    finer: Panel | None = None,
 ) -> ConditionalChains:
     """Find whether crime spreads to neighbouring areas, and each area's chance of an incident next period.
 
@@ -107,6 +112,8 @@ def spatial_markov(
         By default one with a fixed seed.
     progress : Progress
         Is told the share done, and may raise to cancel.
+    finer : Panel, optional
+        The same incidents on smaller cells, from `finer_grid.finer_panel`. Only the verdict uses it.
 
     Returns
     -------
@@ -122,7 +129,7 @@ def spatial_markov(
     moves = _pooled(states, moves_by_area)
     by_neighbours = homogeneity(moves.by_neighbours)
 
-    spread = find_spread(states, part(progress, 0, 0.1))
+    spread = find_spread(states, states_of(finer) if finer else None, part(progress, 0, 0.1))
     shuffling = part(progress, 0.1, 1 if panel.population is None else 0.5)
     within = odds_within_areas(states, moves_by_area, simulations, rng, shuffling)
     population = None

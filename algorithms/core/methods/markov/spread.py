@@ -13,12 +13,12 @@ Risk that drifts over a district also links neighbours, but nearly as much later
 both must pass: that link[1] is above zero, and that (1 - SPREAD_FADE) link[1] - link[later] is.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
-from ...progress import Progress, silent
+from ...progress import Progress, part, silent
 from ...stats.significance import LEVEL, ratio
 from ...time.periods import Periods
 from .fading import later_lag, origins
@@ -31,6 +31,7 @@ _LEVEL_PRIOR = 0.3
 # The share of the link that must be gone. On the same series with each date moved at random by 90 days (sd), which
 # leaves only drift, a quarter let 4% of runs pass.
 SPREAD_FADE = 0.35
+_FINER_SHARE = 0.2  # of the 5% level. It is small because spread that only a finer grid can see shows strongly on it
 _FEWEST_ORIGINS = 3  # to estimate a variance
 _SIZEABLE = 1.1  # times the usual count, by judgement: a smaller excess should not move a patrol
 
@@ -80,12 +81,14 @@ class Spread:
     link: ScoreTest
     fading: ScoreTest
     aftermath: Aftermath
+    share_of_level: float = 1.0  # below 1 where two grids were tried: a weighted Bonferroni rule
+    on_finer_grid: bool = False
 
     @property
     def p(self) -> float:
         """The larger of the two tests'. It is at least a half unless the plain counts show an excess too."""
         least = 0.0 if self.aftermath.observed > self.aftermath.usual else 0.5
-        return float(np.max([self.link.p, self.fading.p, least]))
+        return float(np.minimum(np.max([self.link.p, self.fading.p, least]) / self.share_of_level, 1))
 
     def passes(self, level: float = LEVEL) -> bool:
         """Whether there are signs of spread."""
@@ -97,8 +100,19 @@ class Spread:
         return self.link.p <= LEVEL < self.fading.p
 
 
-def find_spread(states: States, progress: Progress = silent) -> Spread:
-    """Test all areas together. Nothing is simulated, so p has no floor."""
+def find_spread(states: States, finer: States | None = None, progress: Progress = silent) -> Spread:
+    """Test all areas together. Nothing is simulated, so p has no floor.
+
+    Given the same incidents on a `finer` grid, the result is that grid's if it shows spread, and more clearly.
+    """
+    if finer is None:
+        return _test(states, progress)
+    usual = replace(_test(states, part(progress, 0, 0.1)), share_of_level=1 - _FINER_SHARE)
+    close = replace(_test(finer, part(progress, 0.1, 1)), share_of_level=_FINER_SHARE, on_finer_grid=True)
+    return close if close.passes() and close.p < usual.p else usual
+
+
+def _test(states: States, progress: Progress) -> Spread:
     panel, periods = states.panel, states.panel.periods
     excess = _above_usual(panel.counts, periods)
     exposure = _above_usual(np.sqrt(panel.neighbours @ panel.counts), periods)
@@ -161,10 +175,12 @@ class _Sum:
 
 
 def _aftermath(states: States, excess: np.ndarray) -> Aftermath:
-    panel, now = states.panel, states.panel.periods.steps
+    """An excess that is still there later is drift, so it counts as usual."""
+    panel, now = states.panel, origins(states.panel.periods)
     after_any = bool(states.own.mean() < 0.5)
     occasions = (states.own if after_any else excess > 0)[:, now] & states.linked[:, None]
     occasions_next_door = panel.neighbours.T @ occasions.astype(float)
     observed = float(np.vdot(occasions_next_door, panel.counts[:, now + 1]))
-    extra = float(np.vdot(occasions_next_door, excess[:, now + 1]))
-    return Aftermath(after_any=after_any, occasions=int(occasions.sum()), observed=observed, usual=observed - extra)
+    passing_excess = excess[:, now + 1] - excess[:, now + later_lag(panel.periods)]
+    usual = max(observed - float(np.vdot(occasions_next_door, passing_excess)), 0)
+    return Aftermath(after_any=after_any, occasions=int(occasions.sum()), observed=observed, usual=usual)

@@ -94,7 +94,6 @@ def findings(chains: ConditionalChains, areas: Areas) -> Findings:
         [wording.tests_table(tests), _chain_table(chains), _odds_table(chains), likeliest],
         [*notes, wording.SOURCE],
         numbers,
-        brief=excerpt.sentences,
         items=verdict.items(chains, areas, pins),
         excerpt=excerpt,
     )

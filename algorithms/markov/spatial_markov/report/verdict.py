@@ -1,12 +1,12 @@
 """What `spatialmarkov` leads with: the spread in counts and what to do about it, or else the standing risk."""
 
 import numpy as np
-import shapely
 
 from .....ui.charts import Pins
 from .....ui.findings import Finding
 from .....ui.words import count, number, p_is, percent
 from ....core.house_style import distance
+from ....core.methods.markov.finer_grid import TIMES_FINER
 from ....core.methods.markov.shuffling import BLOCK_PERIODS
 from ....core.methods.markov.spatial_markov import ConditionalChains
 from ....core.space.naming import at_place
@@ -102,11 +102,15 @@ def evidence(chains: ConditionalChains) -> str:
 
 def method_note(chains: ConditionalChains) -> str:
     unit = chains.states.panel.periods.unit
+    two_grids = (
+        " The cells are large, so it was also run on cells a third as wide, and p allows for both tries. The figures "
+        f"for spread are those of the {'smaller' if chains.spread.on_finer_grid else 'larger'} cells."
+    )
     return (
         f"An area's usual count is its total over about {BLOCK_PERIODS} {unit}s, shared out among them as the city's "
         "incidents are. With two years of data, the area's own yearly wave is allowed for too. The test of spread asks "
         f"whether counts above the usual are followed, next {unit}, by counts above the usual next door."
-    )
+    ) + (two_grids if chains.spread.share_of_level < 1 else "")
 
 
 def _in_counts(chains: ConditionalChains, areas: Areas) -> str:
@@ -114,7 +118,8 @@ def _in_counts(chains: ConditionalChains, areas: Areas) -> str:
     if areas.cells is None:
         around = f"the neighbouring {areas.noun}s"
     else:
-        reach = 1.5 * float(np.sqrt(shapely.area(areas.cells[0])))  # from a cell's middle to its neighbours' far side
+        cell = wording.cell_size(areas) / (TIMES_FINER if chains.spread.on_finer_grid else 1)
+        reach = 1.5 * cell  # from a cell's middle to its neighbours' far side
         around = f"the blocks around, out to about {distance(float(f'{reach:.2g}'))},"
     occasion = "an incident" if aftermath.after_any else f"a busy {unit} in one place"
     return (
