@@ -130,7 +130,7 @@ def distinct(column: np.ndarray | Coded) -> tuple[np.ndarray, np.ndarray]:
         in_use[column.codes] = True
         values, codes = distinct(column.values[in_use])
         position_among_used = np.cumsum(in_use) - 1
-        return values, codes[position_among_used][column.codes]
+        return values, codes[position_among_used][column.codes] if len(codes) else codes
     if column.dtype.kind != "S":
         return np.unique(column, return_inverse=True)
     if len(column) > 100_000:
