@@ -11,6 +11,7 @@ from .outline import by_topic
 
 Sparkline = Callable[[np.ndarray], str]
 SPARK_WIDTH, SPARK_HEIGHT = 85, 20
+_LONGEST_WORD, _TREND_LETTERS = 24, 13  # the widths, in letters, beyond which a word is broken and of a sparkline
 _TOTAL_SHADE = "#f0f0f0"
 _PIN = re.compile(r"[A-Z]\d+\b")
 
@@ -84,6 +85,26 @@ def table_rows(table: Table, sparkline: Sparkline, shares: Sequence[float] = ())
         for name, width in zip(headings, widths)
     )
     return f"<tr>{head}</tr>", [line(*row) for row in enumerate(rows[: table.most_rows])], escape(caption.strip())
+
+
+def column_shares(table: Table, letters_across: float) -> list[float]:
+    """As a browser shares the width: each column gets its longest word, and the rest goes by its longest cell.
+
+    Left to itself, Qt squeezes the column of names.
+    """
+    columns = list(zip(*table.text_rows()[: table.most_rows])) or [()] * len(table.columns)
+    headings = [table.short_headings.get(heading, heading) for heading in table.columns]
+    least, most = [], []
+    for heading, cells in zip(headings, columns):
+        longest_word = max((len(word) for text in (heading, *cells) for word in text.split()), default=0)
+        least.append(min(longest_word, _LONGEST_WORD) + 2)
+        most.append(max(least[-1], *(len(text) + 2 for text in cells), min(len(heading), 12) + 2))
+    narrowest = np.array([*least, *[_TREND_LETTERS] * len(table.trends)])
+    wanted = np.array([*most, *[_TREND_LETTERS] * len(table.trends)]) - narrowest
+    granted = np.clip((letters_across - narrowest.sum()) / max(wanted.sum(), 1), 0, 1)
+    widths = narrowest + granted * wanted
+    widths += max(letters_across - widths.sum(), 0) / len(widths)
+    return (widths / widths.sum()).tolist()
 
 
 def spark_points(values: np.ndarray) -> list[tuple[float, float, bool]]:

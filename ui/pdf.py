@@ -45,8 +45,7 @@ _COVER_SETTINGS = (
     (10, 2),
     (9, 2),
 )
-_LOGO_HEIGHT = 56
-_LONGEST_WORD, _TREND_LETTERS = 24, 13  # the widths, in letters, beyond which a word is broken and of a sparkline
+_LOGO_HEIGHT, _CAPTION_HEIGHT, _LEAST_CHART_SCALE = 56, 24, 0.85
 _FEWEST_ROWS = 3  # of a table, on a page
 _STYLE = """
 body { font-size: 12px; color: #222 } p { margin: 3px 0 } li { font-size: 10px }
@@ -230,10 +229,10 @@ class _Setter:
             tiles = "".join(f'<td width="{share}%">{markup.tile(figure, self._sparkline)}</td>' for figure in figures)
             html += f'<table width="100%" cellpadding="5"><tr>{tiles}</tr></table>'
         for table in findings.tables:
-            head, rows, caption = markup.table_rows(table, self._sparkline, _column_shares(table, self.width / 7))
+            head, rows, caption = markup.table_rows(table, self._sparkline, markup.column_shares(table, self.width / 7))
             html += f"<h4>{escape(table.title)}</h4>" if table.title else ""
             html += f'{_grid("row", head, rows, padding=0)}<p class="caption">{caption}</p>'
-        html += self._lists_and_charts(findings)
+        html += self._lists_and_charts(findings, room - self.piece(html).height - _GAP)
 
         is_dense = any(map(markup.is_dense, findings.tables))
 
@@ -245,14 +244,20 @@ class _Setter:
             style += f"th, .row td {{ font-size: {min(size, 11 if is_dense else 12)}px; {padding} }}"
             return self.piece(html, style=style)
 
-        first_to_fit = bisect_left(_COVER_SETTINGS[:-1], True, key=lambda setting: set_in(setting).height <= room)
+        def fits(setting: tuple[int, int]) -> bool:
+            return set_in(setting).height <= room
+
+        # Most packs have little to say, so the loosest is tried first.
+        first_to_fit = 0 if fits(_COVER_SETTINGS[0]) else bisect_left(_COVER_SETTINGS[:-1], True, key=fits)
         return set_in(_COVER_SETTINGS[first_to_fit])
 
-    def _lists_and_charts(self, findings: Findings) -> str:
+    def _lists_and_charts(self, findings: Findings, room: float) -> str:
         box, lists, charts = chart_box(findings, self.report.basemap), markup.lists(findings), ""
+        # A chart that is a little too tall for this paper gives way, or all the type would shrink in vain.
+        tallest = max(room - _CAPTION_HEIGHT, _LEAST_CHART_SCALE * box.height * _DOTS_PER_INCH)
         for chart in findings.charts:
             picture = picture_in(self.report, chart, box.drawn_width, box.drawn_height)
-            charts += f'<p align="center">{self._figure(picture, box.share * self.width - 6, self.height)}</p>'
+            charts += f'<p align="center">{self._figure(picture, box.share * self.width - 6, tallest)}</p>'
             charts += f'<p class="caption">{escape(chart.caption)}</p>' if chart.caption else ""
         if not charts:
             return "".join(lists)
@@ -264,7 +269,7 @@ class _Setter:
 
     def _table(self, table: Table) -> list[_Piece]:
         letters = self.width / (5.2 if markup.is_dense(table) else 6.2)
-        head, rows, caption = markup.table_rows(table, self._sparkline, _column_shares(table, letters))
+        head, rows, caption = markup.table_rows(table, self._sparkline, markup.column_shares(table, letters))
         kind = "row dense" if markup.is_dense(table) else "row"
 
         def part(first: int, stop: int) -> _Piece:
@@ -312,26 +317,6 @@ class _Setter:
 
 def _boxed(html: str) -> str:
     return f'<table width="100%" cellpadding="7" bgcolor="#f3f8fb"><tr><td>{html}</td></tr></table>'
-
-
-def _column_shares(table: Table, letters_across: float) -> list[float]:
-    """As a browser shares the width: each column gets its longest word, and the rest goes by its longest cell.
-
-    Left to itself, Qt squeezes the column of names.
-    """
-    columns = list(zip(*table.text_rows()[: table.most_rows])) or [()] * len(table.columns)
-    headings = [table.short_headings.get(heading, heading) for heading in table.columns]
-    least, most = [], []
-    for heading, cells in zip(headings, columns):
-        longest_word = max((len(word) for text in (heading, *cells) for word in text.split()), default=0)
-        least.append(min(longest_word, _LONGEST_WORD) + 2)
-        most.append(max(least[-1], *(len(text) + 2 for text in cells), min(len(heading), 12) + 2))
-    narrowest = np.array([*least, *[_TREND_LETTERS] * len(table.trends)])
-    wanted = np.array([*most, *[_TREND_LETTERS] * len(table.trends)]) - narrowest
-    granted = np.clip((letters_across - narrowest.sum()) / max(wanted.sum(), 1), 0, 1)
-    widths = narrowest + granted * wanted
-    widths += max(letters_across - widths.sum(), 0) / len(widths)
-    return (widths / widths.sum()).tolist()
 
 
 def _grid(kind: str, head: str, rows: list[str], *, padding: int) -> str:

@@ -9,6 +9,7 @@ import shapely
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
+from PIL import Image
 
 from ..basemap import Basemap, Bounds, overlapping
 from ..charts import Pins
@@ -18,6 +19,7 @@ from .text import SIZE, Entries, literal
 BORDER = "#8c8c8c"
 _HALO = [withStroke(linewidth=2, foreground="white", alpha=0.8)]
 _MOST_OUTLINES, _MOST_AREA_NAMES, _MOST_STREET_NAMES, _MOST_PINS = 3000, 45, 9, 30
+_DENSITY_PIXELS = 450
 _FINEST_DENSITY_METRES = 30  # shows the run of the streets, but no house
 
 
@@ -59,7 +61,7 @@ def paint_city(lettering: Lettering, basemap: Basemap, pixel: float, *, close: b
         axes.imshow(picture, extent=extent, zorder=-3)
         _credit(lettering, basemap.credit)
     elif not len(streets) and len(basemap.incidents) and basemap.shades_incidents:
-        axes.imshow(_faint_density(basemap.incidents, view), extent=extent, interpolation="bilinear", zorder=-3)
+        axes.imshow(_faint_density(basemap.incidents, view), extent=extent, interpolation="nearest", zorder=-3)
     # Close up, streets are what one finds the place by, so they go over its fill.
     look = ("#9a9a9a", 0.7, 45) if close else ("#cfcfcf", 0.25, -2)
     shapes.lines(axes, basemap.streets[streets], look[0], look[1], zorder=look[2])
@@ -103,8 +105,11 @@ def _faint_density(xy: np.ndarray, view: Bounds) -> np.ndarray:
 
         counts = gaussian_filter(counts.astype(float), 1.5)
     level = np.sqrt(counts / (np.quantile(counts[counts > 0], 0.9) if counts.any() else 1))
-    picture = np.full((rows, columns, 4), 0.4)
-    picture[..., 3] = 0.22 * np.minimum(level, 1)
+    # Smoothed here, as matplotlib takes a third of a map's time to do it.
+    factor = max(_DENSITY_PIXELS // max(rows, columns), 1)
+    opacity = Image.fromarray((56 * np.minimum(level, 1)).astype(np.uint8))
+    picture = np.full((factor * rows, factor * columns, 4), 102, np.uint8)
+    picture[..., 3] = np.asarray(opacity.resize((factor * columns, factor * rows), Image.Resampling.BILINEAR))
     return picture
 
 

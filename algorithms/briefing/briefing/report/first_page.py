@@ -142,7 +142,7 @@ def _patrol(gathered: Gathered, agenda: Agenda, area: int | None) -> list[str]:
     if not places:
         return ["No place of the city's patrol plan lies here."]
     new = sum(place.status == "new" for place in places)
-    size = count(len(places), "place") + ("" if area is None else " here") + (f", {new:,} of them new" if new else "")
+    size = count(len(places), "place") + ("" if area is None else " here") + (f", {new:,} new" if new else "")
     return [
         f"{places[0].when}. The plan has {size}.",
         *(f"{patrol.number(at)} {_place_and_hours(patrol.items[at])}" for at in agenda.places),

@@ -16,14 +16,18 @@ from .chapters import case_lists, close_ups
 from .first_page import page_one
 
 _ROWS = 15
+_IN_USE_DAYS = 182
 _CORE_SHARE = 0.93  # of a beat's incidents outline it; the others may be wrongly coded
 _MARGIN_METRES = 150
 
 
 def packs(gathered: Gathered) -> list[Pack]:
-    """One for each area that has had an incident."""
+    """One for each area that has had an incident. A beat column also holds old codes, so there it must be recent."""
     incidents = known(gathered.incidents, "areas")
-    areas = np.unique(incidents.area[incidents.area >= 0]).tolist()
+    counted = incidents.area >= 0
+    if not incidents.areas.has_shapes:
+        counted &= incidents.times >= incidents.times.max() - np.timedelta64(_IN_USE_DAYS, "D")
+    areas = np.unique(incidents.area[counted]).tolist()
     return [_pack(gathered, area, incidents.areas.names[area]) for area in areas]
 
 
