@@ -58,6 +58,11 @@ def test_no_theme_offence_or_place_crowds_out_the_others():
     assert 12 not in chosen
 
 
+def test_a_change_in_all_incidents_comes_after_an_offences_and_never_repeats_it():
+    everything = [rise(0, place=place, count=900) for place in "ab"]
+    assert assessment([*everything, rise(1, place="a", offence="theft")], 2).page_one == [2, 1]
+
+
 @pytest.mark.parametrize(
     "fields",
     [

@@ -54,6 +54,8 @@ def run_parts(run: Run) -> Gathered:
         everything = subjects[0]
     asked = [name for name in SECTIONS if name in run.choices("PARTS")]
     jobs = [(name, subject) for subject in subjects for name in asked if SECTIONS[name].by_offence]
+    # A change that all offences share can be too small to show in any one of them.
+    jobs += [("trends", everything)] if "trends" in asked and everything not in subjects else []
     jobs += [(name, everything) for name in asked if not SECTIONS[name].by_offence]
     steps = _steps(run, placed)
     outcomes = []

@@ -22,7 +22,7 @@ def chapters(gathered: Gathered) -> dict[str, Findings]:
 def _section(gathered: Gathered, outcome: Outcome) -> Findings:
     part = known(outcome.part)
     excerpt, numbers = part.excerpt, {**part.findings.numbers, **part.result.numbers}
-    chapter = outcome.subject.name if outcome.subject.group or outcome.section.by_offence else "All offences together"
+    chapter = outcome.subject.name if outcome.subject in gathered.subjects else "All offences together"
     standing = [entry.item for entry in gathered.standing_of(outcome)]
     if outcome.name == "forecast":
         of_city = [item for item in standing if not item.place]

@@ -41,7 +41,9 @@ def _also_there(gathered: Gathered, entry: Entry) -> str:
     others = [
         other.outcome.subject.noun
         for other in gathered.standing
-        if (other.theme, other.item.place) == (entry.theme, entry.item.place) and other not in gathered.page_one
+        if other.outcome.subject.group
+        and (other.theme, other.item.place) == (entry.theme, entry.item.place)
+        and other not in gathered.page_one
     ]
     if entry.theme not in ("rise", "fall") or not others:
         return ""

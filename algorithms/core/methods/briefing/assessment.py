@@ -1,7 +1,6 @@
 """The strategic assessment: which offences it covers, which findings stand, and which reach page one."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -150,27 +149,25 @@ def _level_across_searches(candidates: Sequence[Candidate], searches: int) -> fl
 
 
 def _page_one(candidates: Sequence[Candidate], stands: np.ndarray) -> list[int]:
-    eligible = [at for at, each in enumerate(candidates) if stands[at] and _is_worth_page_one(each)]
-    waiting = sorted(eligible, key=lambda at: -candidates[at].weight)
+    eligible = {at: each for at, each in enumerate(candidates) if stands[at] and _is_worth_page_one(each)}
+    # Where one offence has changed, a change in all incidents together would only say so again.
+    by_offence = {(each.theme, each.place) for each in eligible.values() if each.offence}
+    waiting = [at for at, each in eligible.items() if each.offence or (each.theme, each.place) not in by_offence]
+    waiting.sort(key=lambda at: -candidates[at].weight)
     chosen: list[int] = []
 
+    def gives_way(at: int) -> tuple[bool, ...]:
+        """Its reasons to let a lighter finding go first, from the strongest down."""
+        this, on_page = candidates[at], [candidates[other] for other in chosen]
+        same_place = any(this.place and other.place == this.place for other in on_page)
+        same_offence = [other for other in on_page if other.offence == this.offence]
+        same_theme_too = any(other.theme == this.theme for other in same_offence)
+        return same_place, not this.offence, same_theme_too, len(same_offence) >= _MOST_OF_AN_OFFENCE
+
     def take(theme: Theme) -> None:
-        """The weightiest of a theme. A place or an offence that is on the page already gives way to the others."""
-        on_page = Counter(candidates[at].offence for at in chosen)
-        said = {(candidates[at].theme, candidates[at].offence) for at in chosen}
-        named = {candidates[at].place for at in chosen} - {""}
         of_theme = [at for at in waiting if candidates[at].theme == theme]
-
-        def repeats(at: int) -> tuple[bool, bool, bool]:
-            offence = candidates[at].offence
-            return (
-                candidates[at].place in named,
-                (theme, offence) in said,
-                on_page[offence] >= _MOST_OF_AN_OFFENCE,
-            )
-
         if of_theme:
-            chosen.append(min(of_theme, key=repeats))
+            chosen.append(min(of_theme, key=gives_way))
             waiting.remove(chosen[-1])
 
     for theme in _TURNS:
