@@ -99,3 +99,10 @@ def test_in_conda_nothing_that_is_installed_moves(installed, tmp_path):
 
 def test_a_module_that_is_no_requirement_gets_no_advice():
     assert advice("nonesuch") is None
+
+
+@pytest.mark.parametrize("version", ["0+unknown", "0.0.0", "unknown", "0+untagged.12.gabc"])
+def test_a_version_that_cannot_be_read_stops_nothing(installed, version):
+    installed["shapely"] = version
+    assert packages.too_old() is None
+    assert "shapely" not in advice()

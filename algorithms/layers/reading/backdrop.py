@@ -13,7 +13,9 @@ from ..run import Run
 from ..sources import Picture
 
 _PIXELS, _DPI = 1100, 150
-_OPACITY = 130  # of 255: paler, so that the findings stand out
+_TILE_PROVIDERS = ("wms", "arcgismapserver", "xyzvectortiles", "vectortile")
+_COVERED_SHARE = 0.98  # of a view, by a map from such a server
+_OPACITY = 0.5  # paler, so that the findings stand out
 _PATIENCE_SECONDS = 30  # for one view
 _POLL_MILLISECONDS = 100
 
@@ -39,19 +41,28 @@ class Backdrop:
     def _draw(self, view: Bounds) -> np.ndarray:
         job = QgsMapRendererSequentialJob(self._settings(view))
         in_time = self._wait_for(job)
+        image = job.renderedImage().convertToFormat(QImage.Format.Format_RGBA8888)
+        pixels = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8)
+        pixels = pixels.reshape(image.height(), image.width(), 4).copy()
         failed = {error.layerID for error in job.errors()}
+        lowest, covered = self.pictures[-1], pixels[..., 3] > 0
+        # QGIS reports no error for a tile that its server lacks: it only leaves a hole.
+        if lowest.provider in _TILE_PROVIDERS and covered.mean() < _COVERED_SHARE:
+            self._warn(lowest)
+            failed |= set() if covered.any() else {lowest.layer.id()}
         for picture in list(self.pictures):
             if picture.layer.id() in failed or (picture.is_remote and not in_time):
                 self.pictures.remove(picture)
-                self.run.note(
-                    f'The backdrop "{picture.title}" could not be drawn in full, so some maps lack it. If it comes '
-                    "from a server, check the connection.",
-                    warning=True,
-                )
-        image = job.renderedImage().convertToFormat(QImage.Format.Format_RGBA8888)
-        pixels = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8).copy()
-        pixels[3::4] = _OPACITY
-        return pixels.reshape(image.height(), image.width(), 4)
+                self._warn(picture)
+        pixels[..., 3] = pixels[..., 3] * _OPACITY
+        return pixels
+
+    def _warn(self, picture: Picture) -> None:
+        self.run.note(
+            f'The backdrop "{picture.title}" could not be drawn in full, so some maps lack it. If it comes from a '
+            "server, check the connection.",
+            warning=True,
+        )
 
     def _settings(self, view: Bounds) -> QgsMapSettings:
         sides = np.subtract(view[2:], view[:2])
@@ -60,7 +71,7 @@ class Backdrop:
         settings.setLayers([picture.layer for picture in self.pictures])
         settings.setDestinationCrs(self.run.shared.crs)
         settings.setTransformContext(self.run.context.transformContext())
-        settings.setBackgroundColor(QColor("white"))
+        settings.setBackgroundColor(QColor("transparent"))
         settings.setOutputSize(QSize(width, height))
         settings.setOutputDpi(_DPI)
         settings.setExtent(QgsRectangle(*view))

@@ -22,22 +22,24 @@ class Batch:
     shapes: Sequence[bytes | None]  # WKB
 
 
-def iterated(source: Source, fields: list[str], geometry: bool, size: int = 4096) -> Iterator[Batch]:
+def iterated(
+    source: Source, fields: list[str], geometry: bool, size: int = 4096, *, ids: list[int] | None = None
+) -> Iterator[Batch]:
     positions = [source.fields.indexOf(name) for name in fields]
-    features = source.features(fields, geometry=geometry)
+    features = source.features(fields, geometry=geometry, ids=ids)
     while True:
-        ids: list[int] = []
+        found: list[int] = []
         values: list[object] = []
         shapes: list[bytes | None] = []
         for feature in islice(features, size):
-            ids.append(feature.id())
+            found.append(feature.id())
             values += map(feature.attribute, positions)
             if geometry:
                 shapes.append(feature.geometry().asWkb().data() or None)
-        if not ids:
+        if not found:
             return
         columns = [_column(values[k :: len(positions)], source.fields.at(at)) for k, at in enumerate(positions)]
-        yield Batch(np.array(ids), columns, shapes)
+        yield Batch(np.array(found), columns, shapes)
 
 
 def _column(values: list[object], field: QgsField) -> np.ndarray | Coded:

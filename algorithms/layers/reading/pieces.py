@@ -21,7 +21,7 @@ def streamed_in_pieces(source: Source, fields: list[str], geometry: bool) -> Ite
     file = source.file
     if geometry or source.storage != "CSV" or file is None or file.gdal_path != str(file.path):
         raise Unstreamable
-    if file.path.stat().st_size < _FEWEST_PIECES * _PIECE_BYTES:
+    if source.chosen_ids is not None or file.path.stat().st_size < _FEWEST_PIECES * _PIECE_BYTES:
         raise Unstreamable
     _dataset, table = open_table(source, fields, geometry)
     schema, done = [(field.GetName(), field.GetType(), field.IsIgnored()) for field in table.schema], 0

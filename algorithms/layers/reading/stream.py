@@ -17,8 +17,11 @@ from ...core.records.values import Coded
 from .. import wkb
 from ..sources import Source
 from .batches import Batch, iterated
+from .text_files import require_closed_quotes
 
 _BATCH_ROWS, _CHECKED_ROWS = 65_536, 64
+_FEWEST_CHOSEN = 5000  # fewer are found sooner one by one than by streaming all
+DIFFERS = "the quick way read its first rows differently from QGIS"
 _EQUAL_TYPES = {
     (ogr.OFTInteger, ogr.OFSTNone),
     (ogr.OFTInteger, ogr.OFSTInt16),
@@ -31,7 +34,7 @@ _EQUAL_TYPES = {
 
 
 class Unstreamable(Exception):
-    """The stream could differ from what QGIS shows."""
+    """The stream could differ from what QGIS shows. Its text says why, and follows the word "because"."""
 
 
 def streamed(source: Source, fields: list[str], geometry: bool) -> Iterator[Batch]:
@@ -39,17 +42,25 @@ def streamed(source: Source, fields: list[str], geometry: bool) -> Iterator[Batc
     dataset, table = open_table(source, fields, geometry)
     id_name, shape_name = _reserved_names(table)
     options = ["TIMEZONE=unknown", f"MAX_FEATURES_IN_BATCH={_BATCH_ROWS}"]
+    chosen = None if source.chosen_ids is None else np.array(source.chosen_ids, np.int64)
+    checked = False
     with gdal.ExceptionMgr(useExceptions=True):
         try:
-            for index, arrays in enumerate(_read_ahead(iter(table.GetArrowStreamAsNumPy(options)))):
-                shapes = arrays[shape_name].tolist() if geometry else []
-                batch = Batch(np.array(arrays[id_name]), [own_types(arrays[name]) for name in fields], shapes)
-                if index == 0 and not agrees_with_qgis(batch, source, fields, geometry):
-                    raise Unstreamable
+            for arrays in _read_ahead(iter(table.GetArrowStreamAsNumPy(options))):
+                rows = slice(None) if chosen is None else np.isin(arrays[id_name], chosen)
+                shapes = arrays[shape_name][rows].tolist() if geometry else []
+                ids = np.array(arrays[id_name][rows])
+                if not len(ids):
+                    continue
+                batch = Batch(ids, [own_types(arrays[name][rows]) for name in fields], shapes)
+                if not checked and not agrees_with_qgis(batch, source, fields, geometry):
+                    raise Unstreamable(DIFFERS)
+                checked = True
                 yield batch
         except (UnicodeError, SystemError):
-            raise Unstreamable from None
+            raise Unstreamable("some of its text is not UTF-8") from None
         except RuntimeError as error:
+            require_closed_quotes(source, rows=0)
             raise UserError(f'The file of the layer "{source.title}" is damaged: {error}') from None
     del dataset  # held until here to keep the table open
 
@@ -60,7 +71,7 @@ def open_table(source: Source, fields: list[str], geometry: bool) -> tuple[gdal.
         dataset, table = _open(source)
         _require_equal_fields(source, table, fields)
         if geometry and table.GetGeomType() == ogr.wkbNone:
-            raise Unstreamable
+            raise Unstreamable("its shapes are not stored in its file")
         ignored = [field.GetName() for field in table.schema if field.GetName() not in fields]
         table.SetIgnoredFields(ignored if geometry else [*ignored, "OGR_GEOMETRY"])
         table.SetAttributeFilter(source.id_filter or None)
@@ -87,19 +98,19 @@ def _read_ahead(batches: Iterator[Any]) -> Iterator[Any]:
 
 def _open(source: Source) -> tuple[gdal.Dataset, ogr.Layer]:
     file = source.file
-    # Before GDAL 3.8 the stream cannot be told to leave time zones alone.
-    if (
-        file is None
-        or not (file.whole and source.as_stored and source.chosen_ids is None)
-        or source.storage not in ("GPKG", "CSV", "ESRI Shapefile")
-        or int(gdal.VersionInfo()) < 3_08_00_00
-    ):
-        raise Unstreamable
+    if file is None or source.storage not in ("GPKG", "CSV", "ESRI Shapefile"):
+        raise Unstreamable("it is no GeoPackage, CSV file or shapefile")
+    if not (file.whole and source.as_stored):
+        raise Unstreamable("it has a filter or unsaved edits")
+    if source.chosen_ids is not None and len(source.chosen_ids) < _FEWEST_CHOSEN:
+        raise Unstreamable("few of its rows are chosen")
+    if int(gdal.VersionInfo()) < 3_08_00_00:
+        raise Unstreamable("GDAL before 3.8 would move its times into another zone")
     dataset = gdal.OpenEx(file.gdal_path, gdal.OF_VECTOR, open_options=list(file.options))
     table = dataset and dataset.GetLayer(file.table)
     # A view's stream has no ids.
     if table is None or (source.storage == "GPKG" and not _is_table(dataset, table.GetName())):
-        raise Unstreamable
+        raise Unstreamable("it is a view")
     return dataset, table
 
 
@@ -116,7 +127,7 @@ def _require_equal_fields(source: Source, table: ogr.Layer, fields: list[str]) -
     reserved = _reserved_names(table)
     folded = {str(name).casefold() for name in (*types, *reserved)}
     if len(folded) < len(table.schema) + len(reserved) or not set(types) <= set(source.names):
-        raise Unstreamable
+        raise Unstreamable("some of its fields have the same name")
     types[table.GetFIDColumn()] = (ogr.OFTInteger64, ogr.OFSTNone)
     same_text = source.encoding == "UTF-8" and source.storage != "ESRI Shapefile"
     for name in fields:
@@ -125,7 +136,9 @@ def _require_equal_fields(source: Source, table: ogr.Layer, fields: list[str]) -
             or source.fields.fieldOrigin(source.fields.indexOf(name)) != Qgis.FieldOrigin.Provider
             or (types[name][0] == ogr.OFTString and not same_text)
         ):
-            raise Unstreamable
+            raise Unstreamable(
+                f'its field "{name}" is joined or virtual, or has a type or encoding that GDAL reads its own way'
+            )
 
 
 def own_types(values: np.ndarray) -> np.ndarray | Coded:
@@ -139,7 +152,7 @@ def own_types(values: np.ndarray) -> np.ndarray | Coded:
     if kind == "M":
         times = np.ma.filled(values.astype("datetime64[s]"), np.datetime64("NaT", "s"))
         if (times.view(np.int64) == 0).any():  # the stream's reading of a date that it cannot parse
-            raise Unstreamable
+            raise Unstreamable("some of its dates cannot be parsed")
         return times
     if kind == "f" or np.ma.is_masked(values):
         return np.ma.filled(values.astype(float), np.nan)
@@ -147,10 +160,14 @@ def own_types(values: np.ndarray) -> np.ndarray | Coded:
 
 
 def agrees_with_qgis(batch: Batch, source: Source, fields: list[str], geometry: bool) -> bool:
-    shown = next(iterated(source, fields, geometry, _CHECKED_ROWS), None)
+    # A selection comes in no set order, so its rows are asked for by their ids.
+    first = None if source.chosen_ids is None else batch.ids[:_CHECKED_ROWS].tolist()
+    shown = next(iterated(source, fields, geometry, _CHECKED_ROWS, ids=first), None)
     if shown is None:
         return False
     head = slice(len(shown.ids))
-    pairs = [(shown.ids, batch.ids[head]), (wkb.points(shown.shapes), wkb.points(batch.shapes[head]))]
-    pairs += [(theirs[:], ours[head]) for theirs, ours in zip(shown.columns, batch.columns)]
+    order = slice(None) if first is None else np.argsort(shown.ids)
+    pairs = [(shown.ids[order], batch.ids[head])]
+    pairs += [(wkb.points(shown.shapes)[order], wkb.points(batch.shapes[head]))] if geometry else []
+    pairs += [(theirs[order], ours[head]) for theirs, ours in zip(shown.columns, batch.columns)]
     return all(np.array_equal(theirs, ours, equal_nan=ours.dtype.kind in "fM") for theirs, ours in pairs)
