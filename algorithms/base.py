@@ -44,6 +44,7 @@ class Algorithm(QgsProcessingAlgorithm):
     title: ClassVar[str]
     summary: ClassVar[str]  # paragraphs for the dialog; the first is the question that it answers
     keywords: ClassVar[str] = ""
+    uses_beats: ClassVar[bool] = False  # whether an agency's beats serve it better than a grid, with no polygons
     fills_empty_parameters: ClassVar[bool] = True  # from AGENCY, or else by the guess
 
     def inputs(self) -> Inputs:

@@ -168,8 +168,7 @@ def _fill_maps(run: Run, agency: Agency, beat: str) -> None:
             _fill(run, "AREA_NAME", agency.areas.name)
             _fill(run, "POPULATION", agency.areas.population)
         located = has_locations(run.source("INCIDENTS"))
-        # Beats with no polygons have no neighbours, so a tool that needs those does better on a grid.
-        if not located or (agency.areas is None and not run.has("NEIGHBOURS")):
+        if not located or (agency.areas is None and run.algorithm.uses_beats):
             _fill(run, "AREA_FIELD", beat)
     if agency.streets is not None and run.has("STREETS") and not run.given("STREETS"):
         give_layer(run, "STREETS", agency.streets)

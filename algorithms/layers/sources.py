@@ -101,7 +101,8 @@ class Source:
         self.file = stored_in(layer)
         self.in_database = _database_table(layer)
         self.joined_files = [stored_in(join.joinLayer()) for join in layer.vectorJoins() if join.joinLayer()]
-        self.as_stored = not layer.isModified() and not layer.subsetString()
+        self.is_edited: bool = layer.isModified()
+        self.as_stored = not self.is_edited and not layer.subsetString()
         # Counting a CSV would read it once more.
         self.stated_rows: int | None = None if self.storage == "CSV" else layer.featureCount()
         self.scope = QgsExpressionContext(scope)
@@ -144,6 +145,10 @@ class Source:
             if self._selected is not None:
                 ids = filter(set(self._selected).__contains__, ids)
         return list(islice(ids, self._limit))
+
+    def first_ids(self, most: int) -> list[int] | None:
+        """For a sample. QGIS takes long over a request for all the ids of a large selection."""
+        return None if self.chosen_ids is None else self.chosen_ids[:most]
 
     def features(
         self, fields: Iterable[str] | None = None, *, geometry: bool = True, ids: list[int] | None = None

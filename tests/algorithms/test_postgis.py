@@ -1,10 +1,14 @@
 """Tables in a real PostGIS: the old one stands until the new one is whole."""
 
+import numpy as np
 import pytest
 from qgis.core import QgsProcessingFeedback, QgsProviderRegistry, QgsVectorLayer, QgsVectorLayerExporter
 
+from crimedynamics.algorithms.layers.reading.batches import iterated
+from crimedynamics.algorithms.layers.reading.postgres import streamed_from_postgres
 from support import postgis
 from support.layers import squares, three_incidents
+from support.probe import probe
 from support.running import frame, open_layer, refusal, run
 
 
@@ -71,6 +75,34 @@ def test_tables_are_replaced_whole_or_not_at_all(database, inputs, tmp_path):
     run("countincidents", **inputs | {"AREAS": squares(5)}, **outputs)
     assert sizes() == [5, 10]
     assert tables(database) == ["OUTPUT 1", "TABLE 1", "crimes", "spatial_ref_sys"]
+
+
+def test_the_quick_way_reads_what_qgis_shows(database, inputs):
+    sql(
+        database,
+        "CREATE TABLE kinds (id serial PRIMARY KEY, geom geometry(Point, 32616), day date, at timestamptz, "
+        "local timestamp, whole int8, part float8, exact numeric, words text)",
+    )
+    sql(
+        database,
+        """INSERT INTO kinds (geom, day, at, local, whole, part, exact, words)
+        SELECT CASE WHEN n % 7 > 0 THEN ST_SetSRID(ST_Point(440000.123 + n, 4630000), 32616) END, date '1969-12-01' + n,
+        timestamptz '2020-03-08 01:30-05' + n * interval '1 hour', CASE WHEN n % 5 > 0 THEN timestamp '1969-12-31
+        23:59:30.7' + n * interval '1 second' END, nullif(n, 80), n / 3.0, n / 4.0,
+        nullif('\u00e9"\\' || n % 3, '\u00e9"\\0')
+        FROM generate_series(1, 200) n; UPDATE kinds SET whole = 5 WHERE id = 2""",
+    )
+    layer = QgsVectorLayer(f'{database} table="public"."kinds" (geom) sql=id <> 9', "kinds", "postgres")
+    source, fields = (
+        probe(INCIDENTS=layer).source("INCIDENTS"),
+        ["day", "at", "local", "whole", "part", "exact", "words"],
+    )
+    (quick,), (shown,) = streamed_from_postgres(source, fields, True), iterated(source, fields, True)
+    order = np.argsort(shown.ids)
+    assert quick.ids.tolist() == [key for key in range(1, 201) if key != 9]
+    assert list(quick.shapes) == [shown.shapes[at] for at in order]
+    for ours, theirs in zip(quick.columns, shown.columns):
+        np.testing.assert_array_equal(ours[:], theirs[order])
 
 
 def test_no_message_holds_a_password(database, inputs):

@@ -171,3 +171,19 @@ def test_a_source_that_fails_midway_stops_the_run(tmp_path):
     # The absolute value of the least integer overflows, as a cast fails in a database view.
     view = as_view(path, "fid, geom, iif(fid = 150, abs(-9223372036854775807 - 1 + fid - 150), date) AS date")
     assert "Only 149 of the 260 rows" in refusal("countincidents", INCIDENTS=view, DATE_FIELD="date")
+
+
+def test_a_large_selection_is_streamed_and_holds_just_its_rows(small_city, monkeypatch):
+    from qgis.core import QgsProject
+
+    from crimedynamics.algorithms.layers.reading import stream
+    from support.running import open_layer
+
+    monkeypatch.setattr(stream, "_FEWEST_CHOSEN", 1)
+    layer = QgsProject.instance().addMapLayer(open_layer(small_city["INCIDENTS"]))
+    layer.selectByExpression("type = 'Robbery' AND @id > 900")
+    source = probe(INCIDENTS=QgsProcessingFeatureSourceDefinition(layer.id(), True)).source("INCIDENTS")
+    batches = list(streamed(source, ["type"], True))
+    assert np.concatenate([batch.ids for batch in batches]).tolist() == sorted(layer.selectedFeatureIds())
+    assert {value for batch in batches for value in batch.columns[0][:].tolist()} == {b"Robbery"}
+    QgsProject.instance().removeMapLayer(layer)

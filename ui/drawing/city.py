@@ -100,7 +100,8 @@ def _faint_density(xy: np.ndarray, view: Bounds) -> np.ndarray:
     across, down = (x[inside] - view[0]) / (view[2] - view[0]), (view[3] - y[inside]) / (view[3] - view[1])
     cells = (down * rows).astype(int) * columns + (across * columns).astype(int)
     counts = np.bincount(cells, minlength=rows * columns).reshape(rows, columns)
-    if (counts > 0).mean() < 0.15:  # too few to show the town's shape unless each is spread
+    # Too few to show the town's shape unless each is spread; or so close up that a speck would be a home.
+    if (counts > 0).mean() < 0.15 or size < 2 * _FINEST_DENSITY_METRES:
         from scipy.ndimage import gaussian_filter
 
         counts = gaussian_filter(counts.astype(float), 1.5)

@@ -16,6 +16,7 @@ class Assessment(Algorithm):
     year should bring.
 
     Incidents and their date field are enough. It is most useful with a category, areas, and three years or more."""
+    uses_beats = True
 
     def inputs(self) -> Inputs:
         parts = choices(

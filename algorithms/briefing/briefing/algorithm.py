@@ -26,6 +26,7 @@ class Briefing(Algorithm):
 
     Incidents and their date field are enough. A category, areas, and addresses or streets make it much more useful.
     Next week, run it again from Processing's history."""
+    uses_beats = True
 
     def inputs(self) -> Inputs:
         return [

@@ -17,6 +17,7 @@ class ComparePeriods(Algorithm):
 
     The presets count back from the last day that the data cover. Where dates are known only to the month, the last
     month stands for the last 28 days."""
+    uses_beats = True
 
     def inputs(self) -> Inputs:
         return [

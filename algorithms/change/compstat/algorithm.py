@@ -13,6 +13,7 @@ class Compstat(Algorithm):
     changes beyond chance, and counts that have settled far from both their usual level and last year's.
 
     Where dates are known only to the month, it counts the last month and the last three."""
+    uses_beats = True
 
     def inputs(self) -> Inputs:
         return [*blocks.incidents(), *blocks.categories("The rows of the sheet, such as the offence."), *blocks.areas()]

@@ -19,7 +19,7 @@ _ORDINAL = re.compile(r"(?i)\d+(st|nd|rd|th)")
 _NUMBERED_ROAD = re.compile(r"(?i)highway|hwy|route|rte|interstate|i|ih|us|sr|fm|cr|loop|calle|carrera|avenida|pier")
 _STREET_TYPE = re.compile(
     r"(?i)(st|street|ave?|avenue|rd|road|dr|drive|pl|place|blvd|boulevard|ct|court|ln|lane|way|ter|terrace|close|"
-    r"pkwy|parkway|hwy|highway|cir|circle|trl|trail|cres|crescent|sq|square|row|mews|walk|grove|gardens|alley)\.?"
+    r"pkwy|parkway|hwy|highway|cir|circle|trl|trail|cres|crescent|sq|square|row|mews|walk|grove|gardens|alley|hill|green|rise|parade|passage|yard|circus|extension|ext)\.?"
 )
 # In other languages the kind of street comes first, or ends a compound word.
 _FOREIGN_STREET = re.compile(

@@ -80,12 +80,17 @@ class UsualOffences:
         rules = [(re.compile(rf"\b(?:{'|'.join(rule['patterns'])})\b"), rule["group"]) for rule in document["rules"]]
         return cls(groups, rules)
 
+    @cached_property
+    def _by_words(self) -> dict[str, Offence]:
+        return {name.casefold().replace("-", " "): offence for name, offence in self.groups.items()}
+
     def recognise(self, label: str) -> Offence | None:
         """The usual group of a label, if it has one."""
         words = re.sub(r"[\W_]+", " ", label.casefold().replace("&", " and ")).strip()
-        named = {name.casefold().replace("-", " "): offence for name, offence in self.groups.items()}
-        if words in named:
-            return named[words]
+        if words in self._by_words:
+            return self._by_words[words]
+        if not re.search(r"[^\W\d]|^\d{3}$", words):  # such as a coordinate, when the guess tries every column
+            return None
         group = next((group for pattern, group in self.rules if pattern.search(words)), "")
         return self.groups.get(group)
 

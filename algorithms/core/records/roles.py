@@ -1,8 +1,10 @@
 """The one guess at what each column of an agency's records is for, from its values as well as its name."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -114,7 +116,11 @@ class _Column:
         return bool(re.search(rf"\b(?:{pattern})\b", self.words))
 
     def share(self, fits: Callable[[str], object]) -> float:
-        return sum(bool(fits(value)) for value in self.values) / max(len(self.values), 1)
+        return sum(rows for value, rows in self._rows.items() if fits(value)) / max(len(self.values), 1)
+
+    @cached_property
+    def _rows(self) -> Counter[str]:
+        return Counter(self.values)
 
     @property
     def moment(self) -> Moment:
@@ -217,11 +223,13 @@ def _offence_column(columns: list[_Column], is_offence: Callable[[str], object])
     """The column with most known offences. A fitting name counts for about a third, and words go before codes."""
 
     def score(column: _Column) -> float:
-        known = {value: is_offence(value) for value in set(column.values)}
+        distinct = set(column.values)
+        is_free_text = len(distinct) > max(100, len(column.values) / 2)
+        if is_free_text:
+            return 0
+        known = {value: is_offence(value) for value in distinct}
         in_words = column.share(lambda text: len(re.findall(r"[^\W\d]", text)) >= 4)
-        is_free_text = len(known) > max(100, len(column.values) / 2)
-        fit = column.share(known.get) * (1 + in_words) / 2 + 0.35 * bool(_OFFENCE.fullmatch(column.words))
-        return 0 if is_free_text else fit
+        return column.share(known.get) * (1 + in_words) / 2 + 0.35 * bool(_OFFENCE.fullmatch(column.words))
 
     scores = {column.name: score(column) for column in columns}
     best = max(scores, key=scores.__getitem__, default="")

@@ -21,14 +21,16 @@ from ..records.addresses import (
     street_name,
     written_address,
 )
-from ..records.privacy import lie_apart
+from ..records.privacy import FEWEST_POINTS, lie_apart
 from ..records.values import Labels
 from .places import centres
 
 REPEAT = 5  # incidents at one address from which a report for internal use may name it
+WITHHELD_PLACE = "a place in "  # and then its area
 _BEARINGS = ("east", "north-east", "north", "north-west", "west", "south-west", "south", "south-east")
 _BESIDE_METRES = 25  # how far from a line or a point its incidents may lie
 _SEARCH_METRES = 250  # how far a name is borrowed from
+_SAME_SPOT_METRES = 50  # points within one square of this size may be one home's
 _LANDMARK_ROWS = 5000
 _TOWN_KM = 60  # further out, a bearing from the centre helps nobody
 _MOST_ON_STREET = 0.5  # of a place's incidents. With fewer there, the name says how far the others lie.
@@ -78,13 +80,13 @@ class Gazetteer:
     def name(self, shape: shapely.Geometry) -> str:
         """A place's name, which claims no more than is true of its incidents."""
         rows = self.incidents_at(shape)
-        if self.is_sensitive() and shape.area > _WIDE_METRES**2:  # its busiest block may be one household's
-            rows = rows[:0]
+        if self.is_sensitive():
+            rows = self._on_streets_of_a_series(rows)
         heart = self._heart(shape, rows)
         area = self._area_at(heart)
         area_name = "" if area is None or self.areas is None else self.areas.names[area]
         if self.withholds(shape):
-            return f"a place in {area_name or 'the city'}"
+            return WITHHELD_PLACE + (area_name or "the city")
         by_address = self._by_address(rows)
         if not by_address.street and not self.is_sensitive() and (points := self.incidents()) and points.addresses:
             nearby = self._by_address(self.incidents_at(heart.buffer(_SEARCH_METRES)))
@@ -107,6 +109,13 @@ class Gazetteer:
             here = self._xy[self.incidents_at(shape.buffer(_SEARCH_METRES))]
         return len(here) > 0 and not lie_apart(here)
 
+    def is_lone_ground(self, xy: np.ndarray) -> np.ndarray:
+        """Which of these spots have fewer than three separate points near them, so that a density there is a home's."""
+        from scipy.spatial import KDTree
+
+        homes = np.unique(np.round(self._xy / _SAME_SPOT_METRES), axis=0) * _SAME_SPOT_METRES
+        return KDTree(homes).query(xy, [FEWEST_POINTS])[0][:, 0] > _WIDE_METRES / 2
+
     def block(self, address: str, xy: np.ndarray) -> str:
         """Where one incident is, for a list of cases: its own block if it has an address, or else a name nearby."""
         parsed, point = parse_address(address), shapely.Point(xy)
@@ -116,6 +125,12 @@ class Gazetteer:
             street = self._by_streets(heart, heart) or ("" if nearby.vague else nearby.street)
             return f"near {street}" if street else self._by_bearing(heart, self._area_at(heart))
         return parsed.street if parsed.block is None else blocks_of(parsed.street, parsed.block, parsed.block)
+
+    def _on_streets_of_a_series(self, rows: np.ndarray) -> np.ndarray:
+        """Those on a street where they lie at three points or more. Any other street may be one household's."""
+        streets = self._streets_of(rows)
+        shared = [street for street in set(streets.tolist()) if street and lie_apart(self._xy[rows[streets == street]])]
+        return rows[np.isin(streets, shared)]
 
     def _with_reach(self, street: str, rows: np.ndarray, heart: shapely.Point) -> str:
         """`within 150 m of` the street, unless most of the place's incidents are on it."""
@@ -134,15 +149,18 @@ class Gazetteer:
         return f"within {distance(step * max(np.ceil(reach / step), 1))} of {street}"
 
     def _on_busiest_street(self, rows: np.ndarray) -> np.ndarray:
+        streets = self._streets_of(rows)
+        busiest = Counter(streets[streets != ""].tolist()).most_common(1)
+        return streets == busiest[0][0] if busiest else np.zeros(len(rows), bool)
+
+    def _streets_of(self, rows: np.ndarray) -> np.ndarray:
+        """Each row's street, or an empty string."""
         points = self.incidents()
         if points is None or points.addresses is None:
-            return np.zeros(len(rows), bool)
+            return np.full(len(rows), "", object)
         codes, position = np.unique(points.addresses.codes[rows], return_inverse=True)
         addresses = [self._address(code) for code in codes.tolist()]
-        streets = np.array(["" if address.vague else address.street for address in addresses], object)[position]
-        in_order = streets[np.argsort(position)]  # a tie goes as in `_by_address`, whatever the order of the rows
-        busiest = Counter(in_order[in_order != ""].tolist()).most_common(1)
-        return streets == busiest[0][0] if busiest else np.zeros(len(rows), bool)
+        return np.array(["" if address.vague else address.street for address in addresses], object)[position]
 
     def _address(self, code: int) -> Address:
         """Bare words are a street only if their incidents lie apart. Otherwise they may be the name of a house."""
@@ -310,7 +328,7 @@ def at_place(name: str) -> str:
     if name.startswith(("around ", "within ", "near ", "on ")):
         return name
     first_part = name.partition(", ")[0]
-    return f"at {name}" if name.startswith(("a spot ", "a place ")) or " at " in first_part else f"in {name}"
+    return f"at {name}" if name.startswith(("a spot ", WITHHELD_PLACE)) or " at " in first_part else f"in {name}"
 
 
 def told_apart(names: Sequence[str], shapes: Sequence[shapely.Geometry] | np.ndarray) -> list[str]:

@@ -15,6 +15,7 @@ class Aoristic(Algorithm):
 
     The date field is the window's start. An incident with no end counts in its starting hour. Locations are
     needed only for the map: a beat column is enough for the table of areas by shift."""
+    uses_beats = True
 
     def inputs(self) -> Inputs:
         return [

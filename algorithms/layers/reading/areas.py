@@ -149,6 +149,8 @@ def areas_of_keys(rows: Rows, field: str, used: np.ndarray) -> Areas:
     """The areas that a table names, where no polygons were given."""
     column = rows.columns.stored[field]
     names = rows.labels(field).take(used).names
+    # One export writes 101 and the next 101.0. A leading zero may be what tells two areas apart, so that stays.
+    names = list(dict.fromkeys(re.sub(r"^(\d+)\.0+$", r"\1", name) for name in names))
     if not 0 < len(names) <= limits.AREAS:
         raise UserError(f'The field "{field}" holds {len(names):,} area keys; 1 to {limits.AREAS:,} are allowed.')
     ids = np.array(names, object)

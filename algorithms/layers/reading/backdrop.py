@@ -42,8 +42,8 @@ class Backdrop:
         job = QgsMapRendererSequentialJob(self._settings(view))
         in_time = self._wait_for(job)
         image = job.renderedImage().convertToFormat(QImage.Format.Format_RGBA8888)
-        pixels = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8)
-        pixels = pixels.reshape(image.height(), image.width(), 4).copy()
+        channels = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8)
+        pixels = channels.reshape(image.height(), image.width(), 4).copy()
         failed = {error.layerID for error in job.errors()}
         lowest, covered = self.pictures[-1], pixels[..., 3] > 0
         # QGIS reports no error for a tile that its server lacks: it only leaves a hole.

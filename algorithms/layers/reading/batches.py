@@ -33,7 +33,7 @@ def iterated(
         shapes: list[bytes | None] = []
         for feature in islice(features, size):
             found.append(feature.id())
-            values += map(feature.attribute, positions)
+            values += map(feature.__getitem__, positions)  # several times as fast as `attribute`
             if geometry:
                 shapes.append(feature.geometry().asWkb().data() or None)
         if not found:
@@ -51,9 +51,21 @@ def _column(values: list[object], field: QgsField) -> np.ndarray | Coded:
         single = field.typeName().lower() in ("float32", "float4")
         return floats.astype(np.float32).astype(str).astype(float) if single else floats
     if field.type() in (QMetaType.Type.QDate, QMetaType.Type.QDateTime):
-        return np.array([_clock_seconds(value) for value in values], np.int64).astype("datetime64[s]")
+        return _clock_times(values).astype("datetime64[s]")
+    if set(map(type, values)) == {str}:
+        return Coded.of(values)  # type: ignore[arg-type]
     texts = (value.toString("HH:mm:ss") if isinstance(value, QTime) else value for value in values)
     return Coded.of([text if isinstance(text, str) else None for text in texts])
+
+
+def _clock_times(values: list[object]) -> np.ndarray:
+    """A column with no NULL, as most are, is converted with no Python between the calls."""
+    if set(map(type, values)) != {QDateTime}:
+        return np.array([_clock_seconds(value) for value in values], np.int64)
+    days = np.fromiter(map(QDate.toJulianDay, map(QDateTime.date, values)), np.int64, len(values))
+    milliseconds = np.fromiter(map(QTime.msecsSinceStartOfDay, map(QDateTime.time, values)), np.int64, len(values))
+    is_valid = days != QDate().toJulianDay()
+    return np.where(is_valid, (np.where(is_valid, days, 0) - _JULIAN_EPOCH) * 86_400 + milliseconds // 1000, _NAT)
 
 
 def _clock_seconds(value: object) -> int:

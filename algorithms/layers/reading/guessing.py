@@ -11,7 +11,7 @@ from .offence_table import usual_offences
 def sample_of(source: Source) -> Sample:
     """Every field's values in the first rows, as text."""
     names = list(dict.fromkeys(source.names))
-    batch = next(iterated(source, names, False, SAMPLE_ROWS), None)
+    batch = next(iterated(source, names, False, SAMPLE_ROWS, ids=source.first_ids(SAMPLE_ROWS)), None)
     return {name: [] if batch is None else as_text(batch.columns[at][:]) for at, name in enumerate(names)}
 
 

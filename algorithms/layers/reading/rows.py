@@ -19,6 +19,7 @@ from ..sources import Source
 from .batches import Batch, iterated
 from .kept import keep, kept_rows
 from .pieces import streamed_in_pieces
+from .postgres import streamed_from_postgres
 from .stream import Unstreamable, streamed
 from .text_files import require_closed_quotes
 
@@ -63,7 +64,7 @@ def _read_afresh(
     run: Run, source: Source, fields: list[str], geometry: Geometry, most: int, numeric: Sequence[str]
 ) -> Rows:
     """By the fastest way that gives what QGIS shows."""
-    for stream in (streamed_in_pieces, streamed):
+    for stream in [streamed_from_postgres] if source.storage == "postgres" else [streamed_in_pieces, streamed]:
         try:
             batches = _with_floats(stream(source, fields, geometry is not None), [name in numeric for name in fields])
             rows = _gather(run, source, batches, fields, geometry, most)
@@ -127,7 +128,7 @@ def _stripped(value: Any) -> Any:
 
 
 def first_rows(run: Run, source: Source, fields: list[str], geometry: Geometry, size: int) -> Rows:
-    batches = islice(iterated(source, fields, geometry is not None, size), 1)
+    batches = islice(iterated(source, fields, geometry is not None, size, ids=source.first_ids(size)), 1)
     return _gather(run, source, batches, fields, geometry, size)
 
 

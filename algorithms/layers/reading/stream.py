@@ -42,7 +42,7 @@ def streamed(source: Source, fields: list[str], geometry: bool) -> Iterator[Batc
     dataset, table = open_table(source, fields, geometry)
     id_name, shape_name = _reserved_names(table)
     options = ["TIMEZONE=unknown", f"MAX_FEATURES_IN_BATCH={_BATCH_ROWS}"]
-    chosen = None if source.chosen_ids is None else np.array(source.chosen_ids, np.int64)
+    chosen = source.chosen_ids
     checked = False
     with gdal.ExceptionMgr(useExceptions=True):
         try:
@@ -53,7 +53,7 @@ def streamed(source: Source, fields: list[str], geometry: bool) -> Iterator[Batc
                 if not len(ids):
                     continue
                 batch = Batch(ids, [own_types(arrays[name][rows]) for name in fields], shapes)
-                if not checked and not agrees_with_qgis(batch, source, fields, geometry):
+                if not checked and not agrees_with_qgis(batch, source, fields, geometry, by_id=chosen is not None):
                     raise Unstreamable(DIFFERS)
                 checked = True
                 yield batch
@@ -159,9 +159,9 @@ def own_types(values: np.ndarray) -> np.ndarray | Coded:
     return np.array(values, np.int64)
 
 
-def agrees_with_qgis(batch: Batch, source: Source, fields: list[str], geometry: bool) -> bool:
-    # A selection comes in no set order, so its rows are asked for by their ids.
-    first = None if source.chosen_ids is None else batch.ids[:_CHECKED_ROWS].tolist()
+def agrees_with_qgis(batch: Batch, source: Source, fields: list[str], geometry: bool, *, by_id: bool = False) -> bool:
+    """Whether the first rows are QGIS's own. A selection or a database has no set order, so those go `by_id`."""
+    first = batch.ids[:_CHECKED_ROWS].tolist() if by_id else None
     shown = next(iterated(source, fields, geometry, _CHECKED_ROWS, ids=first), None)
     if shown is None:
         return False

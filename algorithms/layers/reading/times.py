@@ -96,7 +96,8 @@ def _localised(run: Run, table: Rows, field: str, dates: Dates) -> Dates:
 
 def _typed_offsets(table: Rows, field: str, *, every_row: bool) -> np.ndarray | None:
     """Of a date-time field, in seconds east of UTC with NaN for none. The first rows may stand for the rest."""
-    first = [feature[field] for feature in islice(table.source.features([field], geometry=False), _SAMPLE_ROWS)]
+    features = table.source.features([field], geometry=False, ids=table.source.first_ids(_SAMPLE_ROWS))
+    first = [feature[field] for feature in islice(features, _SAMPLE_ROWS)]
     sampled = np.array([offset_of(value) for value in first if value])
     if len(sampled) and (sampled == 0).all() and not every_row:
         return np.zeros(len(table))

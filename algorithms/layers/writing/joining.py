@@ -11,14 +11,15 @@ from .staging import Stage
 class Joining:
     """All is written as it is made, and nothing shows until `commit`."""
 
-    def __init__(self, stage: Stage) -> None:
-        self.stage = stage
+    def __init__(self, stage: Stage, *, is_alone: bool) -> None:
+        self.stage, self._is_alone = stage, is_alone
         self._package = gdal.OpenEx(str(stage.target), gdal.OF_VECTOR | gdal.OF_UPDATE, ["GPKG"])
 
     def write(self) -> None:
         package, stage = self._package, self.stage
-        # With little held in memory, a full disk shows now, and not at the commit when other outputs are in place.
-        package.ExecuteSQL("PRAGMA cache_size = 10")
+        if not self._is_alone:
+            # Another commit cannot be undone. With little held in memory, a full disk shows now and not after that.
+            package.ExecuteSQL("PRAGMA cache_size = 10")
         package.StartTransaction()
         staged = gdal.OpenEx(str(stage.path), gdal.OF_VECTOR)
         for table in stage.outdated_tables:

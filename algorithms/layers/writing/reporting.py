@@ -133,7 +133,7 @@ def _presentable(run: Run, findings: Findings) -> Findings:
     if gazetteer is None or not gazetteer.is_sensitive():
         return findings
     run.note(WITHHELD)
-    return without_households(findings, gazetteer.withholds)
+    return without_households(findings, gazetteer)
 
 
 def _setting_name(parameter: QgsProcessingParameterDefinition) -> str:

@@ -56,7 +56,7 @@ class Transaction:
             waiting: list[tuple[str, DraftTable | Joining]] = list(self._drafts.items())
             for name, stage in joined:
                 with self.writing(name):
-                    waiting.append((name, joining := Joining(stage)))
+                    waiting.append((name, joining := Joining(stage, is_alone=len(joined) + len(self._drafts) == 1)))
                     undoing.callback(joining.abandon)
                     joining.write()
             for name, stage in swapped:

@@ -12,6 +12,7 @@ class CountIncidents(Algorithm):
     place. The table by period includes zeros, and leaves out periods that the data cover only in part.
 
     Run it first on new data: each row that cannot be used is listed with the reason."""
+    uses_beats = True
 
     def inputs(self) -> Inputs:
         return [*blocks.incidents(), *blocks.period(), *blocks.areas()]

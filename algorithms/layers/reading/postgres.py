@@ -1,0 +1,78 @@
+"""A PostgreSQL table in batches, over QGIS's own connection. The server packs each column of a batch as one array."""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+from qgis.core import Qgis, QgsProviderConnectionException, QgsProviderRegistry
+
+from ...core.records.values import Coded
+from ..sources import Source
+from ..sql import quoted_name, select
+from .batches import Batch
+from .stream import DIFFERS, Unstreamable, agrees_with_qgis
+
+_BATCH_KEYS = 65_536
+_WHOLE, _TEXT, _TIMES = ("int2", "int4", "int8"), ("text", "varchar"), ("date", "timestamp", "timestamptz")
+
+
+def streamed_from_postgres(source: Source, fields: list[str], geometry: bool) -> Iterator[Batch]:
+    """Raises `Unstreamable`, unless the rows are as many as QGIS counts and the first are the same."""
+    uri = source.in_database
+    if uri is None or source.is_edited or source.chosen_ids is not None:
+        raise Unstreamable("it has a selection or unsaved edits")
+    if len(source.key_fields) != 1 or _type_of(source, source.key_fields[0]) not in ("int2", "int4"):
+        raise Unstreamable("its key is not one small whole number")
+    key, kinds = quoted_name(source.key_fields[0]), [_type_of(source, name) for name in fields]
+    values = [key, *(_value(name, kind) for name, kind in zip(fields, kinds))]
+    values += [f"encode(ST_AsBinary({quoted_name(uri.geometryColumn())}, 'NDR'), 'hex')"] if geometry else []
+    table = f"{uri.table()} AS rows" if uri.table().startswith("(") else uri.quotedTablename()
+    arrays = ", ".join(f"array_to_json(array_agg({value}))::text" for value in values)
+    batch_number = f"{key} / {_BATCH_KEYS}"
+    query = f"{select(arrays, table, uri.sql() and f'({uri.sql()})')} GROUP BY {batch_number} ORDER BY {batch_number}"
+    try:
+        connection = QgsProviderRegistry.instance().providerMetadata("postgres").createConnection(uri.uri(False), {})
+        packed = connection.executeSql(query)
+    except QgsProviderConnectionException:
+        raise Unstreamable("its server refused to pack the columns") from None
+    rows = 0
+    for cells in packed:
+        batch = _batch([json.loads(cell) for cell in cells], kinds, geometry)
+        if not rows and not agrees_with_qgis(batch, source, fields, geometry, by_id=True):
+            raise Unstreamable(DIFFERS)
+        rows += len(batch.ids)
+        yield batch
+    if rows != source.stated_rows:
+        raise Unstreamable("QGIS shows only some of its table's rows, or counts them roughly")
+
+
+def _type_of(source: Source, name: str) -> str:
+    position = source.fields.indexOf(name)
+    is_stored = source.fields.fieldOrigin(position) == Qgis.FieldOrigin.Provider
+    return source.fields.at(position).typeName() if is_stored else ""
+
+
+def _value(name: str, kind: str) -> str:
+    if kind in _TIMES:  # the clock time, as QGIS shows it
+        return f"floor(date_part('epoch', {quoted_name(name)}::timestamp))::float8"
+    if kind in (*_WHOLE, *_TEXT, "float8", "numeric"):
+        return quoted_name(name)
+    raise Unstreamable(f'its field "{name}" is joined or virtual, or has a type that only QGIS reads')
+
+
+def _batch(arrays: list[list], kinds: list[str], geometry: bool) -> Batch:
+    """In the order of the keys, whatever order the server found the rows in."""
+    ids = np.array(arrays[0], np.int64)
+    order = np.argsort(ids, kind="stable")
+    shapes = [text and bytes.fromhex(text) for text in np.array(arrays[-1], object)[order]] if geometry else []
+    columns = [_column(np.array(values, object)[order], kind) for values, kind in zip(arrays[1:], kinds)]
+    return Batch(ids[order], columns, shapes)
+
+
+def _column(values: np.ndarray, kind: str) -> np.ndarray | Coded:
+    if kind in _TEXT:
+        return Coded.of(values.tolist())
+    numbers = values.astype(float)  # NULL becomes NaN
+    if kind in _TIMES:
+        return np.where(np.isfinite(numbers), numbers, np.nan).astype("datetime64[s]")
+    return values.astype(np.int64) if kind in _WHOLE and not np.isnan(numbers).any() else numbers
