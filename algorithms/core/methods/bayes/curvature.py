@@ -115,6 +115,7 @@ class Curvature:
         return np.concatenate([fixed, s, u, delta])
 
     def covariances(self, tick: Callable[[], None]) -> Covariances:
+        """The parts of the inverse that the posterior needs. `tick` is called often, and may raise to cancel."""
         # Each effect is a regression on the fixed effects, plus a part that is independent of them.
         level_slopes = -self._kept[:, None] * self._s_on_fixed - self._u_on_fixed
         delta_slopes = -self._delta_on_level[:, None] * level_slopes - self._delta_on_fixed

@@ -19,6 +19,7 @@ class Gamma:
     rate: float
 
     def __call__(self, sd: np.ndarray) -> np.ndarray:
+        """The log density of log(sd), less a constant."""
         return -2 * self.shape * np.log(sd) - self.rate / sd**2
 
 
@@ -29,6 +30,7 @@ class Exponential:
     upper: float = 1.0
 
     def __call__(self, sd: np.ndarray) -> np.ndarray:
+        """The log density of log(sd), less a constant."""
         return np.log(sd) + np.log(0.01) * sd / self.upper
 
 
