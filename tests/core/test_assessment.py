@@ -63,6 +63,12 @@ def test_a_change_in_all_incidents_comes_after_an_offences_and_never_repeats_it(
     assert assessment([*everything, rise(1, place="a", offence="theft")], 2).page_one == [2, 1]
 
 
+def test_a_pooled_change_stands_only_where_some_offence_hints_at_it():
+    pooled = [rise(0, place=place, pooled=True) for place in "ab"]
+    found = assessment([*pooled, rise(1, place="a", offence="theft", p=0.04)], 19)
+    assert (found.stands.tolist(), found.page_one) == ([True, False, False], [0])
+
+
 @pytest.mark.parametrize(
     "fields",
     [

@@ -94,6 +94,7 @@ class Outcome:
     subject: Subject
     part: Part | None = None
     left_out: str = ""  # why there is no part
+    pooled: bool = False  # it is of all incidents together, beside runs on single offences
     city_only: bool = False  # none of its places may be shown
 
     @property
@@ -131,6 +132,7 @@ class Entry:
             count=item.count,
             usual=item.usual,
             p=item.p,
+            pooled=self.outcome.pooled,
             covered_throughout=self.covered_throughout,
             actionable=_is_actionable(item),
         )

@@ -61,7 +61,8 @@ def run_parts(run: Run) -> Gathered:
     outcomes = []
     for (name, subject), progress in stages(jobs, run.progress):
         run.feedback.setProgressText(subject.heading(SECTIONS[name]))
-        outcomes.append(_outcome(run, name, steps[name], subject, progress))
+        outcome = _outcome(run, name, steps[name], subject, progress)
+        outcomes.append(replace(outcome, pooled=subject not in subjects))
     if not any(outcome.part for outcome in outcomes):
         reasons = [outcome.left_out for outcome in outcomes]
         raise UserError(" ".join(["These data support no part of the assessment.", *reasons[:1]]))

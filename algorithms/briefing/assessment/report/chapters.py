@@ -7,6 +7,8 @@ from ....core.errors import known
 from ..layers import Gathered, Outcome, at_places
 
 _MOST_SAID = 3  # findings in a section's text. Its table has more.
+_MANY = "With so many offences tested, it may be chance."
+_MIX = "It may be chance, or only reflect which offences the place has most of."
 
 
 def chapters(gathered: Gathered) -> dict[str, Findings]:
@@ -22,7 +24,7 @@ def chapters(gathered: Gathered) -> dict[str, Findings]:
 def _section(gathered: Gathered, outcome: Outcome) -> Findings:
     part = known(outcome.part)
     excerpt, numbers = part.excerpt, {**part.findings.numbers, **part.result.numbers}
-    chapter = outcome.subject.name if outcome.subject in gathered.subjects else "All offences together"
+    chapter = "All offences together" if outcome.pooled else outcome.subject.name
     standing = [entry.item for entry in gathered.standing_of(outcome)]
     if outcome.name == "forecast":
         of_city = [item for item in standing if not item.place]
@@ -52,14 +54,14 @@ def _doubt(gathered: Gathered, outcome: Outcome) -> str:
     if dropped[0].kind == "spread":
         return "There are signs that it spreads, but with so many offences tested they may be chance."
     places = at_places([item.place for item in dropped], 10)
-    return f"What is shown {places} is less sure. With so many offences tested, it may be chance."
+    return f"What is shown {places} is less sure. {_MIX if outcome.pooled else _MANY}"
 
 
 def _nothing_to_say(outcome: Outcome) -> str:
     if outcome.part is None:
         return f"{outcome.heading}. Left out. {outcome.left_out}"
     if outcome.items:
-        return f"{outcome.heading}. What was found may be chance, given how many offences and methods were tried."
+        return f"{outcome.heading}. Nothing that was found is sure. {_MIX if outcome.pooled else _MANY}"
     return f"{outcome.heading}. {outcome.part.excerpt.sentences[0]}"
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -45,6 +45,7 @@ class Candidate:
     usual: float = np.nan
     p: float = np.nan  # adjusted for all that its own run tried
     actionable: bool = True  # false for a zone that needs no shift of its own, and for a slight spread
+    pooled: bool = False  # it is of all incidents together, where single offences were assessed too
     covered_throughout: bool = True  # false for an area that joined the records midway, or lapsed
 
     @property
@@ -85,7 +86,7 @@ def assessment(candidates: Sequence[Candidate], searches: int) -> Assessment:
         p <= 0.05 * R / m
 
     This is the two-stage procedure of Benjamini and Bogomolov (2014). Where nothing has changed, any claim at all is
-    made in at most 5% of assessments.
+    made in at most 5% of assessments. A change in all incidents together must also show in some single offence.
 
     Page one takes up to eight of the findings that stand. Rises, falls, zones and spreads take turns, each with its
     weightiest. If that gives fewer than five, further ones make up the number, and then findings that only
@@ -104,6 +105,7 @@ def assessment(candidates: Sequence[Candidate], searches: int) -> Assessment:
     Assessment
         Which candidates stand, and which are on page one.
     """
+    candidates = _without_mere_mix(candidates)
     level = _level_across_searches(candidates, searches)
     stands = np.array([each.theme not in TESTED or each.p <= level for each in candidates], bool)
     return Assessment(stands=stands, page_one=_page_one(candidates, stands), searches=searches, level=level)
@@ -135,6 +137,18 @@ def _can_be_planned_for(offence: Offence) -> bool:
 def _gravity(harm: np.ndarray | float) -> np.ndarray:
     """Harm runs from 1 to thousands, so by itself it would leave no room for any common offence."""
     return np.sqrt(harm)
+
+
+def _without_mere_mix(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """A pooled rise or fall keeps its p-value only where some single offence's search reported it too.
+
+    If one offence falls alike everywhere, the places that have most of it fall against the city, though none changed.
+    """
+    by_offence = {(each.theme, each.place) for each in candidates if each.offence}
+    return [
+        replace(each, p=np.nan) if each.pooled and (each.theme, each.place) not in by_offence else each
+        for each in candidates
+    ]
 
 
 def _level_across_searches(candidates: Sequence[Candidate], searches: int) -> float:
