@@ -29,13 +29,14 @@ _SIDECARS = {
 }
 _TRIES, _PAUSE_SECONDS = 8, 0.2  # a virus scanner or a backup lets go within about a second
 
-# Version 0.2 and earlier marked only the first table of a briefing's GeoPackage.
+# Version 0.2 marked only the first table of a briefing's GeoPackage, and 0.1 none. Their tables are known by name.
 _FIRST_TABLE_MARK = "Part of a Crime Dynamics briefing"
-_TABLES_UNDER_THAT_MARK = set(
-    "page_one compstat compstat_table alert_incidents alerts patrol_plan hot_places chance_next_period zones "
-    "zone_curves highest_rates forecast trends trip_flows trips_by_area hot_spots change change_by_category streets "
-    "city".split()
+_SIGN_OF_VERSION_0_1 = {"change", "hot_spots", "chance_next_period"}
+_MAPS_OF_0_1 = _SIGN_OF_VERSION_0_1 | set("highest_rates trends zones forecast trip_flows trips_by_area".split())
+_MAPS_OF_0_2 = _MAPS_OF_0_1 | set(
+    "page_one compstat alert_incidents alerts patrol_plan hot_places streets city".split()
 )
+_UNSTYLED_OF_BOTH = {"change_by_category", "zone_curves", "compstat_table"}
 
 
 def has_content(path: Path) -> bool:
@@ -94,6 +95,25 @@ def tables_made_by(tool: str, path: Path) -> list[str]:
     """The tables that an earlier run of this document put in a GeoPackage."""
     descriptions = _descriptions(path)
     marked = [table for table, description in descriptions.items() if description == document_mark(tool)]
-    if tool == "briefing" and _FIRST_TABLE_MARK in descriptions.values():
-        marked += [table for table in descriptions if table in _TABLES_UNDER_THAT_MARK and table not in marked]
+    if tool == "briefing" and descriptions and not marked:
+        return _of_an_unmarked_briefing(path, descriptions)
     return marked
+
+
+def _of_an_unmarked_briefing(path: Path, descriptions: dict[str, str]) -> list[str]:
+    """Those versions stored a style with each map, which a user's own table called "streets" or "zones" lacks."""
+    styled = _styled_tables(path)
+    if _FIRST_TABLE_MARK in descriptions.values():
+        maps = _MAPS_OF_0_2
+    elif styled >= _SIGN_OF_VERSION_0_1:
+        maps = _MAPS_OF_0_1
+    else:
+        return []
+    ours = (maps & styled) | _UNSTYLED_OF_BOTH
+    return [table for table, text in descriptions.items() if text == _FIRST_TABLE_MARK or (table in ours and not text)]
+
+
+def _styled_tables(path: Path) -> set[str]:
+    with gdal.ExceptionMgr(useExceptions=False), gdal.quiet_errors():
+        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR)
+        return {style["f_table_name"] for style in dataset.GetLayerByName(STYLES) or ()}
