@@ -15,6 +15,7 @@ from qgis.core import (
 )
 
 from support.running import frame, open_layer, refusal, run
+from support.stored import no_longer_written
 from support.usual import ALGORITHMS, answer_to_one_row, usual_inputs
 
 HOSTILE = '<script>$x^$ _"it\'s" =1+1 é'
@@ -69,6 +70,7 @@ def test_outputs_are_styled_repeatable_and_keep_text_as_text(name, small_city):
     first = run(name, *every_output(name), **inputs)
     second = run(name, *(output for output in every_output(name) if output != "REPORT"), **inputs)
     assert first.statistics == second.statistics
+    assert no_longer_written(name, first) == []
     assert {output.name() for output in definition(name).outputDefinitions()} == set(first)
     for key, value in first.items():
         if isinstance(value, QgsVectorLayer):
