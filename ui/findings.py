@@ -110,9 +110,6 @@ class Findings:
     notes: Sequence[str] = ()  # for the statistician: method, limits, what could not be estimated
     numbers: Mapping[str, Any] = field(default_factory=dict)  # those in the sentences that no table holds
     topics: Sequence[str] = ()  # one for each sentence, where they answer different questions
-    # For the briefing, in plain words with no p-value, method or city total: one sentence if there is nothing to
-    # say, or else two or three, of which the last is the caveat.
-    brief: Sequence[str] = ()
     items: Sequence[Finding] = ()  # the weightiest first
     excerpt: Excerpt | None = None
     figures: Sequence[Figure] | None = None  # makes these findings a first page that stands alone, with lists by topic

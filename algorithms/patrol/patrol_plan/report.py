@@ -75,7 +75,6 @@ def findings(plan: Plan, layer: Layer, areas: Areas | None) -> Findings:
         tables,
         notes,
         numbers,
-        brief=excerpt.sentences,
         items=_items(plan, names),
         excerpt=excerpt,
     )
