@@ -10,6 +10,7 @@ from ...layers.parameters import (
     Parameter,
     advanced,
     file_output,
+    flag,
     helped,
     optional,
     optional_choice,
@@ -56,6 +57,12 @@ class SetupAgency(Algorithm):
                 *records.values(),
                 text("HOUSE_NUMBER_FIELD", "House number column", "Where the address field holds only the street."),
                 text("UNUSED_ROLES", "Roles to leave empty", "Such as id, count. They are then not guessed."),
+                text(
+                    "FORGET",
+                    "What to drop from the agency's file",
+                    "Such as areas, logo, encoding. With columns, every role is guessed afresh.",
+                ),
+                flag("SAMPLE_ONLY", "Only sample the records", "Nothing is set up, and only the preview is written."),
             ),
         ]
 
@@ -73,6 +80,15 @@ class SetupAgency(Algorithm):
                 "Each label's group, section, harm and flags. Edit it, and give it back as OFFENCES.",
                 usual=True,
             ),
+            *advanced(
+                file_output(
+                    "PREVIEW",
+                    "Preview",
+                    "What the set-up window shows: the guess and some points, or the files and some rows.",
+                    "JSON files (*.json)",
+                    usual=False,
+                )
+            ),
         ]
 
     def checkParameterValues(self, parameters: dict[str, Any], context: QgsProcessingContext) -> tuple[bool, str]:
@@ -83,12 +99,20 @@ class SetupAgency(Algorithm):
         from ...core.house_style import following
         from . import layers, report
         from .read import agency_file, set_up
+        from .read.preview import first_look, preview
 
+        if run.flag("SAMPLE_ONLY"):
+            look = first_look(run)
+            return Result(report.only_sampled, {"PREVIEW": lambda: look})
         found = set_up(run)
         run.style = found.agency.style
         with following(run.style):
-            findings = report.findings(found)
-        outputs = {"OUTPUT": lambda: agency_file(run, found.agency), "OFFENCE_TABLE": lambda: layers.offences(found)}
+            findings, summary = report.findings(found), report.summary(found)
+        outputs = {
+            "OUTPUT": lambda: agency_file(run, found.agency),
+            "OFFENCE_TABLE": lambda: layers.offences(found),
+            "PREVIEW": lambda: preview(run, found, summary),
+        }
         return Result(lambda: findings, outputs)  # type: ignore[arg-type]
 
 

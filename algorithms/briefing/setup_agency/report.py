@@ -28,16 +28,19 @@ _REMEDIES = {
 }
 
 
-def findings(found: SetUp) -> Findings:
+def summary(found: SetUp) -> str:
+    """It can stand alone, or follow a word such as "with"."""
     breaks = _breaks(found)
     files = f" in {count(len(found.ledger.balances), 'file')}" if found.ledger else ""
     verdict = f"The check found {count(len(breaks), 'break')} in them" if breaks else "The check found no break in them"
     rows = int(found.check.rows.sum()) + found.older_rows
     older = f", but for {found.older_rows:,} older ones" if found.older_rows else ""
-    opening = (
-        f"{found.agency.style.name or 'The agency'} is set up, with {count(rows, 'row')}{files}. "
-        f"They cover {found.check.months.span}{older}. {verdict}."
-    )
+    return f"{count(rows, 'row')}{files}. They cover {found.check.months.span}{older}. {verdict}."
+
+
+def findings(found: SetUp) -> Findings:
+    breaks = _breaks(found)
+    opening = f"{found.agency.style.name or 'The agency'} is set up, with {summary(found)}"
     tables = [_columns(found), *_offences(found), _style(found)]
     tables += [balance_table(found.ledger)] if found.ledger else []
     return Findings(
@@ -50,6 +53,10 @@ def findings(found: SetUp) -> Findings:
         ],
         {"breaks": len(breaks)},
     )
+
+
+def only_sampled() -> Findings:
+    return Findings(["The records were only sampled (SAMPLE_ONLY), so nothing is set up."])
 
 
 def _breaks(found: SetUp) -> list[str]:

@@ -12,7 +12,7 @@ from ....core.records.agency import Agency, StoredLayer
 from ....core.records.offences import BLANK
 from ....core.records.values import Labels
 from ....core.time.periods import WEEKDAYS, Periods, period_numbers
-from ....filling import give_layer, given_agency
+from ....filling import give_layer
 from ....layers.agency import agency_bytes
 from ....layers.incidents import IncidentRows
 from ....layers.reading.guessing import sample_of
@@ -24,6 +24,7 @@ from ....layers.reading.times import first_points
 from ....layers.results import Document
 from ....layers.run import Run
 from ..layers import SetUp
+from .earlier import earlier_agency
 from .offences import offence_table
 from .records import read_records, stored_layer
 
@@ -31,7 +32,7 @@ _MOST_CODES, _MOST_CHECKED_COLUMNS = 60, 30  # distinct values in a sample; colu
 
 
 def set_up(run: Run) -> SetUp:
-    earlier = given_agency(run)
+    earlier = earlier_agency(run)
     records = read_records(run, earlier)
     roles, source = records.roles, run.source("INCIDENTS")
     areas, streets, backdrop = _maps(run, earlier)

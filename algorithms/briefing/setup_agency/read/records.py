@@ -39,6 +39,7 @@ def read_records(run: Run, earlier: Agency | None) -> Records:
     if run.given("SOURCE") and run.given("INCIDENTS"):
         raise UserError(f"Give either {run.label('SOURCE')} or {run.label('INCIDENTS')}, not both.")
     kept = earlier.records if earlier and not run.given("INCIDENTS") else None
+    earlier = earlier if earlier and earlier.roles.date else None  # FORGET may have emptied its roles
     if run.given("SOURCE") or isinstance(kept, Exports):
         records = _from_exports(run, kept if isinstance(kept, Exports) else None, earlier)
     elif run.given("INCIDENTS") or kept:
@@ -103,7 +104,8 @@ def _from_layer(run: Run, earlier: Agency | None) -> Records:
         run.parameters["DATE_FORMAT"] = run.text("DATE_FORMAT") or earlier.date_format
     for name, columns in _dates_given(run).items():
         role, chosen = name.removesuffix("_fields"), tuple(_field(source, column) for column in columns)
-        if chosen != roles.columns(role)[:1]:  # naming the guessed date keeps its guessed time
+        # Naming the guessed date as DATE_FIELD keeps its guessed time.
+        if run.given(name.upper()) or chosen != roles.columns(role)[:1]:
             roles = replace(roles, **{role: tuple(dict.fromkeys(chosen))})  # type: ignore[arg-type]
     if not 0 < len(roles.date) <= 2:
         cure = f"Name it as DATE_FIELD. A date in several columns needs the file as SOURCE, which {IMPORTER} reads"
@@ -119,6 +121,9 @@ def _with_choices(run: Run, guessed: Roles, earlier: Agency | None) -> Roles:
     for role in (*_SINGLE_ROLES, "address"):
         if earlier and set(earlier.roles.columns(role)) <= set(source.names):
             chosen[role] = getattr(earlier.roles, role)
+    for role in ("end", "reported"):
+        if earlier and not earlier.roles.columns(role) and f"{role}_fields" not in _dates_given(run):
+            chosen[role] = ()  # it was left empty, and stays so
     chosen |= {role: _field(source, run.text(name)) for role, name in _SINGLE_ROLES.items() if run.given(name)}
     address = [_field(source, run.text(name)) for name in ("HOUSE_NUMBER_FIELD", "ADDRESS_FIELD") if run.given(name)]
     if address:

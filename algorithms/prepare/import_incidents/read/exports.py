@@ -79,7 +79,8 @@ class Reading:
         source = self.request.source
         return source.name if file.on_disk == source else file.on_disk.relative_to(source).as_posix()
 
-    def _files(self) -> list[File]:
+    def files(self) -> list[File]:
+        """Those that will be opened."""
         source, patterns = self.request.source, self.request.patterns
         files = files_in(source, patterns)
         # data.police.uk puts outcomes and stops, with much the same columns, beside the crimes.
@@ -102,7 +103,7 @@ class Reading:
         """Every table with rows, but for this plugin's own results."""
         found: list[_Found] = []
         in_folder, no_exports, results, empty = self.request.source.is_dir(), [], [], []
-        for file, step in stages(self._files(), progress):
+        for file, step in stages(self.files(), progress):
             sheets = sheets_of(file, self.request.encoding, step, skip_ours=in_folder)
             is_output = file.on_disk.resolve() in self.outputs
             no_exports += [] if sheets or is_output else [file.name]

@@ -56,7 +56,7 @@ class Sorted:
 
 def sort_tables(tables: Sequence[Table], choices: ColumnChoices, is_offence: Callable[[str], object]) -> Sorted:
     """Give each table's columns their roles. A table that may hold incidents and cannot be used stops the run."""
-    tables = _spelled_alike(tables, choices.same)
+    tables = spelled_alike(tables, choices.same)
     guesses: dict[tuple[str, ...], Roles] = {}
     for table in sorted(tables, key=len, reverse=True):  # the largest speaks for all with its header
         if (header := tuple(table.columns)) not in guesses:
@@ -73,7 +73,7 @@ def sort_tables(tables: Sequence[Table], choices: ColumnChoices, is_offence: Cal
     return Sorted(exports, others, _roles_in_words(exports, main), warnings)
 
 
-def _spelled_alike(tables: Sequence[Table], same: Sequence[Sequence[str]]) -> list[Table]:
+def spelled_alike(tables: Sequence[Table], same: Sequence[Sequence[str]]) -> list[Table]:
     """Each column under its first spelling, or under the first of the names that were declared the same."""
     declared = {column_key(name): names[0] for names in same for name in names}
     spelling: dict[tuple[str, int], str] = {}
