@@ -24,7 +24,7 @@ def chapters(gathered: Gathered) -> dict[str, Findings]:
             excerpt, numbers = part.excerpt, {**part.findings.numbers, **part.result.numbers}
             charts = () if section.mapped_on_page_one else excerpt.charts
             found[section.heading] = Findings(
-                excerpt.sentences, charts, excerpt.tables, numbers=numbers, chapter=chapter
+                excerpt.sentences, charts, excerpt.tables, numbers=numbers, items=part.findings.items, chapter=chapter
             )
     heading = SECTIONS["alerts"].heading
     if ended := gathered.ended_alerts.items:
