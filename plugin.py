@@ -1,18 +1,25 @@
-"""The plugin, which registers the Processing provider."""
+"""The plugin, which registers the Processing provider and adds the menu."""
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
+from qgis import utils
 from qgis.core import QgsApplication, QgsProject
 
 from .algorithms.layers.reading import kept
 from .algorithms.provider import Provider
-from .ui.desktop import close_panel
+from .ui.desktop import close_panel, close_windows
 from .ui.desktop.dialogs import close_dialogs
+from .ui.desktop.jobs import stop_runs
+
+if TYPE_CHECKING:
+    from .ui.desktop.menu import Menu
 
 
 class CrimeDynamics:
     def __init__(self) -> None:
         self.provider: Provider | None = None
+        self.menu: Menu | None = None
 
     def initProcessing(self) -> None:
         if self.provider is None:
@@ -23,10 +30,20 @@ class CrimeDynamics:
     def initGui(self) -> None:
         self.initProcessing()
         QgsProject.instance().layersRemoved.connect(kept.forget)
+        if utils.iface and self.provider:
+            from .ui.desktop.menu import Menu
+
+            self.menu = Menu(self.provider.icon())
 
     def unload(self) -> None:
-        close_panel()
+        close_windows()
+        if self.provider is not None:  # a run or a dialog that outlived it would crash QGIS
+            stop_runs([algorithm.displayName() for algorithm in self.provider.algorithms()])
         close_dialogs()
+        close_panel()
+        if self.menu is not None:
+            self.menu.remove()
+            self.menu = None
         with suppress(TypeError):  # it was never connected, where there is no desktop
             QgsProject.instance().layersRemoved.disconnect(kept.forget)
         kept.forget()

@@ -20,7 +20,7 @@ from qgis.PyQt.QtCore import QThread, QTimer
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QApplication
 
-from ..ui.desktop import dialogs
+from ..ui.desktop import dialogs, jobs
 from .core.errors import Cancelled, UserError, without_secrets
 from .core.house_style import following
 from .layers import parameters as declare
@@ -61,6 +61,7 @@ class Algorithm(QgsProcessingAlgorithm):
     def __init__(self) -> None:
         super().__init__()
         self._from_toolbox = False
+        self._given: dict[str, Any] = {}
         self._sources: Sources = {}
         self._delivery: Delivery | None = None
         self._report: Report | None = None
@@ -125,7 +126,8 @@ class Algorithm(QgsProcessingAlgorithm):
     def prepareAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> bool:
-        self._from_toolbox = self._started_by_dialog(context)
+        self._from_toolbox = jobs.is_shown(context) or self._started_by_dialog(context)
+        self._given = dict(parameters) if self._from_toolbox else {}
         self._sources = open_sources(self, parameters, context)
         return True
 
@@ -180,12 +182,22 @@ class Algorithm(QgsProcessingAlgorithm):
             delivery.finish(context, show=self._from_toolbox)
             if self._from_toolbox:
                 self._remember_fields(delivery.run)
+            if self._from_toolbox and report is not None and utils.iface:
+                self._open_panel(report, delivery, context)
             delivery.run.release()
-        if self._from_toolbox and report is not None and utils.iface:
-            from ..ui.desktop.panel import open_panel
-
-            open_panel(report)
         return {} if delivery is None else delivery.results
+
+    def _open_panel(self, report: "Report", delivery: "Delivery", context: QgsProcessingContext) -> None:
+        from ..ui.desktop.origin import Origin, Records
+        from ..ui.desktop.panel import open_panel
+
+        records, given, self._given = None, self._given, {}
+        if delivery.run.opened.get("INCIDENTS"):
+            read = delivery.run.source("INCIDENTS")
+            records = Records(layer_id=read.layer_id, source=read.uri, provider=read.provider, rows=read.stated_rows)
+        origin = Origin(tool=self.name(), values=given, results=delivery.results, records=records)
+        origin.keep(report, context)
+        open_panel(report, origin)
 
     def _started_by_dialog(self, context: QgsProcessingContext) -> bool:
         """Whether this algorithm's own dialog started the run. A model or a batch has another context or algorithm."""

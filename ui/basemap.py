@@ -31,7 +31,6 @@ class Basemap:
     scale_units: Sequence[tuple[str, float]] = (("m", 1.0), ("km", 1000.0))  # each with its metres, the shortest first
     # For the desktop, to find a place on the canvas and select its incidents.
     crs: Any = None
-    incident_layer: str = ""
     incident_ids: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
 
     @cached_property

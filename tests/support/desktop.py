@@ -13,10 +13,10 @@ import time
 import traceback
 from pathlib import Path
 
-from qgis.core import QgsProject, QgsVectorLayer
+from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QApplication, QDockWidget, QTextEdit
+from qgis.PyQt.QtWidgets import QApplication, QDialog, QDockWidget, QMenu, QTextEdit
 
 SETTINGS = """
 [PythonPlugins]
@@ -44,16 +44,18 @@ def drive(scenario, folder, seconds=240, **values):
     settings = folder / "profiles/default/QGIS/QGIS3.ini"
     settings.parent.mkdir(parents=True, exist_ok=True)
     settings.write_text(SETTINGS)
+    (folder / "user-dirs.dirs").write_text(f'XDG_DOCUMENTS_DIR="{folder}"\n')  # where an agency's file is offered
     job = {"file": scenario.__code__.co_filename, "name": scenario.__name__, "folder": str(folder), "values": values}
     environment = command_environment() | {
         "QT_QPA_PLATFORM": "xcb",
         "QGIS_CUSTOM_CONFIG_PATH": str(folder),
+        "XDG_CONFIG_HOME": str(folder),
         "CRIMEDYNAMICS_SCENARIO": json.dumps(job),
     }
     qgis = ["qgis", "--nologo", "--noversioncheck", "--profiles-path", folder, "--code", __file__]
     screen = ["xvfb-run", "-a", "-s", "-screen 0 1600x1000x24"]
     done = subprocess.run([*screen, "timeout", str(seconds), *qgis], env=environment, capture_output=True, text=True)
-    assert (folder / "answer.json").exists(), done.stdout + done.stderr
+    assert (folder / "answer.json").exists(), f"QGIS ended with {done.returncode}. {done.stdout}{done.stderr}"
     answer = json.loads((folder / "answer.json").read_text())
     assert not answer["errors"], "\n".join(answer["errors"])
     return answer["result"]
@@ -93,6 +95,46 @@ class Desktop:
     def run(self, dialog):
         dialog.runButton().click()
         self.wait(dialog.runButton().isEnabled, 120)
+
+    def menu(self, words):
+        """Choose the entry of the plugin's menu that begins so."""
+        menu = self.iface.mainWindow().findChild(QMenu, "CrimeDynamicsMenu")
+        next(action for action in menu.actions() if action.text().startswith(words)).trigger()
+
+    def window(self, title):
+        windows = self.iface.mainWindow().findChildren(QDialog)
+        return next((each for each in windows if each.windowTitle() == title and each.isVisible()), None)
+
+    def finish(self):
+        """Wait until nothing runs in the background."""
+        self.wait(lambda: not QgsApplication.taskManager().countActiveTasks(), 180)
+
+    def pick(self, box, words):
+        """As the user would, take the entry of a pick-list that begins so."""
+        index = box.findText(words, Qt.MatchFlag.MatchStartsWith)
+        assert index >= 0, f"{words} is not among {[box.itemText(at) for at in range(box.count())]}"
+        box.setCurrentIndex(index)
+        box.activated.emit(index)
+
+    def set_up(self, name, source):
+        """Open the set-up window, type these two things, and wait for the guess."""
+        self.menu("Set up my agency")
+        window = self.window("Set up my agency")
+        self.settle(window)
+        for box, text in ((window.records.name, name), (window.records.source, str(source))):
+            box.clear()
+            QTest.keyClicks(box, text)
+        QTest.keyClick(window.records.source, Qt.Key.Key_Return)
+        self.settle(window)
+        return window
+
+    def settle(self, window):
+        """Wait for the set-up window, and return what it says."""
+        self.wait(lambda: not window.is_busy, 180)
+        return window.status.text()
+
+    def messages(self):
+        return [item.text() for item in self.iface.messageBar().items()]
 
     def log(self, dialog):
         return dialog.findChild(QTextEdit, "txtLog").toPlainText()

@@ -1,4 +1,4 @@
-"""Small comforts in a tool's own dialog: it remembers a layer's fields, and shows choices in words.
+"""Small comforts in a tool's own dialog: it opens with the agency's file, recalls fields, and words its choices.
 
 They rest on attributes of Processing's dialog that are not documented. Where those are missing, nothing happens.
 """
@@ -6,6 +6,7 @@ They rest on attributes of Processing's dialog that are not documented. Where th
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from qgis.core import (
@@ -17,6 +18,8 @@ from qgis.core import (
     QgsSettings,
 )
 from qgis.PyQt.QtWidgets import QApplication, QComboBox, QWidget
+
+from . import agency
 
 REMEMBERED = ("DATE_FIELD", "CATEGORY_FIELD", "ID_FIELD", "ADDRESS_FIELD")
 _WORDS = {
@@ -47,6 +50,7 @@ def dialogs_of(name: str = "") -> list[QWidget]:
 def close_dialogs() -> None:
     """Call before the provider goes. A dialog that outlived it would crash QGIS when it was used."""
     for dialog in dialogs_of():
+        dialog.algorithm().setProvider(None)  # a batch goes on using its dialog after that has closed
         dialog.close()
 
 
@@ -70,13 +74,39 @@ def in_words(choice: str) -> str:
 def dress(name: str) -> None:
     """Call once the dialog is built."""
     for dialog in dialogs_of(name):
-        wrappers = getattr(dialog.mainWidget(), "wrappers", None)
+        # A step's dialog in the Model Designer has no main widget, and must take nothing from this computer.
+        wrappers = getattr(dialog.mainWidget(), "wrappers", None) if hasattr(dialog, "mainWidget") else None
         if isinstance(wrappers, dict) and not dialog.property("dressed"):
             dialog.setProperty("dressed", True)
             _word_choices(dialog.algorithm(), wrappers)
             if "INCIDENTS" in wrappers and "DATE_FIELD" in wrappers:
                 _recall(wrappers, only_blank=True)
                 wrappers["INCIDENTS"].widgetValueHasChanged.connect(lambda *_, found=wrappers: _recall(found))
+            if "AGENCY" in wrappers:
+                _fill_agency(dialog, wrappers)
+
+
+def _fill_agency(dialog: QWidget, wrappers: Mapping[str, Any]) -> None:
+    """A run from the history that names its own records is replayed as it was."""
+    file, incidents = agency.remembered(), wrappers.get("INCIDENTS")
+    named = [wrappers[name].parameterValue() for name in ("AGENCY", "INCIDENTS", "SOURCE") if name in wrappers]
+    if file is not None and not any(named):
+        wrappers["AGENCY"].setParameterValue(str(file), QgsProcessingContext())
+    if incidents is not None and not incidents.parameterValue() and (text := wrappers["AGENCY"].parameterValue()):
+        _lend_fields(dialog, wrappers, Path(text))
+
+
+def _lend_fields(dialog: QWidget, wrappers: Mapping[str, Any], file: Path) -> None:
+    """Offer the agency's fields in the pick-lists. INCIDENTS stays empty, so that new exports are still taken in."""
+    if (layer := agency.records_layer(file)) is None:
+        return
+    layer.setParent(dialog)
+    for wrapper in wrappers.values():
+        parameter, widget = wrapper.parameterDefinition(), wrapper.wrappedWidget()
+        if "INCIDENTS" in parameter.dependsOnOtherParameters() and hasattr(widget, "setLayer"):
+            value = wrapper.parameterValue()
+            widget.setLayer(layer)
+            wrapper.setParameterValue(value, QgsProcessingContext())
 
 
 def _word_choices(algorithm: QgsProcessingAlgorithm, wrappers: Mapping[str, Any]) -> None:

@@ -1,46 +1,44 @@
 """The panel beside the map: each run's findings in a list, and the chosen one below."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from html import escape
 from typing import Any
 
 import numpy as np
 from qgis import utils
-from qgis.PyQt.QtCore import Qt, QTime, QTimer
-from qgis.PyQt.QtWidgets import QComboBox, QDockWidget, QListWidget, QListWidgetItem, QSplitter, QVBoxLayout, QWidget
+from qgis.core import Qgis
+from qgis.PyQt.QtCore import Qt, QTime, QTimer, QUrl
+from qgis.PyQt.QtGui import QDesktopServices
+from qgis.PyQt.QtWidgets import (
+    QComboBox,
+    QDockWidget,
+    QHBoxLayout,
+    QListWidget,
+    QListWidgetItem,
+    QSplitter,
+    QVBoxLayout,
+    QWidget,
+)
 
-from ..charts import Chart, Map, Multiples
-from ..findings import CAUTION, Findings, Report, Table
-from ..markup import bullets, finding
-from . import PANELS
+from ..findings import Finding, Report, Table
+from . import PANELS, follow_up, jobs
 from .canvas import show_place
+from .cases import CasesWindow
+from .entries import Entry, entries_of, item_at
+from .origin import KINDS_OF_SERIES, Gone, Origin
 from .views import ChartView, TableView, TextView
+from .widgets import button
 
 _MOST_RUNS = 12  # each keeps its maps' data
-_MOST_PLACES = 10
 _WIDTH = 520
 
 
-@dataclass(frozen=True)
-class Entry:
-    """A line of the list."""
-
-    text: str
-    shown: Chart | Table | str  # the last is HTML
-    heading: bool = False
-    place: Any = None  # a shape to zoom to
-    incidents: np.ndarray | None = None  # their feature ids, where they are not simply those in the place
-
-
-def open_panel(report: Report) -> None:
+def open_panel(report: Report, origin: Origin) -> None:
     if not PANELS:
         window = utils.iface.mainWindow()
         PANELS.append(Panel(window))
         utils.iface.addTabifiedDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, PANELS[0], [], True)
         window.resizeDocks(PANELS, [_WIDTH], Qt.Orientation.Horizontal)
     (panel,) = PANELS
-    panel.add(report)
+    panel.add(report, origin)
     panel.show()
     QTimer.singleShot(0, lambda: _bring_forward(panel))
 
@@ -59,7 +57,14 @@ class Panel(QDockWidget):
         super().__init__("Crime Dynamics", parent)
         self.setObjectName("CrimeDynamicsPanel")
         self.reports: list[Report] = []  # the newest first
+        self.origins: list[Origin] = []  # one for each
         self.entries: list[Entry] = []
+        self._place: Any = None  # the shape that was last chosen
+        self._item: Finding | None = None  # and the finding there
+        self.bulletin_button = button("Series bulletin", self._bulletin)
+        self.profile_button = button("Place profile", self._profile)
+        self.cases_button = button("Add or drop cases\N{HORIZONTAL ELLIPSIS}", self._edit_cases)
+        self.open_button = button("", self._open_document)
         self.runs, self.findings, self.view, self._started = QComboBox(), QListWidget(), QWidget(), 0
         self.runs.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.findings.setWordWrap(True)
@@ -79,15 +84,26 @@ class Panel(QDockWidget):
         layout = QVBoxLayout(self.widget())
         layout.setContentsMargins(2, 2, 2, 2)
         layout.addWidget(self.runs)
+        offers = QHBoxLayout()
+        for offer in (self.bulletin_button, self.profile_button, self.cases_button):
+            offers.addWidget(offer)
+        offers.addStretch()
+        offers.addWidget(self.open_button)
+        layout.addLayout(offers)
         layout.addWidget(self._halves, 1)
 
     @property
     def report(self) -> Report:
         return self.reports[self.runs.currentIndex()]
 
-    def add(self, report: Report) -> None:
+    @property
+    def origin(self) -> Origin:
+        return self.origins[self.runs.currentIndex()]
+
+    def add(self, report: Report, origin: Origin) -> None:
         self._started += 1
         self.reports = [report, *self.reports[: _MOST_RUNS - 1]]
+        self.origins = [origin, *self.origins[: _MOST_RUNS - 1]]
         clock = QTime.currentTime().toString("HH:mm")
         self.runs.blockSignals(True)
         self.runs.insertItem(0, f"{self._started}. {report.title} at {clock}: {report.subject}")
@@ -98,7 +114,11 @@ class Panel(QDockWidget):
 
     def _list_findings(self) -> None:
         self.findings.clear()
-        self.entries = list(_entries(self.report))
+        self.entries = list(entries_of(self.report))
+        self.cases_button.setVisible(self.origin.tool == "seriesbulletin")
+        self.open_button.setText("Open the PDF" if "PDF" in self.origin.results else "Open the report")
+        self.open_button.setVisible(bool(self._document()))
+        self._offer(None)
         for entry in self.entries:
             item = QListWidgetItem(entry.text, self.findings)
             font = item.font()
@@ -114,57 +134,59 @@ class Panel(QDockWidget):
             return
         shown, basemap, sizes = self.entries[row].shown, self.report.basemap, self._halves.sizes()
         if isinstance(shown, Table):
-            view: QWidget = TableView(shown, lambda place, incidents: show_place(basemap, place, incidents))
+            view: QWidget = TableView(shown, self._go_to)
         else:
             view = TextView(shown) if isinstance(shown, str) else ChartView(shown, basemap)
         self._halves.replaceWidget(1, view).deleteLater()
         self._halves.setSizes(sizes)
         self.view = view
+        self._offer(self.entries[row].place, self.entries[row].item)
 
     def _zoom(self, item: QListWidgetItem) -> None:
         entry = self.entries[self.findings.row(item)]
         if entry.place is not None:
-            show_place(self.report.basemap, entry.place, entry.incidents)
+            self._go_to(entry.place, entry.incidents, entry.item)
 
+    def _go_to(self, place: Any, incidents: np.ndarray | None, item: Finding | None = None) -> None:
+        show_place(self.report.basemap, self.origin.records, place, incidents)
+        self._offer(place, item or item_at(self.report, place, incidents))
 
-def _entries(report: Report) -> Iterator[Entry]:
-    for heading, findings in {"": report.findings, **report.parts}.items():
-        yield from _section(heading, findings)
-    notes = {"The data": report.data_notes, "How this was worked out": [n for s in report.sections for n in s.notes]}
-    page = "".join(f"<h4>{title}</h4>{bullets(lines)}" for title, lines in notes.items() if lines)
-    yield Entry("The data and the method", f"<p>{escape(report.subject)}</p>{page}<p><i>{CAUTION}</i></p>", True)
+    def _offer(self, place: Any, item: Finding | None = None) -> None:
+        """The buttons for the place or the finding that is chosen."""
+        self._place, self._item, tool = place, item, self.origin.tool
+        has_records = self.origin.records is not None and self.report.basemap.crs is not None
+        has_series = any(each.kind in KINDS_OF_SERIES for part in self.report.sections for each in part.items)
+        cases = len(item.incidents) if item and item.kind in KINDS_OF_SERIES else 0
+        self.bulletin_button.setVisible(has_records and has_series and tool != "seriesbulletin")
+        self.bulletin_button.setEnabled(cases >= follow_up.FEWEST_CASES)
+        self.bulletin_button.setToolTip(
+            f"Of the chosen alert or chain, if it has {follow_up.FEWEST_CASES} cases or more"
+        )
+        self.profile_button.setVisible(has_records and tool != "setupagency")
+        self.profile_button.setEnabled(place is not None)
+        self.profile_button.setToolTip("Of the place that is chosen in the list, or in a table")
 
+    def _bulletin(self) -> None:
+        try:
+            if self._item is not None:
+                follow_up.bulletin(self.origin.inputs(), self.origin.cases_of(self._item))
+        except Gone as gone:
+            jobs.tell(str(gone), Qgis.MessageLevel.Warning)
 
-def _section(heading: str, findings: Findings) -> Iterator[Entry]:
-    if not findings.sentences:
-        return
-    shown: list[Chart | Table] = [*findings.charts, *findings.tables]
-    first = shown[0] if shown else finding(findings)
-    pinned = next((chart for chart in findings.charts if isinstance(chart, Map) and chart.pins), None)
-    places = dict(_places(pinned)) if pinned else {}
-    # A sentence that opens with a label such as A1 stands for that place.
-    opening = [word if (word := sentence.partition(" ")[0])[:1].isalpha() else "" for sentence in findings.sentences]
-    if heading:
-        yield Entry(heading, first, heading=True)
-    for index, sentence in enumerate(findings.sentences):
-        if index and findings.topics and findings.topics[index] != findings.topics[index - 1]:
-            yield Entry(findings.topics[index], first, heading=True)
-        if place := places.get(opening[index]):
-            yield replace(place, text=sentence)
-        else:
-            yield Entry(sentence, first, heading=not (heading or index))
-    for figure in findings.figures or ():
-        yield Entry(f"{figure.label}: {figure.value}. {figure.verdict}.", first)
-    yield from (entry for number, entry in places.items() if number not in opening)
-    for chart in findings.charts:
-        if chart.title and not (pinned and isinstance(chart, Multiples) and getattr(chart.charts[0], "focus", None)):
-            yield Entry(f"{'Map' if isinstance(chart, Map) else 'Chart'}: {chart.title}", chart)
-    yield from (Entry(f"Table: {table.title}", table) for table in findings.tables)
+    def _profile(self) -> None:
+        follow_up.profile_of_place(self.origin.inputs(), self._place.wkb, self.report.basemap.crs)
 
+    def _edit_cases(self) -> None:
+        if "OUTPUT" not in self.origin.written:
+            jobs.tell('To change its cases here, run the bulletin with its output "Cases of the series".')
+            return
+        try:
+            CasesWindow(utils.iface.mainWindow(), self.origin, self.origin.incidents(as_read=False)).show()
+        except Gone as gone:
+            jobs.tell(str(gone), Qgis.MessageLevel.Warning)
 
-def _places(pinned: Map) -> Iterator[tuple[str, Entry]]:
-    for pins in pinned.pins:
-        for index, (number, name, shape) in enumerate(zip(pins.numbers[:_MOST_PLACES], pins.names, pins.shapes)):
-            close = replace(pinned, title=f"{number}. {name}", focus=shape, caption="")
-            incidents = pins.incidents[index] if pins.incidents else None
-            yield number, Entry(close.title, close, place=shape, incidents=incidents)
+    def _document(self) -> str:
+        return self.origin.results.get("PDF") or self.origin.results.get("REPORT") or ""
+
+    def _open_document(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self._document()))

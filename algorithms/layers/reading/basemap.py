@@ -51,6 +51,5 @@ def _city(run: Run, gazetteer: Gazetteer) -> Basemap:
         landmarks=light.landmarks,
         shades_incidents=not sensitive,
         crs=run.shared.crs,
-        incident_layer=run.source("INCIDENTS").layer_id if run.given("INCIDENTS") else "",
         incident_ids=np.zeros(0, int) if points.ids is None else points.ids,
     )
