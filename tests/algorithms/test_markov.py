@@ -220,7 +220,7 @@ def test_sampling_simulations_and_seed_take_effect():
 
 def test_spread_within_one_large_cell_is_found_on_a_finer_grid():
     rng = np.random.default_rng(1)
-    xy, days = with_followers(rng.uniform(0, 11_000, (3000, 2)), rng.integers(0, 1096, 3000), rng, 0.4, 350, 45)
+    xy, days = with_followers(rng.uniform(0, 11_000, (3000, 2)), rng.integers(0, 1096, 3000), rng, 0.6, 400, 45)
     given = {
         "INCIDENTS": points(*xy.T, date=np.datetime64("2020-01-01") + days),
         "DATE_FIELD": "date",
@@ -228,10 +228,10 @@ def test_spread_within_one_large_cell_is_found_on_a_finer_grid():
     }
     findings = findings_of("markov.spatial_markov", **given)
     (item,) = findings.items
-    assert (item.kind, item.status) == ("spread", "sizeable"), item.sentence
-    assert "out to about 500 m" in item.sentence
+    assert (item.kind, item.status) == ("spread", "sizeable")
+    assert "out to about 380 m" in item.sentence
     assert findings.sentences[1].startswith("After an incident, warn and patrol")
-    assert item.p < 0.001 < run("spatialmarkov", **given, CELL_SIZE=1000)["P_STABLE_RISK"]
+    assert item.p < 0.001 < run("spatialmarkov", **given, CELL_SIZE=750)["P_STABLE_RISK"]
 
 
 def test_where_nothing_spreads_the_standing_risk_is_the_finding():

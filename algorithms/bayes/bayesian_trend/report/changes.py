@@ -52,10 +52,11 @@ def sentence(view: View, change: Change, name: str, *, with_spans: bool = True) 
         earlier, later = f" ({_span(counts.earlier)})", f" ({_span(counts.later)})"
     else:
         earlier, later = "", "" if change.step else f" since {_span(counts.earlier).partition(' to ')[0]}"
+    city = "the rest of the city" if view.study.total_differs else "the city"
     step = f", in one step around {_step_date(view, change.step.date)}" if change.step else ""
     return (
         f"Incidents {at_place(name)} {verb} from {_written(before)} a {counts.unit}{earlier} to {_written(after)}"
-        f"{later}{step}. Had they followed {view.city}, there would be about {_written(counts.with_the_city)}."
+        f"{later}{step}. Had they followed {city}, there would be about {_written(counts.with_the_city)}."
     )
 
 

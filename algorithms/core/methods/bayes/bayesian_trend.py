@@ -317,9 +317,10 @@ class TrendStudy:
         if own is not None and own.steps.clear[steepest]:
             steps = own.steps
             step = Step(date=steps.date[steepest], earliest=steps.earliest[steepest], latest=steps.latest[steepest])
-        known = self.design.known[steepest]
         counts = self.design.counts[areas].sum(axis=0)
-        comparison = compare(counts[known], self._with_the_city(areas)[known], self.periods[known], step)
+        with_the_city = self._with_the_city(areas)
+        known = self.design.known[steepest] & (with_the_city > 0)
+        comparison = compare(counts[known], with_the_city[known], self.periods[known], step)
         return Change(areas=areas, side=side, q=float(self.mapped.firm_q[areas].min()), step=step, counts=comparison)
 
     def _attempt(self, names: list[str], priors: PriorsName) -> Fitted | None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from .....ui.charts import Pins
 from .....ui.findings import Finding
-from .....ui.words import count, number, p_is, percent
+from .....ui.words import number, p_is, percent
 from ....core.house_style import distance
 from ....core.methods.markov.finer_grid import TIMES_FINER
 from ....core.methods.markov.shuffling import BLOCK_PERIODS
@@ -66,7 +66,7 @@ def _standing_item(chains: ConditionalChains, areas: Areas, likeliest: Pins) -> 
     risk = chains.standing_risk
     return Finding(
         kind="standing risk",
-        sentence=f"{_standing_risk(chains, areas)} The next is likeliest {at_place(likeliest.names[0])}.",
+        sentence=f"{_standing_risk(chains, areas)} The risk is highest {at_place(likeliest.names[0])}.",
         advice=_STANDING_ADVICE,
         place=likeliest.names[0],
         shape=likeliest.shapes[0],
@@ -137,14 +137,12 @@ def _advice(chains: ConditionalChains) -> str:
 
 def _standing_risk(chains: ConditionalChains, areas: Areas) -> str:
     risk = chains.standing_risk
-    busiest = (
-        f"{percent(risk.share_of_areas)} of the ground"
-        if areas.cells is not None
-        else count(len(risk.areas), areas.noun)
-    )
+    share = percent(risk.share_of_areas)
+    busiest = f"{share} of the ground" if areas.cells is not None else f"{share} of the {areas.noun}s"
     return (
-        f"Incidents keep to the same places: the {busiest} that had been busiest went on to have "
-        f"{number(risk.caught)} of the {number(risk.total)} in {risk.later.span} ({percent(risk.caught / risk.total)})."
+        f"Incidents keep to the same places. The {busiest} that had been busiest before had "
+        f"{percent(risk.caught / risk.total)} of them in {risk.later.span}: "
+        f"{number(risk.caught)} of {number(risk.total)}."
     )
 
 
