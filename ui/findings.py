@@ -28,6 +28,7 @@ class Table:
     most_rows: int = 60  # on a page
     incidents: Sequence[np.ndarray] = ()  # as for `Pins`
     totals: Sequence[int] = ()  # the rows that sum others, which are set in bold
+    leads: bool = False  # it stands above the charts
     changes: Sequence[str] = ()  # the headings of relative changes, where 0.25 is written +25%
     short_headings: Mapping[str, str] = field(default_factory=dict)  # what a page prints, where the order says the rest
 

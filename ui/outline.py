@@ -54,8 +54,9 @@ def outline(report: Report) -> Iterator[Block]:
 
 def _section(findings: Findings) -> Iterator[Block]:
     yield from [findings] if findings.sentences else []
+    yield from (table for table in findings.tables if table.leads)
     yield from findings.charts
-    yield from findings.tables
+    yield from (table for table in findings.tables if not table.leads)
     if findings.notes:
         yield from [Heading("How this was worked out", 4)] if findings.sentences else []
         yield Bullets(findings.notes)

@@ -70,10 +70,12 @@ def test_the_longer_view_is_plain_and_finds_what_was_planted(full, city):
         "Appendix",
     ]
     assert "so they can find a rise that does not show here" in said(full)["Hot places"]
+    assert frame(f"{full['GEOPACKAGE']}|layername=trip_flows").shape[0] > 10
     assert name["rising"] in said(full)["Rising areas"]
     assert all(words in said(full)["Rhythms"] for words in (name["peak"], "October"))
     for part in (part for part in parts.values() if part["chapter"] == "The longer view"):
         assert part["sentences"]
+        assert len(part["charts"]) <= 2
         assert not re.search(JARGON, " ".join(part["sentences"]))
 
 

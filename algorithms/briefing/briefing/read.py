@@ -1,26 +1,19 @@
 """The parts of a briefing: other tools, run as steps on data that are read once."""
 
-import numpy as np
-
 from ...areas.area_hot_spots.algorithm import AreaHotSpots
 from ...areas.forecast_counts.algorithm import ForecastCounts
 from ...bayes.bayesian_trend.algorithm import BayesianTrend
 from ...change.alerts.algorithm import Alerts
 from ...change.compare_periods.algorithm import ComparePeriods
 from ...change.compstat.algorithm import Compstat
-from ...change.shared.report import offence_name
-from ...core.errors import UserError, listed
-from ...core.house_style import house_style
-from ...core.methods.change.compstat import to_the_weeks_end
+from ...change.compstat.read import period_heading
+from ...core.errors import UserError
 from ...core.progress import stages
-from ...core.time.periods import WEEKDAYS, coarser, day_label
 from ...hotspots.emerging_hot_spots.algorithm import EmergingHotSpots
 from ...hotspots.hot_places.algorithm import HotPlaces
 from ...layers.documents import CENSUS_INPUTS, Step, run_step
-from ...layers.incidents import IncidentRows
 from ...layers.parts import LeftOut, Part
 from ...layers.reading.areas import given_areas
-from ...layers.reading.categories import read_offences
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.locations import has_locations
 from ...layers.reading.offence_table import usual_offences
@@ -33,7 +26,7 @@ from ..shared.read import TRIPS_STEP
 from .layers import Gathered
 
 _YEARS = 6  # as many as the patrol plan learns from; older years say little of this week
-_MOST_PACKS, _MOST_NAMED = 500, 3
+_MOST_PACKS = 500
 _STEPS = {
     "compstat": Step(Compstat, without=("CELL_SIZE",)),
     "alerts": Step(Alerts),
@@ -60,7 +53,7 @@ def run_parts(run: Run) -> Gathered:
     located = has_locations(run.source("INCIDENTS"))
     city = read_dated(run, exact=True, located=located)
     describe(run, city)
-    run.subject = _subject(run, city)
+    run.subject = period_heading(run, city)
     placed = None
     if located or run.field("AREA_FIELD"):
         placed = place_incidents(run, city, "points" if located else "areas")
@@ -91,22 +84,6 @@ def run_parts(run: Run) -> Gathered:
 def _refuse_too_many_packs(areas: int) -> None:
     if areas > _MOST_PACKS:
         raise UserError(f"{areas:,} areas are over the limit of {_MOST_PACKS} for PACKS. Use larger areas.")
-
-
-def _subject(run: Run, city: IncidentRows) -> str:
-    """The period that the briefing is of. The agency's name stands above it."""
-    now = to_the_weeks_end(city.recorded(), house_style().week_ends)[-1:]
-    if not len(now):
-        return ""
-    period = now.span
-    if not coarser(now.unit, "week"):
-        last_day = now.stops[0] - np.timedelta64(1, "D")
-        period = f"The week to {WEEKDAYS[last_day.item().weekday()]} {day_label(last_day)}"
-    if not run.given("FILTER"):
-        return period
-    offences = read_offences(run, city)
-    names = [offence_name(name) for name in offences.labels.names] if offences else []
-    return f"{period}. Selected incidents only" + (f": {listed(names)}" if 0 < len(names) <= _MOST_NAMED else "")
 
 
 def _is_homicide(group: str) -> bool:

@@ -45,8 +45,8 @@ def add_layout(document: QDomDocument, report: Report, layers: Sequence[QgsMapLa
         for index, figure in enumerate(figures):
             left, words = _MARGIN + index * step, "\n".join([figure.label, figure.verdict, *figure.against])
             _label(layout, figure.label, figure.value, _Box(left, top, step - 2, 8), 16, bold=True)
-            _label(layout, f"{figure.label}, in words", words, _Box(left, top + 8, step - 2, 19), 8)
-        top += 28
+            _label(layout, f"{figure.label}, in words", words, _Box(left, top + 8, step - 2, 22), 8)
+        top += 31
     for table in page.tables:
         top = _table(layout, table, top, width) + 4
 

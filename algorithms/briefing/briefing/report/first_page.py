@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import shapely
 
 from .....ui.charts import Map, Shapes
 from .....ui.findings import Finding, Findings
@@ -32,6 +33,8 @@ def page_one(gathered: Gathered, area: int | None = None, frame: Any = None) -> 
     """`frame` is the ground that an area's map shows."""
     agenda, named = gathered.agenda(area), gathered.named
     hot_places = [] if area is None else gathered.hot_places.within(area)[:_HOT_PLACES]
+    if area is None and named and named.sheet.inside_areas and known(named.areas).has_shapes:
+        frame = shapely.union_all(known(named.areas).shapes)
     killings = homicides(gathered, agenda.row)
     topics = {
         "": [_lead(gathered, agenda)],
@@ -77,7 +80,8 @@ def _plain_figure(named: NamedSheet, row: int) -> str:
     now, earlier = window.count[row, TOTAL], window.against[row, TOTAL]
     if np.isnan(now):
         return f"The records of {words.period(window)} are not complete here, so there is no figure."
-    told = f"{count(now, named.incidents.noun)} in {words.period(window)}"
+    where = " in the areas" if row == CITY and named.sheet.inside_areas else ""
+    told = f"{count(now, named.incidents.noun)}{where} in {words.period(window)}"
     if np.isnan(earlier):
         return f"{told}, with nothing earlier to compare."
     return f"Nothing is clearly up: {told}, against {number(earlier)} {words.earlier_period(window)}."

@@ -80,6 +80,7 @@ def offence_table(named: NamedSheet, row: int = CITY) -> Table:
         totals=[at for at, line in enumerate(lines) if line.role in ("section", "all")],
         changes=changes,
         short_headings=short_headings,
+        leads=True,
     )
 
 

@@ -69,6 +69,8 @@ def sentence(named: NamedSheet, movement: Movement, within: int = CITY) -> str:
     """It names the area, unless that is the row `within` which it is told. Only a firm movement is "up" or "down"."""
     what = subject(named, movement)
     where = "" if movement.row == within else f" {at_place(named.places[movement.row])}"
+    if movement.row == CITY and named.sheet.inside_areas:
+        where = " in the areas"
     if not movement.firm:
         return f"{what}{where}: {figures(movement)}."
     of_usual = movement.lasting and movement.window.name != YEAR_TO_DATE
