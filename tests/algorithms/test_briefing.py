@@ -13,7 +13,7 @@ from qgis.core import QgsLayoutExporter, QgsProject
 
 from crimedynamics.algorithms.layers.reading import rows
 from crimedynamics.algorithms.layers.writing.files import tables_of
-from support.change import in_style
+from support.change import agency_file
 from support.layers import count_inputs, make_layer, points, saved, squares
 from support.running import command_environment, frame, refusal, run
 from support.usual import in_districts
@@ -136,7 +136,7 @@ def test_each_area_gets_a_pack_that_agrees_with_the_citys(small_city, tmp_path):
     inputs = in_districts(small_city) | {"PARTS": "compstat,alerts", "CATEGORY_FIELD": "type"}
     some = f"district IN {tuple(areas.district.tolist())}"
     outcome = run("briefing", "STATISTICS", **inputs, FILTER=some, PACKS=tmp_path)
-    packs = {path.stem: path.read_text(encoding="utf-8") for path in tmp_path.iterdir()}
+    packs = {path.stem: path.read_text(encoding="utf-8") for path in tmp_path.glob("*.html")}
     assert set(packs) == set(areas.name)
     assert [name for name, page in packs.items() if "New alert" in page] == areas.name[
         areas.planted == "spree"
@@ -300,12 +300,12 @@ def test_harm_and_size_choose_the_lead_and_the_weeks_homicides_are_listed(town):
     assert page["Homicides this week"] == ["Fri 29 Dec, 22:10: Beat A (2 records)."]
 
 
-def test_the_heading_and_the_week_are_the_agencys(town):
-    style = {"name": "Town Police", "week_ends": 2, "dates": "month first", "clock": "12"}
-    outcome = in_style(style, "briefing", "STATISTICS", **town, PARTS="compstat", FILTER="kind != 'BURGLARY'")
+def test_the_heading_and_the_week_are_the_agencys(town, tmp_path):
+    agency = agency_file(tmp_path, town, NAME="Town Police", WEEK_ENDS="Wednesday", DATES="month first", CLOCK="12")
+    outcome = run("briefing", "STATISTICS", AGENCY=agency, PARTS="compstat", FILTER="kind != 'BURGLARY'")
     assert (
         outcome.statistics["subject"]
-        == "The week to Wednesday Dec 27, 2023. Selected incidents only: Murder, Agg assault and Theft"
+        == "The week to Wednesday Dec 27, 2023. Selected incidents only: Homicide, Aggravated assault and Other theft"
     )
     (line,) = page_one(outcome)["Homicides this week"]
     assert line.startswith("Fri Dec 29, 10:10 pm")

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import shapely
 
-from support.change import in_style, with_silent_areas
+from support.change import agency_file, with_silent_areas
 from support.layers import count_inputs, make_layer, points, squares
 from support.running import TEMPORARY, run
 from support.scatter import days_from, scatter
@@ -98,8 +98,9 @@ def test_the_workbook_holds_the_sheet_with_its_colours_and_no_formula(town, tmp_
 
 
 def test_the_sheet_and_its_workbook_follow_the_house_style(town, tmp_path):
-    style = {"name": "=Town Police", "dates": "month first", "week_ends": 2, "paper": "Letter"}
-    result = in_style(style, "compstat", "TABLE", "STATISTICS", **town[1], WORKBOOK=tmp_path / "sheet.xlsx")
+    style = {"NAME": "=Town Police", "DATES": "month first", "WEEK_ENDS": "Wednesday", "PAPER": "Letter"}
+    agency = agency_file(tmp_path, town[1], **style)
+    result = run("compstat", "TABLE", AGENCY=agency, WORKBOOK=tmp_path / "sheet.xlsx")
     # The data end on Sunday 31 December, and the week on the Wednesday before.
     assert result.frame("TABLE")["count"][0] == town[0].day.between(719, 725).sum()
     sheet = openpyxl.load_workbook(tmp_path / "sheet.xlsx").active

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from crimedynamics.algorithms.core.house_style import HouseStyle, following
-
-from .layers import make_layer
+from .layers import make_layer, saved
 from .running import run
 
 
-def in_style(style, tool, *outputs, **parameters):
-    with following(HouseStyle(**style)):
-        return run(tool, *outputs, **parameters)
+def agency_file(folder, inputs, **style):
+    """Set an agency up on a tool's incidents, with the parameters of a house style."""
+    records = {name: inputs[name] for name in ("DATE_FIELD", "CATEGORY_FIELD")}
+    incidents = saved(inputs["INCIDENTS"], folder / "records.gpkg")
+    return run("setupagency", INCIDENTS=incidents, **records, **style, OUTPUT=folder / "agency.json")["OUTPUT"]
 
 
 def with_silent_areas():
