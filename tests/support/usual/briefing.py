@@ -1,6 +1,8 @@
 from . import in_districts
 
-ONE_ROW = {"briefing": {"INCIDENTS": "No place had more than one incident", "AREAS": "incidents in the last 28 days"}}
+ONE_ROW = {
+    "briefing": {"INCIDENTS": "No place had more than one incident", "AREAS": "in the areas in the last 28 days"}
+}
 
 
 def inputs(city):
