@@ -114,6 +114,8 @@ class Design:
         to_own_units[0, 0] = 1
         to_own_units[0, standardised] = -centres / scales
         to_own_units[1:, standardised] = np.diag(1 / scales)
+
+        centred = bool(abs(self.time.mean()) < 1e-6)  # otherwise delta holds part of the level, and is no pure slope
         return TrendModel(
             counts=self.counts,
             expected=self.expected * self.known,
@@ -126,7 +128,7 @@ class Design:
             field=field,
             priors=priors,
             extra_noise=self.extra_noise,
-            heavy_tails=priors.heavy_tails and self.extra_noise and not self.too_short,
+            heavy_tails=priors.heavy_tails and self.extra_noise and centred and not self.too_short,
             time_of_year=self.time_of_year,
         )
 

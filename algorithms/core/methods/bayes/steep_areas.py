@@ -45,15 +45,14 @@ def with_steep_areas_freed(model: TrendModel, tick: Callable[[], None]) -> Freed
         changes = own_changes(model.counts, with_the_city, model.periods)
         if np.isnan(changes.p).all():
             return Freed(model, None)
-        slope = changes.slope * model.years / model.span  # in the unit of delta
         information = _information(model, laplace.derivatives(spreads).weights)
-        changes = _in_their_city(changes, slope**2 * information, spells=model.independent_share < 1)
+        changes = _in_their_city(changes, changes.slope**2 * information, spells=model.independent_share < 1)
 
         were_steep = steep
         steep = changes.q < LEVEL
         tail = HeavyTail(
             areas=np.flatnonzero(steep),
-            slopes=slope[steep],
+            slopes=changes.slope[steep],
             error_variances=1 / information[steep],
             wide_sd=_WIDE_SD / model.span,
         )
