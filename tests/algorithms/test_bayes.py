@@ -330,14 +330,16 @@ def test_a_document_gets_one_finding_for_each_firm_place():
     assert item.p < 0.001
 
 
-def test_an_area_that_joins_the_records_midway_has_not_risen():
+@pytest.mark.parametrize("on_a_grid", [False, True])
+def test_an_area_that_joins_the_records_midway_has_not_risen(on_a_grid):
     rng = np.random.default_rng(1)
     days = np.datetime64("2019-01-01") + rng.integers(0, 1096, 12_000).astype("timedelta64[D]")
     xy = rng.uniform(0, 400, (2, 12_000))
     recorded = (xy.max(axis=0) > 100) | (days >= np.datetime64("2020-01-01"))
     incidents = points(*xy[:, recorded], date=days[recorded])
     areas = squares(4, 4, name=["Airport", *(f"Ward {number}" for number in range(15))])
-    outcome = run("bayesiantrend", "OUTPUT", "STATISTICS", INCIDENTS=incidents, DATE_FIELD="date", AREAS=areas)
+    given = {"CELL_SIZE": 50} if on_a_grid else {"AREAS": areas}
+    outcome = run("bayesiantrend", "OUTPUT", "STATISTICS", INCIDENTS=incidents, DATE_FIELD="date", **given)
     assert "newly covered" in outcome.log
     assert outcome.frame()["firm"].isna().all()
     assert abs(outcome.frame()["delta"][0]) < 0.05

@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from ...core.errors import UserError
 from ...core.methods.bayes.covariates import measured_covariates
 from ...core.methods.bayes.design import Design, require_size
+from ...core.methods.bayes.late_starts import before_late_starts
 from ...core.progress import part
 from ...core.records.panel import Panel
 from ...layers.areas import Areas
@@ -20,6 +23,8 @@ def panel(run: Run) -> tuple[Panel, Areas]:
     incidents = read_incidents(run, periods="complete", places="areas")
     require_size(len(incidents.areas), incidents.periods)  # before any neighbours are found
     found, areas = panel_of(run, incidents, unknown_counts=True)
+    if areas.cells is not None:
+        found = _from_their_starts(run, found, areas)
     kind_field, date_field = run.field("KIND_FIELD"), run.text("FACTOR_DATE_FIELD").strip()
     if run.given("FACTORS") or run.given("LAND_USE"):
         areas.require_metres()
@@ -38,6 +43,20 @@ def panel(run: Run) -> tuple[Panel, Areas]:
     if factors:
         found = replace(found, covariates=measured_covariates(factors, areas.shapes, found, part(run.reading, 0.9, 1)))
     return found, areas
+
+
+def _from_their_starts(run: Run, panel: Panel, grid: Areas) -> Panel:
+    earlier = before_late_starts(panel.counts, panel.periods.days)
+    if not earlier.any():
+        return panel
+    late = np.flatnonzero(earlier.any(axis=1))
+    busiest_first = late[np.argsort(-panel.counts[late].sum(axis=1), kind="stable")]
+    run.note(
+        "Places with next to no incidents for the first year or more, which may be newly covered or newly built: "
+        f"{grid.named(busiest_first, 10)}. Their trends are measured from when their incidents began.",
+        warning=True,
+    )
+    return replace(panel, unknown=earlier if panel.unknown is None else earlier | panel.unknown)
 
 
 def note_left_out(run: Run, design: Design) -> None:
