@@ -9,14 +9,16 @@ import re
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
 from support.running import command_line
 from support.session import ROOT
-from support.usual import usual_inputs
+from support.usual import in_districts
 
 SOURCES = sorted([*ROOT.glob("*.py"), *ROOT.glob("algorithms/**/*.py"), *ROOT.glob("ui/**/*.py")])
+HIDE_PACKAGES = 'import sys; sys.modules.update(dict.fromkeys(["statsmodels", "libpysal", "sklearn"]))'
 NEEDS = {
     "sticaregression": ["statsmodels"],
     "areatypology": ["scikit-learn"],
@@ -46,8 +48,16 @@ def test_the_zip_keeps_the_plugin_repositorys_rules(archive):
     assert f"## {general['version']}" in archive.read("crimedynamics/CHANGELOG.md").decode()
 
 
+def stock_qgis(folder):
+    """The environment of a QGIS with a new profile in `folder`, and no more packages than the Windows installer's."""
+    (folder / "sitecustomize.py").write_text(HIDE_PACKAGES)
+    environment = {name: value for name, value in os.environ.items() if name != "QGIS_PLUGINPATH"}
+    paths = os.pathsep.join([str(folder), environment.get("PYTHONPATH", "")])
+    return environment | {"QGIS_CUSTOM_CONFIG_PATH": str(folder), "PYTHONPATH": paths}
+
+
 @pytest.mark.parametrize("way", ["zip", "clone"])
-def test_the_briefing_runs_in_a_fresh_profile(way, archive, small_city, tmp_path):
+def test_the_briefing_and_the_assessment_run_on_a_stock_qgis(way, archive, small_city, tmp_path):
     plugins = tmp_path / "profiles/default/python/plugins"
     if way == "zip":
         archive.extractall(plugins)
@@ -55,19 +65,27 @@ def test_the_briefing_runs_in_a_fresh_profile(way, archive, small_city, tmp_path
         subprocess.run(["git", "clone", "--quiet", ROOT.as_uri(), plugins / "crimedynamics"], check=True)
     else:
         pytest.skip("this is not a git checkout")
-    environment = {name: value for name, value in os.environ.items() if name != "QGIS_PLUGINPATH"}
-    options = {"env": environment | {"QGIS_CUSTOM_CONFIG_PATH": str(tmp_path)}, "check": True, "capture_output": True}
+    options = {"env": stock_qgis(tmp_path), "check": True, "capture_output": True}
     subprocess.run(["qgis_process", "plugins", "enable", "crimedynamics"], **options)
-    done = subprocess.run(
-        command_line("briefing", **usual_inputs("briefing", small_city), REPORT=tmp_path / "b.html"), **options
-    )
-    assert json.loads(done.stdout)["results"] == {"REPORT": str(tmp_path / "b.html")}
-    assert "Where to patrol" in (tmp_path / "b.html").read_text(encoding="utf-8")
+
+    def document(name, **more):
+        outputs = {"REPORT": str(tmp_path / f"{name}.html"), "PDF": str(tmp_path / f"{name}.pdf")}
+        done = subprocess.run(command_line(name, **in_districts(small_city), **more, **outputs), **options)
+        assert json.loads(done.stdout)["results"] == outputs
+        assert Path(outputs["PDF"]).read_bytes().startswith(b"%PDF")
+        return Path(outputs["REPORT"]).read_text(encoding="utf-8")
+
+    briefing = document("briefing")
+    assert "Where to patrol" in briefing
+    assert "Python package" not in briefing
+    assessment = document("assessment", COVARIATES="deprivation", FILTER="type ILIKE 'burglary'")
+    assert "Burglary: next year" in assessment
+    # Only the types of area are left out for want of a package, which also shows that the packages were hidden.
+    assert set(re.findall(r"Python package ([\w-]+)", assessment)) == {"scikit-learn"}
 
 
-WITHOUT_PACKAGES = """
+EVERY_TOOL = """
 import json, sys
-sys.modules.update(dict.fromkeys(["statsmodels", "libpysal", "sklearn"]))
 from support.session import start_qgis
 start_qgis()
 from qgis.core import QgsProcessingException
@@ -84,7 +102,7 @@ print(json.dumps(answers))
 
 
 def test_without_the_optional_packages_each_tool_runs_or_names_its_package(small_city):
-    script = [sys.executable, "-c", WITHOUT_PACKAGES, json.dumps(small_city)]
+    script = [sys.executable, "-c", HIDE_PACKAGES + EVERY_TOOL, json.dumps(small_city)]
     answers = json.loads(subprocess.run(script, cwd=ROOT / "tests", capture_output=True, check=True).stdout)
     stopped = {name: text for name, text in answers.items() if "Stopped" in text or "Python package" in text}
     assert {name: re.findall(r"package (\S+), .* install", text) for name, text in stopped.items()} == NEEDS
