@@ -19,7 +19,7 @@ lint: plugin
 trials: environment
 	$(WITHIN) python tests/trials/run.py $(ARGS)
 
-bench: plugin peers
+bench: plugin
 	$(WITHIN) python tests/benchmarks/run.py $(ARGS)
 
 zip:

@@ -1,8 +1,7 @@
 """Whole commands on a CSV of 6.4 million rows, and on the GeoPackage that `importincidents` makes of it."""
 
-import pandas as pd
-from measure import DATA, WORK, command, row, seconds
-from whole_record import whole_record
+from large_inputs import whole_record
+from measure import DATA, WORK, command, row
 
 BY_OFFENCE = {"CATEGORY_FIELD": "Primary Type"}
 
@@ -11,13 +10,8 @@ def main():
     if not DATA:
         return
     record, package = whole_record(), WORK / "whole_record.gpkg"
-    if not package.exists():
-        spent, memory = command("importincidents", SOURCE=record, OUTPUT=package)
-        row("`importincidents`", spent, megabytes=memory)
-    columns = ["Date", "Primary Type", "Latitude", "Longitude"]
-    row("pandas, reading four columns of the CSV", seconds(lambda: pd.read_csv(record, usecols=columns), 2))
+    command("importincidents", SOURCE=record, OUTPUT=package)
     jobs = {
-        "compareperiods": BY_OFFENCE | {"FILTER": "\"Primary Type\" <> 'NARCOTICS'"},
         "aoristic": BY_OFFENCE,
         "alerts": BY_OFFENCE,
         "nearrepeat": {},

@@ -1,5 +1,6 @@
-"""How benchmarks time things and print them."""
+"""How benchmarks time things and keep the results."""
 
+import functools
 import json
 import os
 import subprocess
@@ -11,6 +12,8 @@ from pathlib import Path
 import numpy as np
 import shapely
 from osgeo import gdal, ogr, osr
+from page import cells
+from record import Timing, current_version
 
 from support.running import command_environment, command_line
 from support.session import ROOT
@@ -18,6 +21,7 @@ from support.shapes import SOUTH, WEST
 
 WORK = ROOT / "build" / "bench"
 DATA = Path(os.environ["CRIMEDYNAMICS_DATA"]) if os.environ.get("CRIMEDYNAMICS_DATA") else None
+TIMINGS, MISSES, _RUNNING = [], [], [""]
 # Started from a small process, as a child's peak memory begins at its parent's.
 _WATCH = (
     "import resource, subprocess, sys, time; start = time.perf_counter();"
@@ -54,6 +58,24 @@ def command(algorithm, repeats=1, **parameters):
     return process(command_line(algorithm, **parameters), repeats, command_environment())
 
 
+@functools.cache
+def start_of_qgis():
+    """The seconds of a command that does next to nothing."""
+    return command("native:raisemessage", 5, MESSAGE="ready")[0]
+
+
+def after_start(algorithm, repeats=1, **parameters):
+    """As `command`, less QGIS's start."""
+    spent, megabytes = command(algorithm, repeats, **parameters)
+    return spent - start_of_qgis(), megabytes
+
+
+@functools.cache
+def _peers_python():
+    subprocess.run(["make", "--silent", "peers"], cwd=ROOT, check=True)
+    return ROOT / ".peers/bin/python"
+
+
 def peer(script, **arrays):
     """Run Python source in the peers' environment, with `arrays` as variables. Returns its last line, as JSON."""
     with tempfile.TemporaryDirectory() as folder:
@@ -63,7 +85,7 @@ def peer(script, **arrays):
             name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "PROJ", "GDAL"))
         }
         done = subprocess.run(
-            [ROOT / ".peers/bin/python", "-c", prelude + script],
+            [_peers_python(), "-c", prelude + script],
             cwd=folder,
             env=environment,
             capture_output=True,
@@ -73,13 +95,37 @@ def peer(script, **arrays):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def row(job, ours, *, megabytes=None, peer_name="", theirs=None):
-    """Print one line of the table of results."""
-    against = [peer_name, f"{theirs:.3g} s", f"{theirs / ours:.1f}x"] if theirs else ["", "", ""]
-    print(
-        "| " + " | ".join([job, f"{ours:.3g} s", f"{megabytes:,.0f} MB" if megabytes else "", *against]) + " |",
-        flush=True,
+def begin(benchmark):
+    """The rows that follow belong to this benchmark."""
+    _RUNNING[:] = [benchmark]
+    print(f"\n{benchmark}", flush=True)
+
+
+def row(job, ours, *, megabytes=None, peer_name="", theirs=None, column=""):
+    """Print one timing, and keep it for the comparison with the recorded ones."""
+    timing = Timing(
+        benchmark=_RUNNING[0],
+        job=job,
+        column=column,
+        seconds=float(f"{ours:.3g}"),
+        megabytes=megabytes and round(megabytes),
+        peer=peer_name if theirs else "",
+        peer_seconds=theirs and float(f"{theirs:.3g}"),
+        version=current_version(),
     )
+    TIMINGS.append(timing)
+    print("  " + " | ".join([*cells(timing).values(), *filter(None, [column])]), flush=True)
+
+
+def within(*, seconds=None, megabytes=None):
+    """Hold the last row to these limits."""
+    last = TIMINGS[-1]
+    for figure, limit, unit in ((last.seconds, seconds, "s"), (last.megabytes, megabytes, "MB")):
+        if limit:
+            verdict = f"{figure:g} {unit}, {'within' if figure <= limit else 'OVER'} {limit:.4g} {unit}"
+            print(f"    {verdict}", flush=True)
+            if figure > limit:
+                MISSES.append(f"{last.job}: {verdict}")
 
 
 def point_file(name, x, y, times):

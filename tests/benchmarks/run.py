@@ -1,17 +1,53 @@
-"""Run every bench_*.py here, or those named: run.py markov trips. Each has a main() that prints rows."""
+"""Run benchmarks, and name each figure that has slipped from the recorded one. Each bench_*.py has a main()."""
 
+import argparse
 import importlib
 import sys
 from pathlib import Path
 
 sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
 
+import record
+from page import write_page
+
 from support.session import start_qgis
 
-if __name__ == "__main__":
+NAMES = sorted(path.stem.removeprefix("bench_") for path in record.HERE.glob("bench_*.py"))
+
+
+def arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "names",
+        nargs="*",
+        default=NAMES,
+        help=f"any of {', '.join(NAMES)}; breadth:alerts,stica or targets:monday runs only those parts",
+    )
+    parser.add_argument("--record", action="store_true", help="keep the figures, and write docs/benchmarks.md")
+    return parser.parse_args()
+
+
+def main():
+    asked = arguments()
     start_qgis()
-    print("| Job | Time | Peak memory | Peer | Peer's time | Speed against peer |\n|---|---|---|---|---|---|")
-    for name in sys.argv[1:] or sorted(
-        path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py")
-    ):
-        importlib.import_module(f"bench_{name}").main()
+    import measure
+
+    measure.WORK.mkdir(parents=True, exist_ok=True)
+    earlier = record.load()
+    for choice in asked.names:
+        name, _, parts = choice.partition(":")
+        measure.begin(name)
+        importlib.import_module(f"bench_{name}").main(*filter(None, parts.split(",")))
+        if asked.record:
+            whole = [name] if measure.DATA and not parts else []
+            record.save(record.updated(record.load(), measure.TIMINGS, whole))
+            write_page()
+    slipped = record.slips(earlier, measure.TIMINGS)
+    print("\nSlipped:" if slipped else "\nNo recorded figure has slipped.", *slipped, sep="\n  ")
+    if measure.MISSES:
+        print("Over its limit:", *measure.MISSES, sep="\n  ")
+    return bool(slipped) and not asked.record
+
+
+if __name__ == "__main__":
+    sys.exit(main())
