@@ -104,7 +104,8 @@ def _reference(code):
 
 
 def _projected(xy, source, target):
-    with gdal.ExceptionMgr(useExceptions=True):
+    """A point that cannot be projected, as some of Atlanta's cannot, becomes infinite."""
+    with osr.ExceptionMgr(useExceptions=False), gdal.ExceptionMgr(useExceptions=False), gdal.quiet_errors():
         return np.array(osr.CoordinateTransformation(_reference(source), _reference(target)).TransformPoints(xy))[:, :2]
 
 
