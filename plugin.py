@@ -1,5 +1,6 @@
 """The plugin, which registers the Processing provider and adds the menu."""
 
+import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -50,3 +51,12 @@ class CrimeDynamics:
         if self.provider is not None:
             QgsApplication.processingRegistry().removeProvider("crimedynamics")
             self.provider = None
+        if utils.iface:
+            _forget_modules()
+
+
+def _forget_modules() -> None:
+    """QGIS forgets only those that an import statement named. The rest would run old code beside an upgrade's new."""
+    package = __name__.partition(".")[0]
+    for name in [name for name in sys.modules if name.startswith(f"{package}.")]:
+        del sys.modules[name]

@@ -157,7 +157,7 @@ def test_a_choice_reads_as_words_and_keeps_its_name(seen):
 
 
 def test_help_opens_the_groups_page_offline(seen):
-    assert "stable-risk" in seen["help"]
+    assert "jointmarkov" in seen["help"]
 
 
 def test_cancel_answers_and_loads_nothing(seen):

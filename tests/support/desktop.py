@@ -68,6 +68,7 @@ class Desktop:
         self.folder, self.iface, self.application = Path(folder), iface, QApplication.instance()
         self.longest_freeze = 0.0
         iface.mainWindow().setGeometry(0, 0, 1600, 1000)
+        iface.mainWindow().setMaximumSize(1600, 1000)  # or a new dock widens it past the screen
 
     def wait(self, until=None, seconds=60):
         start = time.monotonic()
@@ -107,7 +108,7 @@ class Desktop:
 
     def finish(self):
         """Wait until nothing runs in the background."""
-        self.wait(lambda: not QgsApplication.taskManager().countActiveTasks(), 180)
+        self.wait(lambda: not QgsApplication.taskManager().count(), 180)
 
     def pick(self, box, words):
         """As the user would, take the entry of a pick-list that begins so."""
@@ -132,6 +133,13 @@ class Desktop:
         """Wait for the set-up window, and return what it says."""
         self.wait(lambda: not window.is_busy, 180)
         return window.status.text()
+
+    def save(self, window):
+        self.settle(window)
+        assert window.save_button.isEnabled(), window.status.text()
+        window.save_button.click()
+        self.finish()
+        assert self.window("Set up my agency") is None, window.status.text()
 
     def messages(self):
         return [item.text() for item in self.iface.messageBar().items()]

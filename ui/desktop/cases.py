@@ -14,7 +14,6 @@ from qgis.PyQt.QtWidgets import (
     QFormLayout,
     QHBoxLayout,
     QLineEdit,
-    QPushButton,
     QTableWidget,
     QTableWidgetItem,
     QVBoxLayout,
@@ -23,7 +22,7 @@ from qgis.PyQt.QtWidgets import (
 
 from . import Window, follow_up
 from .origin import Origin, layer_of
-from .widgets import TickList, is_ticked, note, set_tick
+from .widgets import TickList, button, is_ticked, note, set_tick
 
 _MOST_SELECTED = 500  # the most that one series may have
 _KEPT = ("HOME_ZONES", "MEDIAN_TRIP", "END_FIELD", "END_TIME_FIELD")
@@ -47,22 +46,22 @@ class CasesWindow(Window):
         self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.table.verticalHeader().hide()
         self.status = note("")
-        self.add_button, self.run_button = QPushButton("Add those selected on the map"), QPushButton("Run it again")
-        self.add_button.setAutoDefault(False)
-        self.add_button.clicked.connect(lambda: self._add_selected())
-        self.run_button.clicked.connect(lambda: self._run())
+        self.add_button = button("Add those selected on the map", self._add_selected)
+        self.run_button = button("Run it again", self._run)
         self.title, self.note = QLineEdit(origin.values.get("TITLE") or ""), QLineEdit(origin.values.get("NOTE") or "")
         self.matched = TickList()
         self.matched.setMaximumHeight(90)
-        self.matched.offer(self._names, origin.values.get("MATCH_FIELDS") or ())
+        self.matched.offer([name for name in self._names if name != "fid"], origin.values.get("MATCH_FIELDS") or ())
         self._lay_out()
 
         cases, similar = origin.written["OUTPUT"], origin.written.get("SIMILAR")
-        for feature in cases.getFeatures():
+        for feature in sorted(cases.getFeatures(), key=lambda each: each["number"]):
             self._add(_Case(str(feature["number"]), "", self._own(feature, cases)), ticked=True)
-        for feature in similar.getFeatures() if similar else ():
+        for feature in sorted(similar.getFeatures() if similar else (), key=lambda each: each["rank"]):
             self._add(_Case(f"S{feature['rank']}", feature["why"], self._own(feature, similar)), ticked=False)
         self.table.resizeColumnsToContents()
+        if "fid" in self._names:
+            self.table.hideColumn(2 + self._names.index("fid"))
         self.table.itemChanged.connect(lambda _: self._count())
         self._count()
 

@@ -57,6 +57,7 @@ def _section(report: Report, heading: str, findings: Findings, listed: set[int])
     places = dict(_pins(report, pinned)) if pinned else {}
     # A sentence that opens with a pin's label, such as A1, is that pin's line.
     opening = [word if (word := sentence.partition(" ")[0])[:1].isalpha() else "" for sentence in findings.sentences]
+    told = {entry.text: entry for entry in _items(findings, first)}
     if heading:
         yield Entry(heading, first, heading=True)
     for index, sentence in enumerate(findings.sentences):
@@ -64,6 +65,8 @@ def _section(report: Report, heading: str, findings: Findings, listed: set[int])
             yield Entry(findings.topics[index], first, heading=True)
         if place := places.get(opening[index]):
             yield replace(place, text=sentence)
+        elif sentence in told:
+            yield replace(told[sentence], heading=not (heading or index))
         else:
             yield Entry(sentence, first, heading=not (heading or index))
     for figure in findings.figures or ():
@@ -89,11 +92,12 @@ def _pins(report: Report, pinned: Map) -> Iterator[tuple[str, Entry]]:
             close = replace(pinned, title=f"{number}. {name}", focus=shape, caption="")
             incidents = pins.incidents[index] if index < len(pins.incidents) else None
             item = item_at(report, shape, incidents)
-            yield number, Entry(close.title, close, place=shape, incidents=incidents, item=item)
+            shown = item.charts[0] if item and item.kind == "alert" and item.charts else close
+            yield number, Entry(close.title, shown, place=shape, incidents=incidents, item=item)
 
 
 def _items(findings: Findings, first: Chart | Table | str) -> Iterator[Entry]:
-    placed = [item for item in findings.items if item.shape is not None and item.sentence not in findings.sentences[:1]]
+    placed = [item for item in findings.items if item.shape is not None]
     for rank, item in enumerate(placed):
         if rank < _MOST_PLACES or item.kind in KINDS_OF_SERIES:
             incidents = item.incidents if len(item.incidents) else None

@@ -140,7 +140,7 @@ def stop_runs(titles: Collection[str]) -> None:
 
     def running() -> list[QgsTask]:
         tasks = QgsApplication.taskManager().activeTasks()
-        runs = [task for task in tasks if isinstance(task, QgsProcessingAlgRunnerTask)]
+        runs = [task for task in tasks if task.inherits("QgsProcessingAlgRunnerTask")]
         return [task for task in runs if any(title in task.description() for title in titles)]
 
     limit = time.monotonic() + _STOPPING_SECONDS

@@ -102,7 +102,11 @@ def _document(tool: str) -> None:
         jobs.tell(moved, Qgis.MessageLevel.Warning)
         return
     pdf = agency.dated_pdf(file, tool)
-    jobs.show(tool, {"AGENCY": str(file), "PDF": str(pdf), "GEOPACKAGE": jobs.TEMPORARY}, f"Saved as {pdf}")
+    jobs.show(
+        tool,
+        {"AGENCY": str(file), "PDF": str(pdf), "GEOPACKAGE": jobs.TEMPORARY},
+        f"Saved beside the agency's file, as {pdf.name}",
+    )
 
 
 def _records() -> dict[str, Any]:

@@ -92,6 +92,7 @@ class ColumnsPage(QWidget):
         self._tables: Sequence[Mapping[str, Any]] = ()
         self._same: dict[str, str] = {}  # by a column's name: the name that it is read under
         self._picked: set[str] = set()  # the roles that the user has decided
+        self._saved: dict[str, Any] = {}  # by role: the columns in the earlier file
         self._connect()
         self._lay_out()
 
@@ -139,7 +140,7 @@ class ColumnsPage(QWidget):
         return [slot.list.value() for slot in self._slots_of(role) if slot.list.value()]
 
     def start_afresh(self) -> None:
-        self._picked, self._same = set(), {}
+        self._picked, self._same, self._saved = set(), {}, {}
 
     def restore(self, agency: Mapping[str, Any]) -> None:
         settings = agency.get("exports", {}).get("settings", {})
@@ -149,6 +150,10 @@ class ColumnsPage(QWidget):
         for text in settings.get("same_columns", "").replace(";", ",").split(","):
             first, *others = (name.strip() for name in text.split("="))
             self._same |= dict.fromkeys(others, first)
+        self._saved = dict(agency["columns"]) if "layer" in agency else {}
+        for role in ("date", "end", "reported", "x", "y"):
+            if text := settings.get(f"{role}_fields") or settings.get(f"{role}_field"):
+                self._saved[role] = [name.strip() for name in text.split(",")]
 
     def show_tables(self, tables: Sequence[Mapping[str, Any]], *, are_exports: bool) -> None:
         """A layer is read where QGIS puts it, so its coordinates are not asked for."""
@@ -196,6 +201,10 @@ class ColumnsPage(QWidget):
         self._offer_columns()
         self.changed.emit()
 
+    def show_first_guess(self, roles: Mapping[str, Any]) -> None:
+        """It stands until the records have been checked, and is what the user mends if they cannot be."""
+        self.show_roles({**roles, **self._saved, **({"point": ""} if "x" in self._saved else {})})
+
     def show_roles(self, roles: Mapping[str, Any]) -> None:
         """The guess, wherever the user has not decided."""
         found = {role: [names] if isinstance(names, str) else list(names) for role, names in roles.items()}
@@ -229,7 +238,7 @@ class ColumnsPage(QWidget):
         if "address" in self._picked and (address := self.columns_of("address")):
             values |= {"ADDRESS_FIELD": address[-1], "HOUSE_NUMBER_FIELD": "".join(address[:-1])}
         crs = self.crs.crs()
-        if "x" in self._picked or crs.isValid():
+        if "x" in self._picked or (crs.isValid() and self.columns_of("x")):
             values |= {"X_FIELD": "".join(self.columns_of("x")), "Y_FIELD": "".join(self.columns_of("y"))}
         unused = [role for role in sorted(self._picked - {"date", "x", "y"}) if not self.columns_of(role)]
         return values | {

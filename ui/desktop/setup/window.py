@@ -213,7 +213,7 @@ class SetUpWindow(Window):
         files = look.get("files", ())
         self.records.list_files(files)
         self.columns.show_tables(look.get("tables", ()), are_exports=self.records.is_exports)
-        self.columns.show_roles(look.get("guess", {}))
+        self.columns.show_first_guess(look.get("guess", {}))
         if faults := [file["fault"] for file in files if file["fault"]]:
             self._stop(f"{_plainly(faults[0])} {_MEND_THE_FILES}", self.records)
         elif look.get("fault") or not look["tables"]:
@@ -256,7 +256,7 @@ class SetUpWindow(Window):
             self._say(f"Not saved. {job.fault}", fault=True, ready=True)
             return
         agency.remember(self.file)
-        jobs.tell(f"Saved as {self.file}. Monday's briefing is now one click.", Qgis.MessageLevel.Success)
+        jobs.tell(f"Saved as {self.file.name}. Monday's briefing is now one click.", Qgis.MessageLevel.Success)
         self.accept()
 
 
