@@ -43,7 +43,7 @@ def test_a_claim_with_no_test_does_not_stand_but_a_count_does():
 
 
 def test_harm_and_size_together_set_the_order():
-    theft, robbery, homicide = rise(0, count=900, harm=2), rise(1, harm=365), rise(2, count=110, harm=5000)
+    theft, robbery, homicide = rise(0, count=900, harm=2), rise(1, harm=365), rise(2, count=115, harm=5000)
     assert assessment([theft, robbery, homicide], 3).page_one == [1, 0, 2]
 
 
@@ -52,7 +52,7 @@ def test_no_theme_offence_or_place_crowds_out_the_others():
     same_place, elsewhere = (
         rise(1, offence="theft", place=place, count=n) for place, n in (("beat 0", 300), ("x", 150))
     )
-    fall = rise(2, theme="fall", count=90)
+    fall = rise(2, theme="fall", count=80)
     chosen = assessment([*robberies, same_place, elsewhere, fall], 3).page_one
     assert chosen[:3] == [0, 14, 13]
     assert 12 not in chosen
@@ -73,6 +73,7 @@ def test_a_pooled_change_stands_only_where_some_offence_hints_at_it():
     "fields",
     [
         {"usual": 0},
+        {"count": 14, "usual": 6},
         {"theme": "fall", "count": 3},
         {"covered_throughout": False},
         {"theme": "zone", "count": 120},

@@ -73,7 +73,7 @@ def _lead(gathered: Gathered) -> str:
     if said:
         return " ".join(said)
     if any(entry.theme in ("rise", "fall") for entry in gathered.standing):
-        return "No place has clearly risen or fallen against the city, except where the records may have changed."
+        return "No place has risen or fallen against the city in a way that next year's plan must allow for."
     if not any(outcome.name == "trends" and outcome.part for outcome in gathered.outcomes):
         return "This assessment does not say whether any place has risen or fallen against the city."
     if len(gathered.placed.recorded()) and gathered.placed.recorded().days.sum() < 2 * 365:

@@ -21,6 +21,7 @@ MOST_OFFENCES = 6  # each takes about two pages
 _FEWEST_A_YEAR = 60  # incidents: with under five a month, no method can tell one place from another
 _FEWEST_FINDINGS = 5
 _MOST_OF_AN_OFFENCE = 2
+_LEAST_CHANGE = 15  # incidents a year, added or saved
 _DISTINCT_ZONE = 1.4  # times the share of its busy hours that other places have
 # Page one's eight places are dealt to the themes in this order, so that no theme can crowd out the others.
 _TURNS: tuple[Theme, ...] = ("rise", "fall", "zone", "spread", "rise", "rise", "zone", "fall")
@@ -41,7 +42,7 @@ class Candidate:
     offence: str = ""
     place: str = ""
     harm: float = 1.0  # of one incident
-    count: float = np.nan
+    count: float = np.nan  # for a rise or fall: a year, like the next
     usual: float = np.nan
     p: float = np.nan  # adjusted for all that its own run tried
     actionable: bool = True  # false for a zone that needs no shift of its own, and for a slight spread
@@ -195,4 +196,5 @@ def _page_one(candidates: Sequence[Candidate], stands: np.ndarray) -> list[int]:
 def _is_worth_page_one(candidate: Candidate) -> bool:
     """Among very many incidents, a difference can be firm and yet too small to plan by."""
     too_like_the_rest = candidate.theme == "zone" and candidate.count < _DISTINCT_ZONE * candidate.usual
-    return candidate.actionable and not too_like_the_rest and not candidate.records_in_doubt
+    too_few = candidate.theme in ("rise", "fall") and abs(candidate.count - candidate.usual) < _LEAST_CHANGE
+    return candidate.actionable and not (too_like_the_rest or too_few or candidate.records_in_doubt)
