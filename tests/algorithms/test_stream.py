@@ -2,6 +2,7 @@
 
 import datetime
 from contextlib import nullcontext, suppress
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from osgeo import gdal
 from qgis.core import QgsProcessingFeatureSourceDefinition
 
 from crimedynamics.algorithms.core.errors import UserError
-from crimedynamics.algorithms.layers.reading import pieces
+from crimedynamics.algorithms.layers.reading import pieces, stream
 from crimedynamics.algorithms.layers.reading.rows import read_rows
 from crimedynamics.algorithms.layers.reading.stream import Unstreamable, streamed
 from support.layers import make_layer, points, saved
@@ -123,6 +124,22 @@ def test_odd_dates_in_a_geopackage(tmp_path, value, expected, kind):
     ours, qgis = both_ways(path, ["date"])
     np.testing.assert_equal(ours, qgis)
     assert str(ours[2]["date"][-1]) == (expected if kind is datetime.datetime else expected.replace(":30:", ":00:"))
+
+
+@pytest.mark.parametrize("date", ["'2020-03-01T23:30:00+02:00'", "'2020-03-01 23:30'", "'soon'", "NULL"])
+def test_an_old_gdal_reads_a_geopackage_with_gaps_without_its_worker_thread(tmp_path, monkeypatch, date):
+    def ways_asked_for():
+        with patch.object(gdal, "config_option", wraps=gdal.config_option) as option:
+            np.testing.assert_equal(*both_ways(path, ["date", "type"]))
+        return {call.args[1] for call in option.call_args_list if call.args[0] == "OGR_GPKG_STREAM_BASE_IMPL"}
+
+    monkeypatch.setattr(stream, "_SAFE_WORKER", int(gdal.VersionInfo()) + 1)
+    columns = {"date": [datetime.datetime(2020, 1, 1, 8, 15)] * 100, "type": ["é", None, "theft", ""] * 25}
+    path = saved(points(range(100), [50] * 100, **columns), tmp_path / "t.gpkg")
+    sql(path, f"UPDATE t SET date = {date} WHERE fid = 100")
+    assert ways_asked_for() == {"NO"}
+    sql(path, "DELETE FROM t WHERE fid = 7")
+    assert ways_asked_for() == {"YES"}
 
 
 def test_a_single_precision_key_reads_as_it_was_typed(tmp_path):

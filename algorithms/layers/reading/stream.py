@@ -16,11 +16,13 @@ from ...core.errors import UserError
 from ...core.records.values import Coded
 from .. import wkb
 from ..sources import Source
+from ..sql import quoted_name, select
 from .batches import Batch, iterated
 from .text_files import require_closed_quotes
 
 _BATCH_ROWS, _CHECKED_ROWS = 65_536, 64
 _FEWEST_CHOSEN = 5000  # fewer are found sooner one by one than by streaming all
+_SAFE_WORKER = 3_11_04_00
 DIFFERS = "the quick way read its first rows differently from QGIS"
 _EQUAL_TYPES = {
     (ogr.OFTInteger, ogr.OFSTNone),
@@ -44,9 +46,10 @@ def streamed(source: Source, fields: list[str], geometry: bool) -> Iterator[Batc
     options = ["TIMEZONE=unknown", f"MAX_FEATURES_IN_BATCH={_BATCH_ROWS}"]
     chosen = source.chosen_ids
     checked = False
+    plainly = source.storage == "GPKG" and _worker_is_unsafe(source, dataset, table)
     with gdal.ExceptionMgr(useExceptions=True):
         try:
-            for arrays in _read_ahead(iter(table.GetArrowStreamAsNumPy(options))):
+            for arrays in _read_ahead(iter(table.GetArrowStreamAsNumPy(options)), plainly=plainly):
                 rows = slice(None) if chosen is None else np.isin(arrays[id_name], chosen)
                 shapes = arrays[shape_name][rows].tolist() if geometry else []
                 ids = np.array(arrays[id_name][rows])
@@ -82,11 +85,33 @@ def _reserved_names(table: ogr.Layer) -> tuple[str, str]:
     return table.GetFIDColumn() or "OGC_FID", table.GetGeometryColumn() or "wkb_geometry"
 
 
-def _read_ahead(batches: Iterator[Any]) -> Iterator[Any]:
+def _worker_is_unsafe(source: Source, dataset: gdal.Dataset, table: ogr.Layer) -> bool:
+    """GDAL reads a GeoPackage with a filter, or with gaps in its ids, on a worker thread.
+
+    Before 3.11.4 it could hand over a batch that the worker was still filling, which crashes QGIS (GDAL's #12934).
+    """
+    if int(gdal.VersionInfo()) >= _SAFE_WORKER:
+        return False
+    if source.id_filter or not table.GetFIDColumn():
+        return True
+
+    def extreme_id(function: str) -> int:
+        rows = dataset.ExecuteSQL(
+            select(f"{function}({quoted_name(table.GetFIDColumn())})", quoted_name(table.GetName()))
+        )
+        found = rows.GetNextFeature().GetFieldAsInteger64(0)
+        dataset.ReleaseResultSet(rows)
+        return found
+
+    return (extreme_id("min"), extreme_id("max")) != (1, table.GetFeatureCount())
+
+
+def _read_ahead(batches: Iterator[Any], *, plainly: bool) -> Iterator[Any]:
     """GDAL reads the next batch on another core while this one is converted."""
 
     def read() -> Any:
-        with gdal.ExceptionMgr(useExceptions=True):
+        way = gdal.config_option("OGR_GPKG_STREAM_BASE_IMPL", "YES" if plainly else "NO")  # for this thread only
+        with gdal.ExceptionMgr(useExceptions=True), way:
             return next(batches, None)
 
     with ThreadPoolExecutor(1) as reader:
