@@ -44,6 +44,7 @@ _COVER_SETTINGS = (
     (10, 4),
     (10, 2),
     (9, 2),
+    (9, 1),
 )
 _LOGO_HEIGHT, _CAPTION_HEIGHT, _LEAST_CHART_SCALE = 56, 24, 0.85
 _FEWEST_ROWS = 3  # of a table, on a page

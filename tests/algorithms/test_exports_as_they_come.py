@@ -1,6 +1,7 @@
 """What real exports hold, read directly by a tool: each gives the clean file's result, or names its cause."""
 
 import gzip
+import zoneinfo
 from datetime import datetime
 
 import numpy as np
@@ -195,6 +196,8 @@ def test_a_zone_is_never_chosen_from_coordinates(csv, zone, east, north):
 
 @pytest.mark.parametrize("zone", ["EST", "GMT"])
 def test_a_zone_with_no_summer_time_is_questioned(csv, zone):
+    if zone not in zoneinfo.available_timezones():
+        pytest.skip("this system, as Debian 13 does, leaves out the old names of zones")
     table = town(20)
     assert (
         "no summer time"

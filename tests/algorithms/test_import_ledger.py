@@ -152,7 +152,11 @@ def test_only_what_is_plainly_no_export_is_passed_over_and_the_log_names_it(tmp_
 
 def test_text_of_several_lines_titles_and_spare_separators_are_no_damage(tmp_path):
     table = JANUARY.assign(notes='Red, tall, thin, 6", fast,\nthen left, on foot, north, at 10:30')
-    text = "Incident export\nPrinted,2023-02-01\n\n" + table.to_csv(index=False, lineterminator=",\r\n") + ",,,,,\n"
+    text = (
+        "Incident export\nPrinted,2023-02-01\n\n"
+        + table.assign(**{"": ""}).to_csv(index=False, lineterminator="\r\n")
+        + ",,,,,\n"
+    )
     outcome = imported(save(tmp_path, {"a.csv": text}))
     assert (outcome["USED"], outcome["DROPPED"], set(outcome.frame().notes)) == (20, 0, set(table.notes))
 
@@ -291,7 +295,7 @@ def test_a_column_of_times_in_utc_is_moved_to_the_time_zone(tmp_path):
     dates = imported(tmp_path, TIME_ZONE="America/New_York").frame().date
     assert list(map(str, dates)) == ["2023-01-13 21:30:00", "2023-07-14 10:00:00"]
     assert "TIME_ZONE" in imported(tmp_path).log
-    assert "no summer time" in imported(tmp_path, TIME_ZONE="EST").log
+    assert "no summer time" in imported(tmp_path, TIME_ZONE="GMT").log
 
 
 def test_end_and_report_dates_become_one_clean_field_each(tmp_path):
