@@ -150,7 +150,10 @@ class Gazetteer:
 
     def _on_busiest_street(self, rows: np.ndarray) -> np.ndarray:
         streets = self._streets_of(rows)
-        busiest = Counter(streets[streets != ""].tolist()).most_common(1)
+        points = self.incidents()
+        # A tie goes as in `_by_address`, whatever the order of the rows.
+        in_order = streets[np.argsort(points.addresses.codes[rows])] if points and points.addresses else streets
+        busiest = Counter(in_order[in_order != ""].tolist()).most_common(1)
         return streets == busiest[0][0] if busiest else np.zeros(len(rows), bool)
 
     def _streets_of(self, rows: np.ndarray) -> np.ndarray:
