@@ -1,5 +1,7 @@
 """From a finding to its bulletin or profile, with the incidents in a layer and then in an agency's file."""
 
+import gc
+
 import pytest
 from qgis.core import QgsProject
 from qgis.PyQt.QtCore import Qt
@@ -66,6 +68,8 @@ def follow(desktop, kind, incidents):
 
 
 def session(desktop, incidents):
+    from crimedynamics.ui.desktop.dialogs import dialogs_of
+
     seen, layer = {}, desktop.add(incidents)
     dialog = desktop.open("nearrepeat", INCIDENTS=layer, DATE_FIELD="date", FILTER="\"type\" = 'Burglary'")
     desktop.run(dialog)
@@ -76,6 +80,12 @@ def session(desktop, incidents):
     desktop.menu("Series bulletin")
     desktop.finish()
     seen["selection"] = cases_shown()
+    layer.removeSelection()
+    desktop.menu("Series bulletin")
+    desktop.wait()
+    gc.collect()
+    desktop.wait()
+    seen["no selection"] = [each.isVisible() for each in dialogs_of("seriesbulletin")]
 
     desktop.menu("Set up my agency")
     window = desktop.window("Set up my agency")
@@ -128,3 +138,7 @@ def test_the_map_tool_profiles_the_spot_that_is_clicked(followed):
 
 def test_the_menu_makes_a_bulletin_of_the_selection(seen):
     assert seen["selection"] == [11, 12, 13, 14]
+
+
+def test_with_no_selection_the_menu_opens_the_dialog(seen):
+    assert seen["no selection"] == [True]

@@ -24,7 +24,7 @@ def reload(desktop):
 
 def with_a_dialog_open(desktop, incidents):
     layer = desktop.add(incidents)
-    desktop.open("countincidents", INCIDENTS=layer, DATE_FIELD="date")
+    held_open = desktop.open("countincidents", INCIDENTS=layer, DATE_FIELD="date")  # noqa: F841
     reload(desktop)
     dialog = desktop.open("countincidents", INCIDENTS=layer, DATE_FIELD="date")
     desktop.run(dialog)

@@ -1,4 +1,4 @@
-"""Every algorithm and model from its own dialog, with the fewest inputs. `--basetemp` keeps the pictures."""
+"""Every algorithm and model from its own dialog, with the fewest inputs."""
 
 import pytest
 from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsProject
@@ -22,7 +22,7 @@ def tour(desktop, city, names):
                 project.layerTreeRoot().findLayer(inputs[key]).setItemVisibilityChecked(False)
                 project.layerTreeRoot().findLayer(inputs[key]).setExpanded(False)
         given = set(project.mapLayers())
-        dialog = desktop.open(name, **inputs)
+        dialog = desktop.open(name, **inputs | {"REPORT": ""})  # the sweep draws every report
         dialog.resize(820, 940)
         desktop.picture(f"{name}-dialog", dialog)
         desktop.longest_freeze = 0

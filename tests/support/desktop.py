@@ -34,7 +34,10 @@ NewsFeed\\httpsfeedqgisorg\\disabled=true
 
 
 def drive(scenario, folder, seconds=240, **values):
-    """Run `scenario(desktop, **values)` inside QGIS, and return what it returns. Pictures go into `folder`."""
+    """Run `scenario(desktop, **values)` inside QGIS, and return what it returns.
+
+    With CRIMEDYNAMICS_PICTURES set, pictures of the screen go into `folder`, which pytest's `--basetemp` keeps.
+    """
     import pytest
 
     from .running import command_environment
@@ -67,12 +70,14 @@ class Desktop:
 
         self.folder, self.iface, self.application = Path(folder), iface, QApplication.instance()
         self.longest_freeze = 0.0
+        self.takes_pictures = bool(os.environ.get("CRIMEDYNAMICS_PICTURES"))
+        iface.mapCanvas().setRenderFlag(self.takes_pictures)
         iface.mainWindow().setGeometry(0, 0, 1600, 1000)
         iface.mainWindow().setMaximumSize(1600, 1000)  # or a new dock widens it past the screen
 
     def wait(self, until=None, seconds=60):
         start = time.monotonic()
-        while time.monotonic() < start + 0.3 or (until and not until()):
+        while time.monotonic() < start + 0.1 or (until and not until()):
             assert time.monotonic() < start + seconds, "the desktop did not get there in time"
             tick = time.monotonic()
             self.application.processEvents()
@@ -80,6 +85,8 @@ class Desktop:
             self.longest_freeze = max(self.longest_freeze, time.monotonic() - tick)
 
     def picture(self, name, widget=None):
+        if not self.takes_pictures:
+            return
         self.wait(lambda: not self.iface.mapCanvas().isDrawing())
         picture = widget.grab() if widget else self.application.primaryScreen().grabWindow(0)
         picture.save(str(self.folder / f"{name}.png"))

@@ -1,6 +1,6 @@
 """A report as the lines of the panel's list."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from html import escape
 from typing import Any
@@ -27,9 +27,9 @@ class Entry:
     item: Finding | None = None  # what the tool found there
 
 
-def item_at(report: Report, place: Any, incidents: np.ndarray | None) -> Finding | None:
+def item_at(sections: Sequence[Findings], place: Any, incidents: np.ndarray | None) -> Finding | None:
     """The finding that a pin or a table's row stands for. Two alerts may share their ground, but not their cases."""
-    for item in (item for section in report.sections for item in section.items if item.shape is not None):
+    for item in (item for section in sections for item in section.items if item.shape is not None):
         own = np.zeros(0, int) if incidents is None else incidents
         if item.shape.equals_exact(place, 0) and (not len(item.incidents) or set(own) == set(item.incidents)):
             return item
@@ -54,7 +54,7 @@ def _section(report: Report, heading: str, findings: Findings, listed: set[int])
         return
     first = shown[0] if shown else finding(findings)
     pinned = next((chart for chart in findings.charts if isinstance(chart, Map) and chart.pins), None)
-    places = dict(_pins(report, pinned)) if pinned else {}
+    places = dict(_pins([findings, *report.sections], pinned)) if pinned else {}
     # A sentence that opens with a pin's label, such as A1, is that pin's line.
     opening = [word if (word := sentence.partition(" ")[0])[:1].isalpha() else "" for sentence in findings.sentences]
     told = {entry.text: entry for entry in _items(findings, first)}
@@ -86,12 +86,13 @@ def _titled(kind: str, title: str) -> str:
     return f"{kind}: {title}" if title else kind
 
 
-def _pins(report: Report, pinned: Map) -> Iterator[tuple[str, Entry]]:
+def _pins(sections: Sequence[Findings], pinned: Map) -> Iterator[tuple[str, Entry]]:
+    """Their findings are looked for in the `sections`, in that order."""
     for pins in pinned.pins:
         for index, (number, name, shape) in enumerate(zip(pins.numbers[:_MOST_PLACES], pins.names, pins.shapes)):
             close = replace(pinned, title=f"{number}. {name}", focus=shape, caption="")
             incidents = pins.incidents[index] if index < len(pins.incidents) else None
-            item = item_at(report, shape, incidents)
+            item = item_at(sections, shape, incidents)
             shown = item.charts[0] if item and item.kind == "alert" and item.charts else close
             yield number, Entry(close.title, shown, place=shape, incidents=incidents, item=item)
 

@@ -25,6 +25,7 @@ from qgis.PyQt.QtWidgets import QFileDialog, QMenu
 from . import PANELS, WINDOWS, agency, follow_up, jobs
 
 _MORE = "\N{HORIZONTAL ELLIPSIS}"
+_DIALOGS: list[Any] = []  # Python would collect one that nothing held, and it would vanish
 
 
 class Menu:
@@ -75,7 +76,9 @@ class Menu:
 def open_dialog(tool: str, **values: Any) -> None:
     from qgis import processing
 
-    processing.createAlgorithmDialog(f"crimedynamics:{tool}", values).show()
+    dialog = processing.createAlgorithmDialog(f"crimedynamics:{tool}", values)
+    _DIALOGS[:] = [*(each for each in _DIALOGS if not sip.isdeleted(each)), dialog]
+    dialog.show()
 
 
 def set_up() -> None:

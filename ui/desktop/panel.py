@@ -149,7 +149,7 @@ class Panel(QDockWidget):
 
     def _go_to(self, place: Any, incidents: np.ndarray | None, item: Finding | None = None) -> None:
         show_place(self.report.basemap, self.origin.records, place, incidents)
-        self._offer(place, item or item_at(self.report, place, incidents))
+        self._offer(place, item or item_at(self.report.sections, place, incidents))
 
     def _offer(self, place: Any, item: Finding | None = None) -> None:
         """The buttons for the place or the finding that is chosen."""

@@ -67,7 +67,7 @@ class MapsPage(QWidget):
                 form.addRow(f"    {label}", self.fields[parameter])
         form.addRow("Backdrop", self.backdrop)
         form.addRow("", button("Open\N{HORIZONTAL ELLIPSIS}", lambda: self.open_backdrop(ask_for_layers(self))))
-        form.addRow(note("The server of a web map learns where each of your maps and close-ups is."))
+        form.addRow(note("If the backdrop is a web map, its server learns which places you map."))
         right.addWidget(self.canvas, 1)
         right.addWidget(self.caption)
         layout.addLayout(form, 2)

@@ -32,6 +32,7 @@ _COLUMNS = (
     ("police_led", "Police-led", "It is mostly recorded where officers go to look for it."),
     ("sensitive", "Sensitive", "It is never named beside what may be one home."),
 )
+_ROOM_TO_EDIT = 60  # pixels
 TRAITS = [trait for trait, _, _ in _COLUMNS]
 _FIELDS = (
     "category:string group:string section:string harm:double priority:integer police_led:integer sensitive:integer"
@@ -87,6 +88,8 @@ class OffencesPage(QWidget):
         self.hint.setText(several if column else "No column of offences is picked on the page Columns.")
         self._fill(())
         self.table.resizeColumnsToContents()
+        for at in (TRAITS.index("group"), TRAITS.index("section")):
+            self.table.setColumnWidth(at, self.table.columnWidth(at) + _ROOM_TO_EDIT)
 
     def _fill(self, selected: Sequence[str]) -> None:
         self.table.blockSignals(True)
