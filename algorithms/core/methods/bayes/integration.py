@@ -139,5 +139,7 @@ def lattice(size: int, axes: int) -> np.ndarray:
     roughness = 1 + 6 * (shares**2 - shares + 1 / 6)  # by the second Bernoulli polynomial
     chosen = [0]
     while len(chosen) < axes:
-        chosen.append(int((roughness @ roughness[chosen].prod(axis=0)).argmin()))
+        errors = roughness @ roughness[chosen].prod(axis=0)
+        # Candidates tie exactly in pairs. The first is taken, or each machine's rounding would choose its own.
+        chosen.append(int(np.isclose(errors, errors.min(), rtol=1e-12, atol=0).argmax()))
     return ((np.outer(index, candidates[chosen]) + size // 2) % size + 0.5) / size
