@@ -19,6 +19,7 @@ from support.stored import no_longer_written
 from support.usual import ALGORITHMS, answer_to_one_row, usual_inputs
 
 HOSTILE = '<script>$x^$ _"it\'s" =1+1 é'
+DRAWN = ("REPORT", "PDF", "PACKS")  # slow, and not compared between two runs
 every_algorithm = pytest.mark.parametrize("name", ALGORITHMS)
 
 
@@ -68,7 +69,7 @@ def test_outputs_are_styled_repeatable_and_keep_text_as_text(name, small_city):
     inputs = usual_inputs(name, small_city)
     inputs |= {key: with_hostile_text(inputs[key]) for key in layers_among(name, inputs)}
     first = run(name, *every_output(name), **inputs)
-    second = run(name, *(output for output in every_output(name) if output != "REPORT"), **inputs)
+    second = run(name, *(output for output in every_output(name) if output not in DRAWN), **inputs)
     assert first.statistics == second.statistics
     assert no_longer_written(name, first) == []
     assert {output.name() for output in definition(name).outputDefinitions()} == set(first)
