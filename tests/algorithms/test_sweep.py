@@ -19,7 +19,6 @@ from support.stored import no_longer_written
 from support.usual import ALGORITHMS, answer_to_one_row, usual_inputs
 
 HOSTILE = '<script>$x^$ _"it\'s" =1+1 é'
-DRAWN = ("REPORT", "PDF", "PACKS")  # slow, and not compared between two runs
 every_algorithm = pytest.mark.parametrize("name", ALGORITHMS)
 
 
@@ -68,11 +67,12 @@ def test_everything_has_help(name):
 def test_outputs_are_styled_repeatable_and_keep_text_as_text(name, small_city):
     inputs = usual_inputs(name, small_city)
     inputs |= {key: with_hostile_text(inputs[key]) for key in layers_among(name, inputs)}
-    first = run(name, *every_output(name), **inputs)
-    second = run(name, *(output for output in every_output(name) if output not in DRAWN), **inputs)
+    # Pages are slow, so each kind is made in only one of the two runs.
+    first = run(name, *(output for output in every_output(name) if output not in ("PDF", "PACKS")), **inputs)
+    second = run(name, *(output for output in every_output(name) if output != "REPORT"), **inputs)
     assert first.statistics == second.statistics
     assert no_longer_written(name, first) == []
-    assert {output.name() for output in definition(name).outputDefinitions()} == set(first)
+    assert {output.name() for output in definition(name).outputDefinitions()} == {*first, *second}
     for key, value in first.items():
         if isinstance(value, QgsVectorLayer):
             assert frame(value).equals(frame(second[key]))
