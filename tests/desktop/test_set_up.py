@@ -3,6 +3,7 @@
 import csv
 import json
 from datetime import date
+from pathlib import Path
 
 import pytest
 from qgis.core import QgsCoordinateReferenceSystem, QgsProject, QgsVectorLayer
@@ -62,6 +63,25 @@ def edit_offences(page):
     page.up.click()
 
 
+def leave_out_and_cancel(desktop, other, seen):
+    """Other records, with a file that cannot be read, in place of the saved agency's. Nothing is saved."""
+    other.mkdir()
+    rows = (f"{1 + at % 9}/{1 + at // 30}/2024,Theft,-27.{at:03},43.3\n" for at in range(270))
+    (other / "good.csv").write_text("when,type,longitude,latitude\n" + "".join(rows))
+    (other / "bad, old.xlsx").write_text("no workbook")
+    window = desktop.set_up(NAME, other)
+    seen["unreadable"] = window.status.text()
+    window.records.files.topLevelItem(0).setCheckState(0, Qt.CheckState.Unchecked)
+    desktop.pick(window.records.encoding, "UTF-8")
+    desktop.pick(window.maps.pickers["AREAS"].list, "(none)")
+    desktop.pick(window.columns.date_order, "Day first")
+    seen["left out"] = desktop.settle(window)
+    desktop.pick(window.columns.date_order, "Month first")
+    desktop.wait(lambda: window.status.text().startswith(("Checking", "270")))
+    window.reject()
+    desktop.finish()
+
+
 def session(desktop, exports, city):
     import processing
 
@@ -87,12 +107,18 @@ def session(desktop, exports, city):
     desktop.save(window)
     seen["saved"] = json.loads(file.read_text(encoding="utf-8"))
 
+    desktop.menu("Add my incidents")
+    incidents, earlier = desktop.iface.activeLayer(), Path(exports, "new.csv").read_bytes().splitlines()
+    Path(exports, "next.csv").write_bytes(
+        b"\n".join([earlier[0], earlier[-1].replace(b"2024,12,31", b"2025,1,1"), b""])
+    )
     desktop.menu("Monday's briefing")
     seen["at once"] = desktop.runs_listed()
     desktop.menu("Monday's briefing")
     seen["second click"] = desktop.messages()
     desktop.finish()
     desktop.picture("briefing")
+    seen["taken in"] = incidents.featureCount()
     groups = [group.name() for group in QgsProject.instance().layerTreeRoot().findGroups()]
     seen["briefing"] = [desktop.panel().report.title, desktop.panel().report.letterhead.agency, groups]
 
@@ -118,6 +144,7 @@ def session(desktop, exports, city):
     desktop.pick(window.maps.pickers["STREETS"].list, "(none)")
     window.house_style.use_logo("")
     desktop.save(window)
+    leave_out_and_cancel(desktop, desktop.folder / "other", seen)
     seen["saved again"] = json.loads(file.read_text(encoding="utf-8"))
 
     file.write_text("{")
@@ -171,6 +198,11 @@ def test_pick_lists_mend_the_guess(seen):
     assert seen["saved"]["columns"] == {"date": ["date"], "offence": "type", "address": ["Straße"], "beat": "Revier"}
 
 
+def test_a_file_that_cannot_be_read_is_unticked(seen):
+    assert seen["unreadable"].startswith('"bad, old.xlsx" is damaged')
+    assert seen["left out"].startswith("270 rows in 1 file. They cover Jan 2024 to Sep 2024.")
+
+
 def test_nothing_is_written_before_saving(seen):
     assert not seen["before saving"]
 
@@ -205,6 +237,10 @@ def test_one_click_makes_a_dated_pdf_and_layers_in_the_background(seen, folder):
     assert (date.today() - date.fromisoformat(pdf.stem.removeprefix("sample_b_police_briefing_"))).days <= 1
     assert pdf.read_bytes().startswith(b"%PDF")
     assert any("Another run is under way" in message for message in seen["second click"])
+
+
+def test_a_new_export_is_taken_in_and_shows_on_the_map(seen):
+    assert seen["taken in"] == seen["rows"] + 1
 
 
 def test_a_dialog_opens_with_the_agency_and_a_pick_wins(seen, folder):

@@ -73,7 +73,6 @@ class Desktop:
         self.takes_pictures = bool(os.environ.get("CRIMEDYNAMICS_PICTURES"))
         iface.mapCanvas().setRenderFlag(self.takes_pictures)
         iface.mainWindow().setGeometry(0, 0, 1600, 1000)
-        iface.mainWindow().setMaximumSize(1600, 1000)  # or a new dock widens it past the screen
 
     def wait(self, until=None, seconds=60):
         start = time.monotonic()
@@ -88,7 +87,7 @@ class Desktop:
         if not self.takes_pictures:
             return
         self.wait(lambda: not self.iface.mapCanvas().isDrawing())
-        picture = widget.grab() if widget else self.application.primaryScreen().grabWindow(0)
+        picture = (widget or self.iface.mainWindow()).grab()
         picture.save(str(self.folder / f"{name}.png"))
 
     def open(self, algorithm, **parameters):

@@ -90,7 +90,7 @@ def _fill_agency(dialog: QWidget, wrappers: Mapping[str, Any]) -> None:
     """A run from the history that names its own records is replayed as it was."""
     file, incidents = agency.remembered(), wrappers.get("INCIDENTS")
     named = [wrappers[name].parameterValue() for name in ("AGENCY", "INCIDENTS", "SOURCE") if name in wrappers]
-    if file is not None and not any(named):
+    if file is not None and file.is_file() and not any(named):
         wrappers["AGENCY"].setParameterValue(str(file), QgsProcessingContext())
     if incidents is not None and not incidents.parameterValue() and (text := wrappers["AGENCY"].parameterValue()):
         _lend_fields(dialog, wrappers, Path(text))

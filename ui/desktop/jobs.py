@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from html import escape
 from typing import Any
 
@@ -17,8 +18,10 @@ from qgis.core import (
     QgsProject,
     QgsTask,
 )
-from qgis.PyQt.QtCore import QEventLoop
+from qgis.PyQt.QtCore import QEventLoop, QTimer
 from qgis.PyQt.QtWidgets import QApplication
+
+from . import PANELS
 
 TEMPORARY = "TEMPORARY_OUTPUT"
 _OUR_GROUP = "crimedynamics/job"
@@ -96,6 +99,7 @@ def tell(text: str, level: Qgis.MessageLevel = Qgis.MessageLevel.Info) -> None:
 
 def show(tool: str, values: Mapping[str, Any], when_done: str = "") -> bool:
     """Run a tool for the panel and the map, with its progress in the message bar. Returns whether it was started."""
+    from .canvas import show_town
     from .progress import Progress
 
     if any(job.shown for job in _UNDER_WAY):
@@ -107,28 +111,30 @@ def show(tool: str, values: Mapping[str, Any], when_done: str = "") -> bool:
         bar.dismiss()
         if job.results is not None:
             _add_layers(job)
+            if was_empty and PANELS:  # after QGIS's own zoom to a first layer
+                QTimer.singleShot(100, partial(show_town, PANELS[0].report.basemap))
             if when_done:
                 tell(when_done, Qgis.MessageLevel.Success)
         elif not job.feedback.isCanceled():
             tell(f"{job.title}: {job.fault}", Qgis.MessageLevel.Warning)
 
-    job = Job(tool, values, ended, shown=True)
+    job, was_empty = Job(tool, values, ended, shown=True), not QgsProject.instance().mapLayers()
     bar = Progress(job.title, job.feedback)
     job.start()
     return True
 
 
 def _add_layers(job: Job) -> None:
-    """In a group of their own. The groups of earlier jobs are switched off, as they would lie over each other."""
-    loading, project = job.context.layersToLoadOnCompletion(), QgsProject.instance()
-    if not loading:
-        return
-    for earlier in project.layerTreeRoot().findGroups():
-        if earlier.customProperty(_OUR_GROUP):
+    """In a group of their own, at the top. A document's layers are in such a group already."""
+    project, is_document = QgsProject.instance(), "GEOPACKAGE" in job.values
+    root, loading = project.layerTreeRoot(), job.context.layersToLoadOnCompletion()
+    group = root.children()[0] if is_document else root.insertGroup(0, job.title)
+    # Earlier jobs' maps would show through. A case file leaves a document on, for its streets and areas.
+    for earlier in root.findGroups():
+        if earlier.customProperty(_OUR_GROUP) in ("case file", *["document"] * is_document):
             earlier.setItemVisibilityChecked(False)
             earlier.setExpanded(False)
-    group = project.layerTreeRoot().insertGroup(0, job.title)
-    group.setCustomProperty(_OUR_GROUP, True)
+    group.setCustomProperty(_OUR_GROUP, "document" if is_document else "case file")
     for key, details in sorted(loading.items(), key=lambda each: -each[1].layerSortKey):
         layer = job.context.takeResultLayer(key)
         layer.setName(details.name)

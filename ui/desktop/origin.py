@@ -69,6 +69,8 @@ class Origin:
             for name in ("OUTPUT", "SIMILAR"):
                 if layer := QgsProcessingUtils.mapLayerFromString(self.results.get(name, ""), context):
                     self.written[name] = layer.materialize(QgsFeatureRequest())
+        if self.records and (shown := self.records.in_project()) is not None and not self.values.get("INCIDENTS"):
+            shown.reload()  # the run may have taken in new exports
         series = [item for section in report.sections for item in section.items if item.kind in KINDS_OF_SERIES]
         if series and self.records and not self.values.get("INCIDENTS"):
             # The agency's next export renumbers its rows.

@@ -140,6 +140,9 @@ class ColumnsPage(QWidget):
         return [slot.list.value() for slot in self._slots_of(role) if slot.list.value()]
 
     def start_afresh(self) -> None:
+        """For other records, of which nothing is known yet."""
+        self.date_order.choose("")
+        self.crs.setCrs(QgsCoordinateReferenceSystem())
         self._picked, self._same, self._saved = set(), {}, {}
 
     def restore(self, agency: Mapping[str, Any]) -> None:
@@ -161,7 +164,7 @@ class ColumnsPage(QWidget):
         for widget in (*self.slots["x"], *self.slots["y"], self.crs):
             widget.setEnabled(are_exports)
         self._offer_columns()
-        self._offer_old_names()
+        self.offer_old_names([table["name"] for table in tables])
 
     def _offer_columns(self) -> None:
         samples: dict[str, Sequence[str]] = {}
@@ -173,10 +176,10 @@ class ColumnsPage(QWidget):
             slot.offer(samples)
             slot.list.choose(before if before in samples else "")
 
-    def _offer_old_names(self) -> None:
+    def offer_old_names(self, tables_read: Sequence[str]) -> None:
         """Two columns can be one only if no file has both. The largest file's name is the one that is kept."""
         holders: dict[str, set[str]] = {}
-        for table in self._tables:
+        for table in (table for table in self._tables if table["name"] in tables_read):
             for name in table["columns"]:
                 holders.setdefault(name, set()).add(table["name"])
         grid, names, self.old_names = self.renamed.layout(), list(holders), {}

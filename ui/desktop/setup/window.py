@@ -236,6 +236,7 @@ class SetUpWindow(Window):
             return
         preview, report = _written(job, "PREVIEW"), _written(job, "STATISTICS")
         self.columns.show_roles(preview["columns"])
+        self.columns.offer_old_names(preview["tables_read"])  # a file of boundaries has no renamed columns
         self.offences.show_guess(preview)
         self.maps.show_points(preview["points"], preview["located"])
         self.house_style.show_guess(preview["agency"])

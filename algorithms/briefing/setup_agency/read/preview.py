@@ -81,6 +81,7 @@ def preview(run: Run, found: SetUp, summary: str) -> Document:
         {
             "summary": summary,
             "agency": to_document(found.agency),
+            "tables_read": [balance.name for balance in found.ledger.balances] if found.ledger else [],
             "columns": found.columns,
             "label_rows": found.label_rows,
             "unrecognised": found.unrecognised,
