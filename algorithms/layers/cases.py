@@ -13,7 +13,7 @@ from ...ui.charts import Lines, Pins, Series, Shapes
 from ...ui.findings import Table
 from ...ui.styles import HOT, INK, Class, Style
 from ..core.house_style import clock, distance
-from ..core.records.offences import Offences
+from ..core.records.offences import OffenceGroups
 from ..core.records.privacy import nameable
 from ..core.time.periods import WEEKDAYS, Periods, coarser, day_label, period_numbers
 from .incidents import IncidentRows
@@ -36,7 +36,7 @@ class CaseList:
     offences: list[str]  # one for each; empty where the run has no categories
 
     @classmethod
-    def of(cls, incidents: IncidentRows, rows: np.ndarray, offences: Offences | None) -> "CaseList":
+    def of(cls, incidents: IncidentRows, rows: np.ndarray, offences: OffenceGroups | None) -> "CaseList":
         """The incidents at positions `rows`, which keep that order. `offences` is that of all `incidents`."""
         cases = incidents.take(np.asarray(rows, int))
         if offences is None:

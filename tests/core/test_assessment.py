@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from statsmodels.stats.multitest import multipletests
 
 from crimedynamics.algorithms.core.methods.briefing.assessment import TESTED, Candidate, assessment, leading_offences
-from crimedynamics.algorithms.core.records.offences import Offence, Offences
+from crimedynamics.algorithms.core.records.offences import Offence, OffenceGroups
 from crimedynamics.algorithms.core.records.values import Labels
 from crimedynamics.algorithms.core.stats.significance import q_values
 
@@ -110,5 +110,5 @@ def test_the_leading_offences_weigh_size_and_harm_and_keep_the_agencys_order():
     sizes |= {f"Theft {kind}": 2000 for kind in "abcde"}
     groups = [Offence(group=name, police_led=name == "Drugs") for name in sizes]
     harm = np.array([5000, 365, *[1] * 9])
-    offences = Offences(Labels(np.zeros(0, int), list(sizes)), groups)
+    offences = OffenceGroups(Labels(np.zeros(0, int), list(sizes)), groups)
     assert leading_offences(offences, np.array(list(sizes.values())), harm) == [1, 6, 7, 8, 9, 10]

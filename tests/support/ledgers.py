@@ -6,7 +6,7 @@ import numpy as np
 
 from crimedynamics.algorithms.core.methods.change.compare_periods import compare_periods
 from crimedynamics.algorithms.core.methods.change.ledger import Entries, Ledger
-from crimedynamics.algorithms.core.records.offences import Offences, UsualOffences
+from crimedynamics.algorithms.core.records.offences import OffenceGroups, UsualOffences
 from crimedynamics.algorithms.core.records.values import Labels
 from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 
@@ -68,4 +68,4 @@ def guessed_offences(table):
     """A table's categories in the groups that a run with no offence table would guess."""
     usual = UsualOffences.from_json(json.loads((ROOT / "resources/offences.json").read_text(encoding="utf-8")))
     codes, names = table.category.factorize(sort=True)
-    return Offences.by_table(Labels(codes, list(names)), usual.guess(names))
+    return OffenceGroups.by_table(Labels(codes, list(names)), usual.guess(names))

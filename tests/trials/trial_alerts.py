@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crimedynamics.algorithms.core.methods.change.alerts import AlertSettings, RecordFacts, find_alerts
-from crimedynamics.algorithms.core.records.offences import Offences, UsualOffences
+from crimedynamics.algorithms.core.records.offences import OffenceGroups, UsualOffences
 from support.cities import city, with_shuffled_dates
 from support.session import ROOT
 from support.sprees import catches, incidents_of, joined, spree, up_to
@@ -36,7 +36,7 @@ def layer(name, now):
 
 def alerts(table, now, **settings):
     incidents = incidents_of(table)
-    offences = Offences.by_table(incidents.categories, USUAL.guess(incidents.categories.names))
+    offences = OffenceGroups.by_table(incidents.categories, USUAL.guess(incidents.categories.names))
     facts = RecordFacts(recorded=up_to(table, now), offences=offences.groups)
     return find_alerts(replace(incidents, categories=offences.labels), AlertSettings(**settings), facts)
 

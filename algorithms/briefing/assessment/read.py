@@ -13,7 +13,7 @@ from ...core.errors import UserError
 from ...core.methods.briefing.assessment import leading_offences
 from ...core.progress import Progress, stages
 from ...core.records.lapses import Lapses
-from ...core.records.offences import Offences
+from ...core.records.offences import OffenceGroups
 from ...core.space.grid import choose_cell_size
 from ...core.time.periods import PER_YEAR, Periods, coarser, day_label, period_numbers
 from ...layers.documents import CENSUS_INPUTS, Step, run_step
@@ -118,7 +118,7 @@ def _outcome(run: Run, name: str, step: Step | LeftOut, subject: Subject, progre
     return Outcome(name=name, subject=subject, left_out=found.reason)
 
 
-def _leading_subjects(run: Run, placed: IncidentRows, offences: Offences) -> list[Subject]:
+def _leading_subjects(run: Run, placed: IncidentRows, offences: OffenceGroups) -> list[Subject]:
     codes, groups = offences.labels.codes, len(offences.groups)
     recent = placed.times > placed.times.max() - _YEAR
     last_year = np.bincount(codes[recent], placed.counts[recent], groups)

@@ -10,7 +10,7 @@ from ....ui.styles import COLD, HOT, INK, Class, Style, categories
 from ...core.methods.cases.place_profile import PlaceProfile
 from ...core.methods.cases.profile_parts import OffenceRows
 from ...core.methods.hotspots.addresses import may_be_a_house
-from ...core.records.offences import Offences
+from ...core.records.offences import OffenceGroups
 from ...core.space.naming import told_apart
 from ...layers.cases import BLUR_METRES
 from ...layers.incidents import IncidentRows
@@ -30,7 +30,7 @@ class Shown:
     """The profiles, with what a report may say and draw of each."""
 
     incidents: IncidentRows
-    offences: Offences | None
+    offences: OffenceGroups | None
     profiles: list[PlaceProfile]
     names: list[str]
     has_own_name: np.ndarray  # True where the name is the user's
@@ -39,7 +39,7 @@ class Shown:
 
     @classmethod
     def of(
-        cls, incidents: IncidentRows, offences: Offences | None, profiles: list[PlaceProfile], own_names: list[str]
+        cls, incidents: IncidentRows, offences: OffenceGroups | None, profiles: list[PlaceProfile], own_names: list[str]
     ) -> "Shown":
         gazetteer = incidents.gazetteer
         withheld = np.array([gazetteer.is_sensitive() and profile.may_be_one_household for profile in profiles])

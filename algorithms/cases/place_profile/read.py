@@ -12,7 +12,7 @@ from ...core.methods.cases.address_lookup import look_up
 from ...core.methods.cases.city_history import CityHistory, city_history, history_days
 from ...core.methods.cases.place_profile import PlaceProfile
 from ...core.methods.patrol.operation import TREATED, Operation, make_zones, operation_windows, zone_of
-from ...core.records.offences import Offences
+from ...core.records.offences import OffenceGroups
 from ...core.records.values import Labels, as_text
 from ...core.time.windows import needed_from
 from ...layers.incidents import IncidentRows
@@ -41,7 +41,7 @@ class Places:
 @dataclass(frozen=True, kw_only=True)
 class Request:
     incidents: IncidentRows
-    offences: Offences | None
+    offences: OffenceGroups | None
     city: CityHistory
     places: Places
     known: list[np.ndarray | None]  # for each place: the periods in which its area reported
@@ -148,7 +148,7 @@ def _known_periods(run: Run, incidents: IncidentRows, city: CityHistory, places:
     return [~unreported[shapely.intersects(incidents.areas.shapes, middle)].any(axis=0) for middle in middles]
 
 
-def _comparable(offences: Offences, city: CityHistory) -> np.ndarray:
+def _comparable(offences: OffenceGroups, city: CityHistory) -> np.ndarray:
     first = city.spans.both.starts[0]
     return np.array([group.relabelled_on is None or group.relabelled_on <= first for group in offences.groups])
 

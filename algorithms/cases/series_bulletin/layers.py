@@ -9,7 +9,7 @@ from ....ui.words import count, percent
 from ...core.errors import listed
 from ...core.house_style import distance
 from ...core.methods.cases.series_bulletin import CHANCES, Bulletin, Details, Similar
-from ...core.records.offences import Offences
+from ...core.records.offences import OffenceGroups
 from ...layers.cases import CaseList
 from ...layers.incidents import IncidentRows
 from ...layers.results import Columns, Layer
@@ -26,7 +26,7 @@ class Series:
     case_details: Details
     others: IncidentRows
     other_details: Details
-    other_offences: Offences | None
+    other_offences: OffenceGroups | None
     town: np.ndarray  # the places of all kinds of incident
     sensitive: bool  # whether it is of a sexual, domestic or child offence
     now: np.datetime64  # the last day of the data

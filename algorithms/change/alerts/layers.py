@@ -13,7 +13,7 @@ from ...core.methods.change.alerts import Alert, Alerts
 from ...core.methods.change.scan.alert_kinds import AlertKind
 from ...core.methods.change.scan.day_scan import ALL
 from ...core.records.addresses import parse_address
-from ...core.records.offences import Offences
+from ...core.records.offences import OffenceGroups
 from ...core.space.naming import Points, told_apart
 from ...core.time.periods import Periods, day_label
 from ...layers.cases import CaseList
@@ -47,7 +47,7 @@ class NamedAlerts:
     """The alerts, with what is needed to put them in words."""
 
     incidents: IncidentRows
-    offences: Offences | None
+    offences: OffenceGroups | None
     found: Alerts
 
     @property

@@ -2,7 +2,7 @@
 
 from ...core.methods.change.alerts import AlertSettings, RecordFacts, first_day_needed
 from ...core.methods.change.scan.new_ground import Unrecorded
-from ...core.records.offences import Offence, Offences
+from ...core.records.offences import Offence, OffenceGroups
 from ...core.time.periods import Periods, period_numbers
 from ...layers.incidents import IncidentRows
 from ...layers.reading.dating import dated_ahead
@@ -35,7 +35,7 @@ def recent_incidents(run: Run) -> tuple[IncidentRows, Periods]:
     return incidents, recorded
 
 
-def facts(incidents: IncidentRows, recorded: Periods, offences: Offences | None) -> RecordFacts:
+def facts(incidents: IncidentRows, recorded: Periods, offences: OffenceGroups | None) -> RecordFacts:
     """Without categories, the incidents are one offence, which a filter may have made a sensitive one."""
     groups = offences.groups if offences else [Offence(group="", sensitive=incidents.gazetteer.is_sensitive())]
     gaps = Unrecorded.of_areas(incidents.lapses, incidents.area) if incidents.lapses else []

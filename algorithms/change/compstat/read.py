@@ -9,7 +9,7 @@ from ...core.errors import listed
 from ...core.house_style import house_style
 from ...core.methods.change.compstat import to_the_weeks_end, widest_windows
 from ...core.methods.change.ledger import Ledger
-from ...core.records.offences import Offence, Offences
+from ...core.records.offences import Offence, OffenceGroups
 from ...core.records.values import Labels
 from ...core.time.periods import WEEKDAYS, coarser, day_label
 from ...layers.incidents import IncidentRows
@@ -65,7 +65,7 @@ def period_heading(run: Run, city: IncidentRows) -> str:
     return f"{period}. Selected incidents only" + (f": {listed(names)}" if 0 < len(names) <= _MOST_NAMED else "")
 
 
-def _with_every_priority_offence(run: Run, offences: Offences) -> Offences:
+def _with_every_priority_offence(run: Run, offences: OffenceGroups) -> OffenceGroups:
     """One that the agency's table lists has its row, though there has been none."""
     if (given := given_offences(run)) is None:
         return offences
@@ -76,4 +76,4 @@ def _with_every_priority_offence(run: Run, offences: Offences) -> Offences:
     groups.sort(key=lambda offence: sections.index(offence.section))
     names = [offence.group for offence in groups]
     new_code = np.array([names.index(name) for name in offences.labels.names])
-    return Offences(Labels(new_code[offences.labels.codes], names), groups)
+    return OffenceGroups(Labels(new_code[offences.labels.codes], names), groups)

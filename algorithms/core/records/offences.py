@@ -112,14 +112,14 @@ class UsualOffences:
 
 
 @dataclass(frozen=True)
-class Offences:
+class OffenceGroups:
     """Each row's offence group. The names of `labels` are in the order of the sheet, one for each of `groups`."""
 
     labels: Labels
     groups: Sequence[Offence]
 
     @classmethod
-    def by_table(cls, recorded: Labels, table: OffenceTable) -> "Offences":
+    def by_table(cls, recorded: Labels, table: OffenceTable) -> "OffenceGroups":
         """The groups that these rows have. The table must list every label."""
         group_of_label = [loose_key(known(table.find(label), label).group) for label in recorded.names]
         groups = [group for group in table.groups if loose_key(group.group) in group_of_label]
@@ -127,24 +127,24 @@ class Offences:
         position = np.array([keys.index(key) for key in group_of_label], int)
         return cls(Labels(position[recorded.codes], [group.group for group in groups]), groups)
 
-    def joined(self, names: Sequence[str], name: str) -> "Offences":
+    def joined(self, names: Sequence[str], name: str) -> "OffenceGroups":
         """With these groups as one called `name`, which stands where the first of them does."""
         members = [self.labels.names.index(member) for member in names]
         kept = [at for at in range(len(self.groups)) if at == members[0] or at not in members]
         whole = replace(_as_one([self.groups[at] for at in members]), group=name)
         groups = [whole if at == members[0] else self.groups[at] for at in kept]
         position = np.array([kept.index(members[0] if at in members else at) for at in range(len(self.groups))])
-        return Offences(Labels(position[self.labels.codes], [group.group for group in groups]), groups)
+        return OffenceGroups(Labels(position[self.labels.codes], [group.group for group in groups]), groups)
 
-    def relabelled(self, names: Sequence[str], day: np.datetime64) -> "Offences":
+    def relabelled(self, names: Sequence[str], day: np.datetime64) -> "OffenceGroups":
         """With these groups marked as having started or stopped on a day."""
         groups = [replace(group, relabelled_on=day) if group.group in names else group for group in self.groups]
-        return Offences(self.labels, groups)
+        return OffenceGroups(self.labels, groups)
 
-    def take(self, rows: np.ndarray) -> "Offences":
+    def take(self, rows: np.ndarray) -> "OffenceGroups":
         """The given rows, with the groups that they still have."""
         labels = self.labels.take(rows)
-        return Offences(labels, [group for group in self.groups if group.group in labels.names])
+        return OffenceGroups(labels, [group for group in self.groups if group.group in labels.names])
 
     @property
     def sensitive(self) -> np.ndarray:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ...core.errors import UserError, listed, quoted
-from ...core.records.offences import BLANK, Offence, Offences, OffenceTable
+from ...core.records.offences import BLANK, Offence, OffenceGroups, OffenceTable
 from ...core.records.privacy import is_sensitive
 from ...core.records.roles import SAMPLE_ROWS
 from ...core.records.values import Coded, Labels, labels, loose_key, numbers
@@ -38,12 +38,12 @@ def relabelling_days(run: Run, incidents: IncidentRows, names: list[str]) -> np.
 
 
 @once
-def _groups_of_table(run: Run, table: Rows, field: str) -> Offences:
+def _groups_of_table(run: Run, table: Rows, field: str) -> OffenceGroups:
     recorded, given = _labels_of_table(run, table, field), given_offences(run)
     if given:
-        groups = Offences.by_table(recorded, _with_unlisted(run, given.table, recorded.names))
+        groups = OffenceGroups.by_table(recorded, _with_unlisted(run, given.table, recorded.names))
     else:
-        groups = Offences(recorded, [Offence(group=name) for name in recorded.names])
+        groups = OffenceGroups(recorded, [Offence(group=name) for name in recorded.names])
     return with_handovers(run, table, groups)
 
 
@@ -60,7 +60,7 @@ def category_codes(run: Run, table: Rows) -> np.ndarray | None:
     return _categories_of_table(run, table, field).codes if field else None
 
 
-def read_offences(run: Run, incidents: IncidentRows) -> Offences | None:
+def read_offences(run: Run, incidents: IncidentRows) -> OffenceGroups | None:
     """The offence groups in the agency's order, with their sections, harm and flags. With no table, by the guess."""
     if not _category_field(run):
         return None
@@ -76,11 +76,11 @@ def rows_of_offence(run: Run, table: Rows, group: str) -> np.ndarray:
 
 
 @once
-def _offences_of_table(run: Run, table: Rows, field: str) -> Offences:
+def _offences_of_table(run: Run, table: Rows, field: str) -> OffenceGroups:
     """From every row, so that a group has the same name whichever rows a tool uses."""
     recorded, given = _labels_of_table(run, table, field), given_offences(run)
     offences = _with_unlisted(run, given.table, recorded.names) if given else _guessed(run, recorded.names)
-    return with_handovers(run, table, Offences.by_table(recorded, offences))
+    return with_handovers(run, table, OffenceGroups.by_table(recorded, offences))
 
 
 @once

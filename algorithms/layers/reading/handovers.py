@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ...core.errors import quoted
-from ...core.records.offences import Offences
+from ...core.records.offences import OffenceGroups
 from ...core.records.values import Labels
 from ...core.time.periods import day_label
 from ..rows import Rows
@@ -16,7 +16,7 @@ from .times import read_times
 _MOST_LABELS = 1000
 
 
-def with_handovers(run: Run, table: Rows, offences: Offences) -> Offences:
+def with_handovers(run: Run, table: Rows, offences: OffenceGroups) -> OffenceGroups:
     """Groups that take over from each other are joined, unless the user's table keeps them apart.
 
     `offences` is of all the table's rows. Groups that changed and cannot be joined are marked as not comparable.

@@ -7,7 +7,7 @@ from ....core.errors import UserError, quoted
 from ....core.methods.cases.series_bulletin import Details
 from ....core.methods.trips.rough_origins import RoughOrigins, rough_origins, trip_lengths
 from ....core.records.clock_times import clock_seconds
-from ....core.records.offences import BLANK, Offence, Offences
+from ....core.records.offences import BLANK, Offence, OffenceGroups
 from ....core.records.privacy import is_sensitive, lie_apart, nameable
 from ....core.records.values import Labels, plain_key, taken
 from ....core.time.hours import DAY
@@ -74,7 +74,9 @@ def home_zones(run: Run, given: Series) -> RoughOrigins | None:
     return rough_origins(given.cases.incidents.xy, lengths, town=given.town, progress=run.progress)
 
 
-def _offences_of_cases(run: Run, cases: IncidentRows, incidents: IncidentRows, offences: Offences) -> Offences:
+def _offences_of_cases(
+    run: Run, cases: IncidentRows, incidents: IncidentRows, offences: OffenceGroups
+) -> OffenceGroups:
     """By the groups that their labels have among the incidents. Any other label is a group of its own."""
     field = run.field("CATEGORY_FIELD")
     recorded, own = incidents.labels(field), cases.labels(field)
@@ -89,10 +91,10 @@ def _offences_of_cases(run: Run, cases: IncidentRows, incidents: IncidentRows, o
             group_of[plain_key(label)] = len(groups)
             groups.append(Offence(group=label, sensitive=bool(sensitive_names(run, [label])[0])))
         codes.append(group_of[plain_key(label)])
-    return Offences(Labels(np.array(codes), [group.group for group in groups]), groups)
+    return OffenceGroups(Labels(np.array(codes), [group.group for group in groups]), groups)
 
 
-def _is_sensitive_series(run: Run, cases: IncidentRows, offences: Offences | None) -> bool:
+def _is_sensitive_series(run: Run, cases: IncidentRows, offences: OffenceGroups | None) -> bool:
     """Whether the page would tell of a sexual, domestic or child offence. Stops if that could be one household's."""
     of_offence = np.zeros(len(cases), bool) if offences is None else offences.sensitive[offences.labels.codes]
     headings = (run.text("TITLE"), run.text("NOTE"), run.source("CASES").title)

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import shapely
 
-from ...records.offences import BLANK, Offence, Offences
+from ...records.offences import BLANK, Offence, OffenceGroups
 from ...stats.significance import LEVEL, q_values, ratio
 
 Theme = Literal[
@@ -112,7 +112,7 @@ def assessment(candidates: Sequence[Candidate], searches: int) -> Assessment:
     return Assessment(stands=stands, page_one=_page_one(candidates, stands), searches=searches, level=level)
 
 
-def leading_offences(offences: Offences, last_year: np.ndarray, harm: np.ndarray) -> list[int]:
+def leading_offences(offences: OffenceGroups, last_year: np.ndarray, harm: np.ndarray) -> list[int]:
     """The groups to assess, in the agency's order: those with most incidents times the square root of their harm.
 
     `last_year` holds each group's incidents. Rare groups, catch-alls, and offences that mostly follow where officers
