@@ -1,7 +1,10 @@
 """Counting, beside QGIS's own Count points in polygon; and importing again."""
 
-from large_inputs import chicago, even_million, million_rows
-from measure import DATA, WORK, after_start, row
+from large_inputs import even_million, million_rows
+from measure import DATA, WORK, after_start, point_file, row
+
+from support.cities import city
+from support.shapes import SOUTH, WEST
 
 
 def counting(incidents, areas, described):
@@ -30,6 +33,8 @@ def importing_again():
 def main():
     counting(*even_million(), "a million points in 5,000 even areas, less QGIS's start")
     if DATA:
-        cells = DATA / "chicago/grid_400m.gpkg"
-        counting(chicago()["INCIDENTS"], cells, "Chicago's 1.1 million incidents in 3,353 cells, less QGIS's start")
+        real, cells = city("chicago"), DATA / "chicago/grid_400m.gpkg"
+        # With a spatial index, as QGIS's own count takes many minutes without one.
+        incidents = point_file("chicago_points", real.x - WEST, real.y - SOUTH, real.date.to_numpy())
+        counting(incidents, cells, "Chicago's 1.1 million incidents in 3,353 cells, less QGIS's start")
         importing_again()
