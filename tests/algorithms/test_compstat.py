@@ -112,8 +112,8 @@ def test_the_sheet_and_its_workbook_follow_the_house_style(town, tmp_path):
 def test_the_offence_table_has_the_agencys_order_its_totals_and_every_priority_offence(town):
     table = make_layer(
         category=["theft", FORMULA, "robbery", "murder"],
-        section=["Property", "Property", "Violent", "Violent"],
-        priority=[0, 0, 1, 1],
+        section=["Property", "Property", "Violent", "VIOLENT"],
+        priority=["0", "0.0", "1.0", "yes"],
     )
     rows, inputs = town
     columns = run("compstat", "STATISTICS", **inputs, OFFENCES=table).statistics["findings"]["tables"][0]["columns"]
@@ -128,6 +128,22 @@ def test_the_offence_table_has_the_agencys_order_its_totals_and_every_priority_o
         len(now),
     ]
     assert columns["28 days change"][-1] == pytest.approx(len(now) / len(before) - 1)
+
+
+@pytest.mark.parametrize(("new_section", "compared"), [("Property", True), ("Other", False)])
+def test_a_sections_total_is_compared_only_if_renamed_offences_stayed_in_it(new_section, compared):
+    day = np.repeat(np.arange(400), 6)
+    kind = np.tile(["theft", "theft", "burglary", "robbery", "robbery", "murder"], 400).astype(object)
+    kind[(kind == "theft") & (day >= 372)] = "larceny"
+    table = make_layer(
+        category=["theft", "burglary", "larceny", "robbery", "murder"],
+        section=["Property", "Property", new_section, "Violent", "Violent"],
+    )
+    inputs = scatter(days_from("2022-01-01", day), kind=kind)
+    sheet = run("compstat", "STATISTICS", **inputs, CATEGORY_FIELD="kind", OFFENCES=table).statistics
+    columns = sheet["findings"]["tables"][0]["columns"]
+    change = dict(zip(columns["Offence"], columns["28 days change"]))
+    assert (change["Property, total"], change["Violent, total"]) == (0 if compared else None, 0)
 
 
 def daily(first, sizes, **fields):

@@ -241,6 +241,13 @@ def test_an_area_that_joins_midway_is_named_and_its_past_is_unknown():
     assert counted.frame("TABLE").query("area_id == 1")["count"].isna().tolist() == [True] * 12 + [False] * 12
 
 
+@pytest.mark.parametrize(("keys", "areas"), [(["1", "2", "NA", "2.0"], {"1", "2"}), (["NA", "NB"], {"NA", "NB"})])
+def test_a_word_for_nothing_is_no_beat_among_numbers(keys, areas):
+    rows = make_layer(date=["2023-01-01"] * len(keys) + ["2023-02-28"] * len(keys), beat=keys * 2)
+    counted = run("countincidents", "TABLE", INCIDENTS=rows, DATE_FIELD="date", AREA_FIELD="beat")
+    assert set(counted.frame("TABLE")["area_id"]) == areas
+
+
 def test_addresses_and_names_are_known_by_their_values(tmp_path):
     from support.layers import points
 

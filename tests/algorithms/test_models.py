@@ -3,7 +3,7 @@
 import pytest
 import shapely
 
-from support.running import TEMPORARY, frame, open_layer, qgis_process, run
+from support.running import TEMPORARY, frame, open_layer, qgis_process, refusal, run
 from support.usual import usual_inputs
 
 
@@ -40,3 +40,8 @@ def test_rising_areas_include_the_planted_one(city, tmp_path):
     )
     rising = outcome.frame("rising")
     assert rising.planted[rising.delta.idxmax()] == "rising"
+
+
+def test_rising_areas_name_the_measure_that_has_no_columns(city):
+    inputs = usual_inputs("risingareas", city) | {"MEASURE": "arson"}
+    assert "arson" in refusal("risingareas", "trends", "rising", **inputs)

@@ -51,6 +51,8 @@ class OffenceTable:
         for offence in self.rows.values():
             members.setdefault(loose_key(offence.group), []).append(offence)
         groups = [_as_one(offences) for offences in members.values()]
+        first_spelling = {loose_key(group.section): group.section for group in reversed(groups)}
+        groups = [replace(group, section=first_spelling[loose_key(group.section)]) for group in groups]
         sections = list(dict.fromkeys(group.section for group in groups))
         return sorted(groups, key=lambda group: sections.index(group.section))
 

@@ -11,7 +11,7 @@ from qgis.core import QgsCoordinateReferenceSystem
 from ...core import limits
 from ...core.errors import UserError, listed
 from ...core.records.roles import guess_name_column
-from ...core.records.values import as_text, key_values, natural_order, numbers
+from ...core.records.values import BLANKS, as_text, key_values, natural_order, numbers
 from ...core.space.naming import area_names
 from ...core.space.places import merged
 from ..areas import Areas
@@ -151,6 +151,9 @@ def areas_of_keys(rows: Rows, field: str, used: np.ndarray) -> Areas:
     names = rows.labels(field).take(used).names
     # One export writes 101 and the next 101.0. A leading zero may be what tells two areas apart, so that stays.
     names = list(dict.fromkeys(re.sub(r"^(\d+)\.0+$", r"\1", name) for name in names))
+    real = [name for name in names if name.casefold() not in BLANKS]
+    if all(name[0].isdigit() for name in real):  # among numbers, "NA" is no area's name
+        names = real
     if not 0 < len(names) <= limits.AREAS:
         raise UserError(f'The field "{field}" holds {len(names):,} area keys; 1 to {limits.AREAS:,} are allowed.')
     ids = np.array(names, object)

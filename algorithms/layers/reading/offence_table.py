@@ -11,7 +11,7 @@ import numpy as np
 from ...core.errors import UserError, quoted
 from ...core.records.headers import header_advice
 from ...core.records.offences import FLAGS, Offence, OffenceTable, UsualOffences
-from ...core.records.values import as_text, numbers, plain_key
+from ...core.records.values import as_text, loose_key, numbers, plain_key
 from ..run import Run
 from ..sources import Source
 from .rows import read_rows
@@ -72,6 +72,6 @@ def _offence(source: Source, label: str, cells: dict[str, str], harm: np.floatin
 
 
 def _flag(source: Source, column: str, text: str) -> bool:
-    if text.casefold() not in _YES | _NO:
+    if loose_key(text) not in _YES | _NO:
         raise UserError(f'The column "{column}" of "{source.title}" holds "{text}". Write yes or no, or 1 or 0.')
-    return text.casefold() in _YES
+    return loose_key(text) in _YES

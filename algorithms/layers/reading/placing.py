@@ -76,7 +76,7 @@ def find_lapses(run: Run, incidents: IncidentRows) -> Lapses | None:
         f"{areas.names[lapses.area[at]]} (from {day_label(lapses.stop[at])})" for at in np.flatnonzero(lapses.joined)
     ]
     if stopped:
-        said = f"Areas that stopped reporting, whose counts are then unknown, not zero: {listed(stopped, 10)}."
+        said = f"Areas that stopped reporting or were renumbered, whose counts are then unknown: {listed(stopped, 10)}."
         run.note(said, warning=True)
     if joined:
         said = f"Areas that are newly covered, whose earlier counts are unknown, not zero: {listed(joined, 10)}."

@@ -66,7 +66,7 @@ def offence_table(named: NamedSheet, row: int = CITY) -> Table:
         if window.comparison:
             word = "last year" if window.yearly else "before"
             against, change = f"{_short(window)} {word}", f"{_short(window)} change"
-            comparable = [line.role == "section" or bool(window.comparable[line.columns].all()) for line in lines]
+            comparable = [line.can_be_compared(window.comparable, sheet.offences) for line in lines]
             columns |= {against: earlier, change: np.where(comparable, ratio(now, earlier) - 1, np.nan)}
             short_headings |= {against: word.capitalize(), change: "Change"}
             changes.append(change)

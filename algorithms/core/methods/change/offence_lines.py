@@ -26,6 +26,12 @@ class Line:
         """Its figure, from one row of the sheet."""
         return values[self.columns].sum(axis=0)
 
+    def can_be_compared(self, comparable: np.ndarray, offences: Sequence[Offence]) -> bool:
+        """Given which columns can. A sum can too, if it holds every label that changed on the same day."""
+        days = {offences[column - 1].relabelled_on for column in self.columns if not comparable[column]}
+        changed_then = {kind + 1 for kind, offence in enumerate(offences) if offence.relabelled_on in days}
+        return not days or (len(self.columns) > 1 and changed_then <= set(self.columns))
+
 
 def offence_lines(offences: Sequence[Offence], sizes: np.ndarray, most: int) -> list[Line]:
     """Every priority offence, then the largest of the others up to `most`. The rest of each section share a line.
