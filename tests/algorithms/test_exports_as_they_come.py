@@ -137,6 +137,17 @@ def test_a_last_day_that_is_cut_short_is_not_now(csv):
     assert now(csv(table[table.date < "2023-03-01 12:00"])) == "2023-02-28"
 
 
+@pytest.mark.parametrize(
+    ("first_week", "begins"),
+    [([209, 200, 171, 209, 221, 251, 309], "2023-01-08"), ([620, 300, 310, 300, 560, 600, 640], "2023-01-01")],
+)
+def test_a_part_filled_first_week_is_not_recorded_but_a_storm_is(first_week, begins):
+    sizes = [*first_week, 545, 638, 615, 786, 678, 634, 684, 804]
+    days = np.arange("2023-01-01", "2023-01-16", dtype="datetime64[D]").repeat(sizes)
+    recorded = read_dated(probe(INCIDENTS=make_layer(date=days), DATE_FIELD="date"), exact=True).recorded()
+    assert str(recorded.starts[0]) == begins
+
+
 def test_totals_run_past_the_last_row_with_a_place_and_a_map_says_so_first(csv):
     table = town()
     table.loc[table.date > "2023-06-20", ["lon", "lat"]] = np.nan

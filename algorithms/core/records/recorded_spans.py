@@ -10,6 +10,9 @@ ROWS_DUE = 7.0  # an empty stretch is no accident when so many rows were due in 
 # A period at either end is thin when it holds less than this share of what the next six hold. It is set by
 # judgement, well below the swing between two real months.
 _THIN_SHARE, _PERIODS_COMPARED = 0.4, 6
+# With hundreds of rows a day, no storm or holiday halves them for five days, so such a run is thin too, even where it
+# ends in a smaller step.
+_BUSY_DAY_ROWS, _LONG_RUN_DAYS, _LONG_RUN_SHARE, _LONG_RUN_STEP = 100, 5, 0.5, 2 / 3
 _PERIODS_BESIDE = 12  # on each side of an empty run, which show what was due in it
 _MOST_STRAGGLERS = 2
 _LONGEST_SKIP_YEARS = 3  # a table of counts skips the years that it does not know
@@ -99,21 +102,24 @@ def _between_thin_ends(record: Record, unit: str, *, by_pace: bool) -> np.ndarra
     if by_pace:
         whole_record = np.array([[record.days[0], record.days[-1] + _DAY]])
         totals[[0, -1]] /= covered_share(Periods(unit, numbers[[0, -1]]), whole_record)
-    # Where hundreds of rows come in each day, a sudden step is the data's doing however long it lasts.
-    most_share = 0.3 if np.median(record.volume) >= 100 and unit == "day" else 0.1
-    thin_first = _thin_start(totals, CYCLE[unit], most_share)
-    thin_last = _thin_start(totals[thin_first:][::-1], CYCLE[unit], most_share)
+    busy_days = bool(np.median(record.volume) >= _BUSY_DAY_ROWS) and unit == "day"
+    thin_first = _thin_start(totals, CYCLE[unit], busy_days=busy_days)
+    thin_last = _thin_start(totals[thin_first:][::-1], CYCLE[unit], busy_days=busy_days)
     return (period >= thin_first) & (period < len(totals) - thin_last)
 
 
-def _thin_start(totals: np.ndarray, cycle: int, most_share: float) -> int:
-    """How many periods at the start stand a clear step below those that follow, with at most that share of all rows."""
+def _thin_start(totals: np.ndarray, cycle: int, *, busy_days: bool) -> int:
+    """How many periods at the start stand a clear step below those that follow, and hold few of all the rows."""
+    # Where hundreds of rows come in each day, a sudden step is the data's doing however long it lasts.
+    most_share = 0.3 if busy_days else 0.1
     highest_so_far, sum_so_far = np.maximum.accumulate(totals), np.cumsum(totals)
     thin = 0
     for size in range(1, len(totals) - 1):
         if size > 1 and sum_so_far[size - 1] > most_share * sum_so_far[-1]:
             break
-        steps_up = totals[size - 1] < _THIN_SHARE * totals[size]
+        is_long_run = busy_days and size >= _LONG_RUN_DAYS
+        step, thin_share = (_LONG_RUN_STEP, _LONG_RUN_SHARE) if is_long_run else (_THIN_SHARE, _THIN_SHARE)
+        steps_up = totals[size - 1] < step * totals[size]
         if not steps_up:
             continue
         level = float(np.median(totals[size : size + _PERIODS_COMPARED]))
@@ -121,7 +127,7 @@ def _thin_start(totals: np.ndarray, cycle: int, most_share: float) -> int:
         if cycle > 1 and size <= next_season < len(totals):
             level = min(level, totals[next_season])  # a quiet season is quiet the next time too
         beyond_chance = level - 4 * np.sqrt(level)
-        if highest_so_far[size - 1] < min(_THIN_SHARE * level, beyond_chance):
+        if highest_so_far[size - 1] < min(thin_share * level, beyond_chance):
             thin = size
     return thin
 
