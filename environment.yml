@@ -14,7 +14,6 @@ dependencies:
   - giddy  # a peer, for the tests
   - bandit
   - openpyxl
-  - pyarrow
   - statsmodels
   - libpysal
   - scikit-learn
