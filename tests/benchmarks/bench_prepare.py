@@ -1,7 +1,7 @@
 """Counting, beside QGIS's own Count points in polygon; and importing again."""
 
 from large_inputs import even_million, million_rows
-from measure import DATA, WORK, after_start, point_file, row
+from measure import DATA, WORK, after_start, command, point_file, row
 
 from support.cities import city
 from support.shapes import SOUTH, WEST
@@ -22,12 +22,12 @@ def counting(incidents, areas, described):
 
 def importing_again():
     source, package = million_rows(), WORK / "imported_again.gpkg"
-    after_start("importincidents", SOURCE=source, OUTPUT=package)
-    spent, memory = after_start("importincidents", 3, SOURCE=source, OUTPUT=package)
-    row("`importincidents` again, a million rows with no export changed, less QGIS's start", spent, megabytes=memory)
+    command("importincidents", SOURCE=source, OUTPUT=package)
+    spent, memory = command("importincidents", 3, SOURCE=source, OUTPUT=package)
+    row("`importincidents` again, a million rows with no export changed, whole command", spent, megabytes=memory)
     source.touch()
-    spent, memory = after_start("importincidents", SOURCE=source, OUTPUT=package)
-    row("`importincidents` again, a million rows with the export changed, less QGIS's start", spent, megabytes=memory)
+    spent, memory = command("importincidents", SOURCE=source, OUTPUT=package)
+    row("`importincidents` again, a million rows with the export changed, whole command", spent, megabytes=memory)
 
 
 def main():

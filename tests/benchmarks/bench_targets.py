@@ -91,9 +91,11 @@ def sources():
     beside_the_file("a selection", QgsProcessingFeatureSourceDefinition(layer.id(), selectedFeaturesOnly=True), 0.5)
     if postgis.programs():
         with postgis.server() as database:
-            uri = f"{database} key='fid' table=\"incidents\" (geom)"
-            QgsVectorLayerExporter.exportLayer(layer, uri, "postgres", layer.crs())
-            beside_the_file("PostGIS", QgsVectorLayer(uri, "incidents", "postgres"), 1.2)
+            # QGIS adds an integer key called id. A GeoPackage's own, fid, becomes a bigint.
+            for key, kind in (("id", "an integer"), ("fid", "a bigint")):
+                uri = f"{database} key='{key}' table=\"by_{key}\" (geom)"
+                QgsVectorLayerExporter.exportLayer(layer, uri, "postgres", layer.crs())
+                beside_the_file(f"PostGIS, with {kind} key", QgsVectorLayer(uri, "incidents", "postgres"), 1.2)
     beside_the_file("a memory layer", layer.materialize(QgsFeatureRequest()), 1)
     QgsProject.instance().clear()
 
