@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -145,6 +145,14 @@ class Source:
             if self._selected is not None:
                 ids = filter(set(self._selected).__contains__, ids)
         return list(islice(ids, self._limit))
+
+    @cached_property
+    def has_shapes(self) -> bool:
+        """Whether any row has one. The import of exports with no coordinates is a layer of points with none."""
+        if not self.has_geometry:
+            return False
+        rows = chain(self.features((), ids=self.first_ids(1)), self.features(()) if self.chosen_ids else ())
+        return self.stated_rows == 0 or any(not row.geometry().isEmpty() for row in rows)
 
     def first_ids(self, most: int) -> list[int] | None:
         """For a sample. QGIS takes long over a request for all the ids of a large selection."""

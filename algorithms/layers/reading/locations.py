@@ -79,7 +79,7 @@ def coordinate_fields(source: Source) -> list[str]:
 
 
 def has_locations(source: Source) -> bool:
-    return source.has_geometry or bool(coordinate_fields(source))
+    return source.has_shapes or bool(coordinate_fields(source))
 
 
 def read_points(run: Run, source: Source, fields: Iterable[str] = ()) -> Points:
@@ -88,7 +88,7 @@ def read_points(run: Run, source: Source, fields: Iterable[str] = ()) -> Points:
 
 
 def read_located(run: Run, source: Source, fields: Iterable[str]) -> Rows:
-    if not has_locations(source):
+    if not source.has_geometry and not coordinate_fields(source):
         by_key = " Or choose the field that holds its areas' keys (AREA_FIELD)." if run.has("AREA_FIELD") else ""
         raise UserError(
             f'The layer "{source.title}" has no geometry, and no columns named longitude and latitude. Make points of '
