@@ -65,15 +65,18 @@ def test_a_value_of_several_lines_is_no_unclosed_quote(csv):
     assert run("countincidents", **csv(town(10).assign(address="1 Oak St\nAtlanta, GA\nUSA")))["USED"] == 30
 
 
-@pytest.mark.parametrize("fault", ["1904", "times", None])
+@pytest.mark.parametrize("fault", ["1904", "times", "times among text", None])
 def test_a_workbook_that_gdal_misreads_points_to_the_import(tmp_path, fault):
     book = openpyxl.Workbook()
     if fault == "1904":
         book.epoch = CALENDAR_MAC_1904
+    date_format = "m/d/yy h:mm AM/PM" if "times" in str(fault) else "m/d/yy h:mm"
     book.active.append(["date", "lon", "lat"])
     for row in town(10).itertuples():
         book.active.append([row.date.to_pydatetime(), row.lon, row.lat])
-        book.active.cell(row.Index + 2, 1).number_format = "m/d/yy h:mm AM/PM" if fault == "times" else "m/d/yy h:mm"
+        book.active.cell(row.Index + 2, 1).number_format = date_format
+    if fault == "times among text":
+        book.active.append(["unknown", -75.16, 39.95])
     book.save(tmp_path / "in.xlsx")
     inputs = {"INCIDENTS": str(tmp_path / "in.xlsx"), "DATE_FIELD": "date"}
     if fault:

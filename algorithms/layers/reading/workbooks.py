@@ -1,15 +1,18 @@
 """GDAL misreads some workbooks' dates, so those of a workbook layer are held against openpyxl's."""
 
-from datetime import datetime, time, timedelta
+import re
+from datetime import datetime, time
 from itertools import islice
 
 import numpy as np
 
 from ...core.errors import UserError
 from ...core.records.headers import IMPORTER
+from ...core.records.values import as_text
 from ..rows import Rows
 
 _CHECKED_ROWS = 2000
+_TIMED = re.compile(r"\d:\d|^\d+\.\d+$")  # a clock, or a day's number with its fraction
 
 
 def require_true_dates(table: Rows, field: str) -> None:
@@ -28,14 +31,19 @@ def require_true_dates(table: Rows, field: str) -> None:
         moments = [value for (value,) in islice(cells, _CHECKED_ROWS) if isinstance(value, datetime)]
     finally:
         workbook.close()
-    column = table.columns[field]
-    has_times = len({moment.time() for moment in moments} - {time()}) > 0
-    lost_times = has_times and column.dtype.kind == "M" and not _times_of_day(column).any()
+    timed_share = sum(moment.time() != time() for moment in moments) / max(len(moments), 1)
+    # By shares, as the layer may be filtered, and a date that was typed as text keeps its time.
+    lost_times = _timed_share(table.columns[field][:_CHECKED_ROWS]) < timed_share / 2
     if moments and (workbook.epoch == CALENDAR_MAC_1904 or lost_times):
         fault = "drops the times of day" if lost_times else "reads the dates four years early"
         raise UserError(f'QGIS {fault} in "{field}" of the workbook "{table.title}". Read it with {IMPORTER} first.')
 
 
-def _times_of_day(column: np.ndarray) -> np.ndarray:
-    known = column[~np.isnat(column)]
-    return (known - known.astype("datetime64[D]")) / np.timedelta64(timedelta(seconds=1))
+def _timed_share(column: np.ndarray) -> float:
+    """Of the dates, those with a time of day. One cell of text makes GDAL give the whole column as text."""
+    if column.dtype.kind == "M":
+        known = column[~np.isnat(column)]
+        timed = (known != known.astype("datetime64[D]")).tolist()
+    else:
+        timed = [bool(_TIMED.search(text)) for text in as_text(column) if text]
+    return sum(timed) / len(timed) if timed else 1
