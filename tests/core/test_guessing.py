@@ -2,10 +2,11 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from crimedynamics.algorithms.core.house_style import HouseStyle, clock, distance, following, ground
-from crimedynamics.algorithms.core.methods.briefing.setup_agency import usual_style
+from crimedynamics.algorithms.core.methods.briefing.setup_agency import check_records, usual_style
 from crimedynamics.algorithms.core.records.offences import UsualOffences
 from crimedynamics.algorithms.core.records.roles import Roles, guess_roles
 from support.session import ROOT
@@ -131,3 +132,22 @@ def test_the_house_style_converts_only_what_is_shown():
             "6 pm",
             "midnight",
         ]
+
+
+def test_a_precinct_code_is_a_beat_and_a_bare_case_is_an_id_if_it_holds_numbers():
+    sample = {"case": ["24-1", "24-2", "24-3"], "ADDR_PCT_CD": ["14", "75", "14"]}
+    roles = guess_roles(sample, USUAL.recognise)
+    assert (roles.id, roles.beat) == ("case", "ADDR_PCT_CD")
+    assert guess_roles({"Incident": ["Theft", "Fraud", "Theft over 500"]}, USUAL.recognise).id == ""
+
+
+@pytest.mark.parametrize(
+    ("rows_after", "points_after", "breaks"), [(800, 2000, 0), (4000, 2000, 0), (2000, 20_000, 1), (800, 300, 1)]
+)
+def test_repeated_points_break_with_the_geocoding_and_not_with_the_volume(rows_after, points_after, breaks):
+    rng = np.random.default_rng(0)
+    months = np.repeat(np.arange(12), [2000] * 6 + [rows_after] * 6)
+    point = rng.integers(0, np.where(months < 6, 2000, points_after)).astype(float)
+    times = (np.datetime64("2020-01") + months).astype("datetime64[s]")
+    found = check_records(times, xy=np.column_stack([point, point])).share_breaks
+    assert [each.month.span for each in found] == ["Jul 2020"] * breaks

@@ -41,6 +41,7 @@ _ID = re.compile(
     r"(report|case|incident|inc|crime|offen[cs]e|event|complaint|cmplnt|occurrence|file|dr|rd|go) ?"
     r"(report )?(number|num|no|nbr|nr|id|key|ref|reference)|ccn|id"
 )
+_BARE_ID = re.compile(r"case|report|incident|complaint|occurrence|event")  # these may also head a column of words
 _OFFENCE = re.compile(
     r"((primary|crime|offen[cs]e|incident|ucr|nibrs) ?)?(type|category|description|desc|literal|group)|"
     r"offen[cs]e|crime|delito|tipo|delikt"
@@ -51,7 +52,19 @@ _ADDRESS = re.compile(
 _NOT_THE_SCENE = r"victims?|suspects?|offenders?|home|owner|mailing|station|arrestee|caller|complainant|witness"
 _HOUSE_NUMBER = re.compile(r"(house|street|st|address|addr|block|premises?) ?(number|num|no|nbr|nr)")
 # From the smallest kind of police area up, and then the city's own.
-_BEATS = ("beat", "sector", "precinct", "district", "zone", "division", "ward", "neighbou?rhood", "community area")
+_BEATS = (
+    "beat",
+    "sector",
+    "(precinct|pct)",
+    "district",
+    "zone",
+    "division",
+    "ward",
+    "neighbou?rhood",
+    "community area",
+)
+_BEFORE_BEAT = r"((police|reporting|patrol|incident|offen[cs]e|addr|address) )?"
+_AFTER_BEAT = r"( (id|no|nr|nbr|num|number|code|cd|name|nm))?"
 _COUNT = re.compile(r"counts?|(incident|crime|offen[cs]e) ?count|(number of |num |n )?(incidents|crimes|offen[cs]es)")
 
 
@@ -215,6 +228,8 @@ def _dated_by(moment: Moment, dates: list[_Column], times: list[_Column]) -> tup
 def _id_column(columns: list[_Column]) -> str:
     """A case number goes before a bare `id`, which is often only the row's."""
     named = [column for column in columns if _ID.fullmatch(column.words) and column.values]
+    is_number = re.compile(r"\S*\d\S*").fullmatch
+    named += [column for column in columns if _BARE_ID.fullmatch(column.words) and column.share(is_number) >= _MOST]
     varied = [column for column in named if len(set(column.values)) >= _LEAST_DISTINCT_IDS * len(column.values)]
     return min(varied, key=lambda column: column.words == "id").name if varied else ""
 
@@ -256,7 +271,7 @@ def _address_columns(columns: list[_Column]) -> tuple[str, ...]:
 def _beat_column(columns: list[_Column]) -> str:
     for kind in _BEATS:
         for column in columns:
-            named = re.fullmatch(rf"(police |reporting )?{kind}( (id|no|nr|num|number|code|name))?", column.words)
+            named = re.fullmatch(f"{_BEFORE_BEAT}{kind}{_AFTER_BEAT}", column.words)
             if named and 1 < len(set(column.values)) <= _MOST_BEATS:
                 return column.name
     return ""

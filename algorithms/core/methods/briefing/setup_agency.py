@@ -17,8 +17,9 @@ _MONTHS_COMPARED = 3  # on each side of a possible break
 _FEWEST_ROWS = 30  # in a month, for its shares to say anything
 _SIGMAS = 4.0  # a break is looked for at every month of every measure, so it must stand well clear of the noise
 _SAME_TIME_DAYS = 31
+_REPEATED = "on a repeated point"
 # The least step in each share that could move a finding. They are set by judgement.
-_LEAST_STEPS = {"located": 0.03, "in an area": 0.03, "reported late": 0.05, "on a repeated point": 0.10}
+_LEAST_STEPS = {"located": 0.03, "in an area": 0.03, "reported late": 0.05, _REPEATED: 0.10}
 # The United States, to within some 20 km along the land borders, as longitude and latitude.
 _UNITED_STATES = shapely.from_wkt(
     "MULTIPOLYGON (((-125 48.3, -123.2 48.25, -123.2 49, -95 49, -89.5 48, -84.5 46.5, -82.4 45.3, -82.43 42.97, "
@@ -85,7 +86,8 @@ def check_records(
     """Follow how records were kept, month by month, and find where that changed.
 
     A share has a break at a month if the median of the three months from it differs from that of the three before
-    by a step that matters, and by four times the usual change between two months.
+    by a step that matters, and by four times the usual change between two months. A step in the share
+    of repeated points must also hold when both sides have as many rows.
 
     Parameters
     ----------
@@ -111,8 +113,8 @@ def check_records(
     if xy is not None:
         located = np.isfinite(xy[:, 0])
         measures.append(_measure("located", months, month, located))
-        repeated = _shares_its_point(xy[located], month[located])
-        measures.append(_measure("on a repeated point", months, month[located], repeated))
+        at_point = _rows_at_its_point(xy[located], month[located])
+        measures.append(_measure(_REPEATED, months, month[located], at_point > 1))
     if in_area is not None:
         measures.append(_measure("in an area", months, month, in_area))
     if reported is not None:
@@ -120,11 +122,17 @@ def check_records(
         late = reported - times.astype("datetime64[D]") > np.timedelta64(LATE_DAYS, "D")
         report_month = months.locate(reported)
         measures.append(_measure("reported late", months, report_month[report_month >= 0], late[report_month >= 0]))
+    share_breaks = [
+        found
+        for measure in measures
+        for found in _share_breaks(measure)
+        if measure.name != _REPEATED or _holds_at_equal_volume(found, measure, at_point, month[located])
+    ]
     return RecordsCheck(
         months=months,
         rows=np.bincount(month),
         measures=measures,
-        share_breaks=[found for measure in measures for found in _share_breaks(measure)],
+        share_breaks=share_breaks,
         column_breaks=_column_breaks(columns or {}, times),
     )
 
@@ -142,11 +150,27 @@ def _measure(name: str, months: Periods, month: np.ndarray, hits: np.ndarray) ->
     return Measure(name=name, months=months, shares=shares, rows=rows)
 
 
-def _shares_its_point(xy: np.ndarray, month: np.ndarray) -> np.ndarray:
-    """Whether another row of the same month has the very same coordinates."""
+def _rows_at_its_point(xy: np.ndarray, month: np.ndarray) -> np.ndarray:
+    """For each row, how many of its month have the very same coordinates, itself included."""
     _, point = np.unique(xy[:, 0] + 1j * xy[:, 1], return_inverse=True)
     _, position, sizes = np.unique(point * (month.max(initial=0) + 1) + month, return_inverse=True, return_counts=True)
-    return sizes[position] > 1
+    return sizes[position]
+
+
+def _holds_at_equal_volume(found: ShareBreak, measure: Measure, at_point: np.ndarray, month: np.ndarray) -> bool:
+    """Fewer rows share fewer points, so the busier side's months are thinned to the rows of the quieter side's.
+
+    If each row is kept with chance q, one of k at a point still has company with chance 1 - (1 - q)^(k - 1).
+    """
+    known = np.flatnonzero(~np.isnan(measure.shares))
+    is_earlier = measure.months.numbers[known] < found.month.numbers[0]
+    sides = known[is_earlier][-_MONTHS_COMPARED:], known[~is_earlier][:_MONTHS_COMPARED]
+    volume = min(np.median(measure.rows[side]) for side in sides)
+    kept = np.minimum(volume / measure.rows[month], 1)
+    has_company = 1 - (1 - kept) ** (at_point - 1)
+    shares = ratio(np.bincount(month, has_company, len(measure.rows)), measure.rows)
+    before, after = (np.median(shares[side]) for side in sides)
+    return bool((after - before) * np.sign(found.after - found.before) >= _LEAST_STEPS[_REPEATED])
 
 
 def _share_breaks(measure: Measure) -> list[ShareBreak]:
