@@ -1,5 +1,7 @@
 """Fill a run's empty parameters: from the agency's file, or else by the guess. What the caller gave always wins."""
 
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,6 +34,8 @@ def house_style_of(agency: Agency | None) -> HouseStyle:
 
 def fill_parameters(run: Run, agency: Agency | None) -> None:
     run.shared.agency = agency
+    if agency is not None and isinstance(agency.records, Exports):
+        _refuse_outputs_among(run, agency.records)
     if agency is not None and run.has("TIME_ZONE"):
         _fill(run, "TIME_ZONE", agency.style.time_zone)
     if run.has("INCIDENTS") and run.has("DATE_FIELD"):
@@ -75,8 +79,40 @@ def records_of(run: Run, agency: Agency) -> StoredLayer:
             "them back, or set up the agency again."
         )
     request = Request(source=Path(records.source), **records.settings)  # type: ignore[arg-type]
-    refresh(run, request, Target(Path(records.imported), IMPORTED_TABLE), cancel_only(run.reading))
+    try:
+        refresh(run, request, Target(Path(records.imported), IMPORTED_TABLE), cancel_only(run.reading))
+    except UserError as error:
+        raise UserError(f"{error}{_where_to_set(str(error), request.texts, Request.setting_names())}") from None
     return StoredLayer(source=f"{records.imported}|layername={IMPORTED_TABLE}", title=agency.style.name or "Incidents")
+
+
+def _where_to_set(message: str, settings: Mapping[str, str], names: Sequence[str]) -> str:
+    """The import's advice names its own parameters. The exports are read by the agency's file, not by this tool's."""
+    named = [name.upper() for name in (*names, "allow_loss") if re.search(rf"\b{name.upper()}\b", message)]
+    if not named:
+        return ""
+    advice = (
+        f' Give {" or ".join(named)} to "Set up my agency" (setupagency), with the agency\'s file as both AGENCY and '
+        "OUTPUT. Then run this tool again."
+    )
+    lists = [name for name in ("FILES", "SAME_COLUMNS") if name in named and name.lower() in settings]
+    return advice + "".join(f' Keep what {name} holds now: "{settings[name.lower()]}".' for name in lists)
+
+
+def _refuse_outputs_among(run: Run, exports: Exports) -> None:
+    """The next run would take a table there for an export. A document's GeoPackage is marked as ours."""
+    from .layers.writing.files import LAYER_DRIVERS
+    from .prepare.import_incidents.read.files import would_be_read
+    from .prepare.import_incidents.read.request import items_of
+
+    source, patterns = Path(exports.source), items_of(exports.settings.get("files", ""))
+    for name, path in run.destinations.items():
+        is_table = path.suffix.lower() in LAYER_DRIVERS and name != "GEOPACKAGE"
+        if is_table and would_be_read(path, source, patterns):
+            raise UserError(
+                f'{run.label(name)} would put "{path.name}" among the agency\'s exports, "{source.name}", where later '
+                "runs would take it for one. Save it in another folder."
+            )
 
 
 def give_layer(run: Run, name: str, *stored: StoredLayer) -> None:

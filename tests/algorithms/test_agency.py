@@ -104,6 +104,85 @@ def test_the_file_may_lie_among_the_exports(home):
     assert run("countincidents", AGENCY=home / "exports/oak.json")["USED"] == 181 * 6
 
 
+def test_a_table_is_not_written_among_the_exports(home):
+    agency = set_up(home, FILES="!results/*")["OUTPUT"]
+    for name in ("counts.csv", "first.csv", "old/counts.gpkg"):
+        assert "another folder" in refusal("countincidents", AGENCY=agency, TABLE=home / "exports" / name)
+    run("countincidents", AGENCY=agency, TABLE=home / "exports/results/a.csv", STATISTICS=home / "exports/a.json")
+    assert run("countincidents", AGENCY=agency)["USED"] == 181 * 6
+    one_file = set_up(home, SOURCE=home / "exports/first.csv", OUTPUT=home / "one.json")["OUTPUT"]
+    assert "another folder" in refusal("countincidents", AGENCY=one_file, TABLE=home / "exports/first.csv")
+
+
+def test_results_that_were_moved_among_the_exports_are_named_and_not_read(home):
+    rows = export("2023-01-01", "2023-06-30")
+    rows.loc[rows.index[-40::4], ["Latitude", "Longitude", "Literal"]] = 33.75, -84.39, "BURGLARY-RESIDENCE"
+    rows.to_csv(home / "exports/first.csv", index=False)
+    agency, out = set_up(home)["OUTPUT"], home / "results"
+    for ending in ("csv", "gpkg", "shp"):
+        run("nearrepeat", AGENCY=agency, SIMULATIONS=99, OUTPUT=out / f"near.{ending}")
+    run("alerts", AGENCY=agency, CASES=out / "alerts.csv")
+    run("placeprofile", AGENCY=agency, POINT="-84.39,33.75 [EPSG:4326]", CASES=out / "profile.xlsx")
+    run("seriesbulletin", AGENCY=agency, CASES=out / "alerts.csv", OUTPUT=out / "series.csv", SIMILAR=out / "like.csv")
+    counts = {"OUTPUT": out / "areas.shp", "TABLE": out / "counts.csv", "REJECTED": out / "rejected.csv"}
+    run("countincidents", AGENCY=agency, FILTER="Beat = 1", **counts)
+    names = [file.name for file in out.iterdir() if file.suffix in (".csv", ".gpkg", ".shp", ".xlsx")]
+    shutil.move(out, home / "exports")
+    rows.drop(rows.index[-60:-58]).to_csv(home / "exports/first.csv", index=False)  # two reports are withdrawn
+    outcome = run("countincidents", AGENCY=agency)
+    assert outcome["USED"] + outcome["DROPPED"] == 181 * 6 - 2
+    named = re.search("a result of this plugin: .*", outcome.log)[0]
+    assert [name for name in names if name not in named] == []
+
+
+@pytest.mark.parametrize("last", [{"reason": "Unfounded"}, {"alert": 0}, {"number": 17}, {"place": "Bar", "case": 3}])
+def test_an_export_that_ends_in_a_column_named_like_ours_is_read(home, last):
+    export("2023-07-01", "2023-07-07", seed=1).assign(**last).to_csv(home / "exports/second.csv", index=False)
+    assert run("importincidents", SOURCE=home / "exports")["USED"] == 188 * 6
+
+
+def test_exports_with_beats_and_no_coordinates_give_the_sheet_the_briefing_and_its_packs(home):
+    rows = export("2023-01-01", "2023-06-30").drop(columns=["Latitude", "Longitude"])
+    rows.to_csv(home / "exports/first.csv", index=False)
+    agency = set_up(home, "REPORT")["OUTPUT"]
+    totals = run("countincidents", "OUTPUT", AGENCY=agency).frame()["total"]
+    assert totals.tolist() == rows.groupby("Beat").size().tolist()
+    as_layer = run("setupagency", INCIDENTS=home / "exports/first.csv", NAME="Oak Police", OUTPUT=home / "layer.json")
+    sheets = [run("compstat", "TABLE", AGENCY=file).frame("TABLE") for file in (agency, as_layer["OUTPUT"])]
+    assert sheets[0].drop(columns="area_id").equals(sheets[1].drop(columns="area_id"))
+    run("briefing", AGENCY=agency, PACKS=home / "packs")
+    assert sorted(file.stem for file in (home / "packs").glob("*.html")) == ["Beat 1", "Beat 2", "Beat 3"]
+    assert "no location" in refusal("hotplaces", AGENCY=agency)
+
+
+def test_the_advice_of_a_stopped_import_works(home):
+    def written(rows, layout):
+        days = {name: pd.to_datetime(rows[name]).dt.strftime(layout) for name in ("Occur Date", "Report Date")}
+        return rows.assign(**days)
+
+    written(export("2023-01-01", "2023-06-30"), "%Y-%m-%d").to_csv(home / "exports/first.csv", index=False)
+    agency = set_up(home, FILES="!draft*")["OUTPUT"]
+    export("2023-07-01", "2023-07-07", seed=1).to_csv(home / "exports/second.csv", index=False)
+    assert 'Give DATE_FORMAT to "Set up my agency"' in refusal("compstat", AGENCY=agency)
+    run("setupagency", AGENCY=agency, OUTPUT=agency, DATE_FORMAT="%m/%d/%Y")
+    assert run("countincidents", AGENCY=agency)["USED"] == 188 * 6
+    (home / "exports/first.csv").unlink()
+    assert 'Give ALLOW_LOSS to "Set up my agency"' in refusal("compstat", AGENCY=agency)
+    run("setupagency", AGENCY=agency, OUTPUT=agency, ALLOW_LOSS=True)
+    assert run("countincidents", AGENCY=agency)["USED"] == 7 * 6
+    (home / "exports/third.xlsx").write_text("damaged")
+    assert 'Keep what FILES holds now: "!draft*"' in refusal("compstat", AGENCY=agency)
+
+
+def test_the_column_of_house_numbers_can_be_named(home):
+    rows = export("2023-01-01", "2023-06-30").rename(columns={"House No": "Door"})
+    rows.to_csv(home / "exports/first.csv", index=False)
+    assert "100 block" not in run("hotplaces", "OUTPUT", AGENCY=set_up(home)["OUTPUT"]).frame()["name"][0]
+    agency = set_up(home, HOUSE_NUMBER_FIELD="Door")["OUTPUT"]
+    assert read_agency(Path(agency)).roles.address == ("Door", "Street")
+    assert "the 100 block of" in run("hotplaces", "OUTPUT", AGENCY=agency).frame()["name"][0]
+
+
 def test_a_parameter_that_is_given_wins(home):
     agency = set_up(home)["OUTPUT"]
     assert set(run("compstat", "TABLE", AGENCY=agency, CATEGORY_FIELD="Street").frame("TABLE")["category"]) > {"OAK ST"}

@@ -19,7 +19,7 @@ from ...layers.parameters import (
 )
 from ...prepare.import_incidents.algorithm import ImportIncidents
 
-_OF_ONE_RUN = ("FILTER", "START", "END", "EXACT_ADDRESSES", "CELL_SIZE", "GRID", "ALLOW_LOSS")
+_OF_ONE_RUN = ("FILTER", "START", "END", "EXACT_ADDRESSES", "CELL_SIZE", "GRID")
 _IN_VIEW = ("SOURCE", "INCIDENTS", "AREAS", "STREETS")
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from ....core.errors import UserError
 from ....core.methods.prepare.import_incidents.columns import Table
 from ....core.methods.prepare.import_incidents.layouts import spelled_alike
+from ....core.methods.prepare.import_incidents.own_results import own_results
 from ....core.progress import stages
 from ....core.records.agency import Exports, StoredLayer, to_document
 from ....core.records.roles import Sample, guess_roles
@@ -66,6 +67,8 @@ def _samples(run: Run, kept: Exports | StoredLayer | None, files: list[dict[str,
         if own := [sheet.table for sheet in sheets if len(sheet.table)]:
             files.append({"name": file.name, "rows": sum(map(len, own)), "fault": ""})
             tables += own
+    results = own_results(tables)
+    tables = [table for table in tables if table.name not in results]
     return {table.name: table.sample for table in sorted(spelled_alike(tables, ()), key=len, reverse=True)}
 
 

@@ -27,14 +27,14 @@ _OF_THE_IMPORT = ("date", "end", "reported", "x", "y", "point")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Records:
+class AgencyRecords:
     stored: Exports | StoredLayer
     roles: Roles
     columns: Mapping[str, Sequence[str]]  # by role, as the records themselves name them
     ledger: Ledger | None = None
 
 
-def read_records(run: Run, earlier: Agency | None) -> Records:
+def read_records(run: Run, earlier: Agency | None) -> AgencyRecords:
     """Afterwards, the run's INCIDENTS and its fields are the agency's, for the shared reader."""
     if run.given("SOURCE") and run.given("INCIDENTS"):
         raise UserError(f"Give either {run.label('SOURCE')} or {run.label('INCIDENTS')}, not both.")
@@ -60,12 +60,12 @@ def read_records(run: Run, earlier: Agency | None) -> Records:
     return records
 
 
-def _from_exports(run: Run, kept: Exports | None, earlier: Agency | None) -> Records:
+def _from_exports(run: Run, kept: Exports | None, earlier: Agency | None) -> AgencyRecords:
     given = {name: text for name, text in Request.of(run).texts.items() if text}
     given |= {name: ", ".join(columns) for name, columns in _dates_given(run).items() if name not in given}
     source = Path(run.text("SOURCE") or (kept.source if kept else "")).resolve()
     settings = {**(kept.settings if kept else {}), **given}
-    request = Request(source=source, **settings)  # type: ignore[arg-type]
+    request = Request(source=source, allow_loss=run.flag("ALLOW_LOSS"), **settings)  # type: ignore[arg-type]
 
     file = run.destinations.get("OUTPUT") or Path(QgsProcessingUtils.generateTempFilename("agency.json"))
     target = Target(file.with_name(f"{file.stem}_{IMPORTED_TABLE}.gpkg"), IMPORTED_TABLE)
@@ -84,7 +84,7 @@ def _from_exports(run: Run, kept: Exports | None, earlier: Agency | None) -> Rec
     }
     columns |= {role: () for role in ("end", "reported") if not roles.columns(role)}
     stored = Exports(source=str(source), imported=str(target.path), settings=request.pinned(ledger).texts)
-    return Records(stored=stored, roles=roles, columns=columns, ledger=ledger)
+    return AgencyRecords(stored=stored, roles=roles, columns=columns, ledger=ledger)
 
 
 def _dates_given(run: Run) -> dict[str, tuple[str, ...]]:
@@ -96,7 +96,7 @@ def _dates_given(run: Run) -> dict[str, tuple[str, ...]]:
     return {name: columns for name, columns in found.items() if columns}
 
 
-def _from_layer(run: Run, earlier: Agency | None) -> Records:
+def _from_layer(run: Run, earlier: Agency | None) -> AgencyRecords:
     source = run.source("INCIDENTS")
     roles = guessed_roles(run, source)
     if earlier and all(name in source.names for name in earlier.roles.date):
@@ -112,7 +112,7 @@ def _from_layer(run: Run, earlier: Agency | None) -> Records:
         raise UserError(f'No one column of "{source.title}" holds the date. {cure}. It has {quoted(source.names, 20)}.')
     roles = _with_choices(run, roles, earlier)
     columns_by_role = {role: roles.columns(role) for role in ROLE_NAMES}
-    return Records(stored=stored_layer(run, source), roles=roles, columns=columns_by_role)
+    return AgencyRecords(stored=stored_layer(run, source), roles=roles, columns=columns_by_role)
 
 
 def _with_choices(run: Run, guessed: Roles, earlier: Agency | None) -> Roles:

@@ -145,6 +145,6 @@ def _check_for_loss(run: Run, request: Request, target: Target, earlier: Earlier
     if loss.is_serious and request.source.is_dir() and not request.allow_loss:
         raise UserError(
             f"{sentence} Nothing was changed. Put the old exports back in the folder, or choose a new GeoPackage. To "
-            "let those rows go, run Import incidents once with ALLOW_LOSS."
+            "let those rows go, run once with ALLOW_LOSS."
         )
     run.note(f"{sentence} They are not in the new table.", warning=True)

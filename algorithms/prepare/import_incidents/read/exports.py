@@ -12,6 +12,7 @@ from ....core.methods.prepare.import_incidents import Export, Imported, ImportRu
 from ....core.methods.prepare.import_incidents.columns import column_key
 from ....core.methods.prepare.import_incidents.ground import written_points
 from ....core.methods.prepare.import_incidents.layouts import ColumnChoices, Layout, sort_tables
+from ....core.methods.prepare.import_incidents.own_results import own_results
 from ....core.methods.prepare.import_incidents.times import DateRules
 from ....core.progress import Progress, part, stages
 from ....core.records.roles import Roles
@@ -116,12 +117,19 @@ class Reading:
                     found.append(_Found(file, sheet))
             if sum(len(each.sheet.table) for each in found) > limits.INCIDENTS:
                 raise UserError(f"The files have more rows than the limit of {limits.INCIDENTS:,}. Leave some out.")
+        of_tools = own_results([each.sheet.table for each in found])
+        found = [each for each in found if each.sheet.table.name not in of_tools]
         if not found:
             raise UserError("No file holds any rows.")
         if no_exports:
             self.notes.append(f"Passed over, as they are no exports: {quoted(no_exports, 20)}.")
         if results:
             self.warnings.append(f"Passed over, as each is the result of an earlier import: {quoted(results, 20)}.")
+        if of_tools:
+            self.warnings.append(
+                f"Passed over, as each has the fields of a result of this plugin: {quoted(of_tools, 20)}. If one is an "
+                "export, rename those columns."
+            )
         if empty:
             self.warnings.append(f"Passed over, as they hold no rows: {quoted(empty, 20)}.")
         return found

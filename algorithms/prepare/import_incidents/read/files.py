@@ -18,8 +18,11 @@ _NO_EXPORTS = (
     ".pdf .doc .docx .odt .rtf .md .htm .html .ppt .pptx .png .jpg .jpeg .gif .svg .tif .tiff .wld .qgz .qgs .qgs~ "
     ".qml .qlr .lyr .lyrx .model3 .log .ini .bat .cmd .ps1 .sh .py .r .lnk .url .md5 .sha256"
 ).split()
-_COMPANIONS = (".shx", ".dbf", ".prj", ".cpg", ".qix", ".qpj", ".sbn", ".sbx", ".shp.xml")  # of a shapefile
-_SILENT = (".gpkg-wal", ".gpkg-shm", ".gpkg-journal", ".aux.xml", ".qmd", ".csvt", ".prj", ".xsd", ".gfs", "thumbs.db")
+_COMPANIONS = (".shx", ".dbf")  # of a shapefile. Without it, a .dbf is a table, and a .shx shows that it is lost.
+_SILENT = (
+    *(".gpkg-wal", ".gpkg-shm", ".gpkg-journal", ".aux.xml", ".qmd", ".csvt", ".xsd", ".gfs", "thumbs.db"),
+    *(".prj", ".cpg", ".qix", ".qpj", ".sbn", ".sbx", ".shp.xml", ".tfw", ".ovr"),
+)
 _DEEPEST_ZIP = 3
 DAMAGE = (OSError, EOFError, zipfile.BadZipFile, zlib.error)  # what reading a damaged file raises
 
@@ -75,6 +78,21 @@ def may_matter(name: str) -> bool:
     return PurePath(name.lower()).suffix not in _NO_EXPORTS and not name.lower().endswith((".gpkg-shm", ".aux.xml"))
 
 
+def would_be_read(path: Path, source: Path, patterns: Sequence[str]) -> bool:
+    """Whether an import of the source would open a file that was written at this path."""
+    path, source = path.resolve(), source.resolve()
+    if path == source or not path.is_relative_to(source):
+        return path == source
+    name = path.relative_to(source).as_posix()
+    wanted, unwanted = _wanted_and_unwanted(patterns)
+    return may_matter(name) and not _is_hidden(name) and matches(name, wanted) and not matches(name, unwanted)
+
+
+def _wanted_and_unwanted(patterns: Sequence[str]) -> tuple[list[str], list[str]]:
+    wanted = [pattern for pattern in patterns if not pattern.startswith("!")] or ["*"]
+    return wanted, [pattern[1:] for pattern in patterns if pattern.startswith("!")]
+
+
 def files_in(source: Path, patterns: Sequence[str]) -> list[File]:
     """The files that the patterns choose, with those in zips, and without the companions of others."""
     files = [
@@ -86,8 +104,7 @@ def files_in(source: Path, patterns: Sequence[str]) -> list[File]:
 
 def _unzipped(files: Sequence[File], patterns: Sequence[str], *, depth: int, in_folder: bool) -> Iterator[File]:
     names = {file.name.lower() for file in files}
-    unwanted = [pattern[1:] for pattern in patterns if pattern.startswith("!")]
-    wanted = [pattern for pattern in patterns if not pattern.startswith("!")] or ["*"]
+    wanted, unwanted = _wanted_and_unwanted(patterns)
     for file in files:
         if matches(file.name, unwanted) or _is_companion(file.name.lower(), names):
             continue
