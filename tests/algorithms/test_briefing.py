@@ -239,7 +239,8 @@ def test_a_rerun_replaces_its_own_layers_and_never_a_file_of_the_users(small_cit
 def test_the_manuals_job_runs_with_as_little_as_cron_gives_it(small_city, tmp_path):
     page = (Path(__file__).parents[2] / "docs/briefing.md").read_text(encoding="utf-8")
     job = json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
-    job["inputs"] |= in_districts(small_city) | {"PARTS": ["alerts"]}
+    run("setupagency", OUTPUT=tmp_path / job["inputs"]["AGENCY"], **in_districts(small_city))
+    job["inputs"] |= {"PARTS": ["alerts"]}
     (tmp_path / "job.json").write_text(json.dumps(job), encoding="utf-8")
     recipe = re.search(r"```sh\n(\{\n.*?)```", page, re.DOTALL)[1]
     subprocess.run(["bash", "-ec", recipe], cwd=tmp_path, env=command_environment(), check=True)
