@@ -177,3 +177,18 @@ def test_what_is_no_series_is_refused_with_its_cure(table):
     assert 'must have the fields of the incidents, and lacks "date"' in refusal(
         "seriesbulletin", **inputs(table) | bare
     )
+
+
+def test_a_briefings_listed_cases_are_found_among_the_incidents(tmp_path):
+    rng = np.random.default_rng(5)
+    robberies = spree(rng, (900, 900), 9, 150)
+    # A theft at the very time and place of a case is not that case.
+    table = joined(robberies[:1].assign(category="theft"), town(rng, 900), robberies)
+    records = points(table.x, table.y, day=table.date.dt.strftime("%Y-%m-%d %H:%M"), offence=table.category)
+    given = {"INCIDENTS": saved(records, tmp_path / "in.gpkg"), "DATE_FIELD": "day", "CATEGORY_FIELD": "offence"}
+    briefing = run("briefing", **given, PARTS=["alerts"], GEOPACKAGE=tmp_path / "briefing.gpkg")
+    listed = f"{briefing['GEOPACKAGE']}|layername=alert_incidents"
+    cases = bulletin(**given, CASES=listed, SERIES=1).frame()
+    assert set(cases.offence) == {"robbery"}
+    assert set(cases.day) >= set(robberies.date.dt.strftime("%Y-%m-%d %H:%M"))
+    assert "not among the incidents" in refusal("seriesbulletin", **given, CASES=listed, FILTER="offence = 'theft'")

@@ -10,6 +10,7 @@ from ....core.methods.cases.series_bulletin import FEWEST_CASES
 from ....core.records.account import Account
 from ....core.records.values import Coded, as_text, taken
 from ....layers.incidents import IncidentRows, constant
+from ....layers.reading.categories import read_offences
 from ....layers.reading.locations import points_of, read_located
 from ....layers.reading.projection import in_metres, metres_per_unit, require_crs, transform
 from ....layers.reading.times import read_times, time_field
@@ -18,6 +19,7 @@ from ....layers.run import Run
 
 _MOST_CASES = 500
 _SERIES_FIELDS = ("alert", "chain")  # as `alerts` and `nearrepeat` write them
+_LISTED_FIELDS = ("id", "date", "category", "block")  # all that a briefing's `alert_incidents` says of a case
 _SAME_METRES = 1.0
 
 
@@ -25,20 +27,22 @@ def read_cases(run: Run, incidents: IncidentRows, fields: list[str]) -> Incident
     """In order of time. `fields` are those that the incidents were read with, besides their date and address."""
     source = run.source("CASES")
     needed = [name for name in (run.field("DATE_FIELD"), time_field(run), *fields) if name]
-    if missing := [name for name in needed if name not in source.names]:
+    missing = [name for name in needed if name not in source.names]
+    is_listed = bool(missing) and set(_LISTED_FIELDS) <= set(source.names)
+    if missing and not is_listed:
         raise UserError(
             f"{run.label('CASES')} must have the fields of the incidents, and lacks {quoted(missing)}. Select the "
             "cases among the incidents, and tick Selected features only."
         )
     optional = [name for name in (incidents.id_field, *incidents.address_fields) if name in source.names]
-    table = read_located(run, source, [*needed, *optional, _series_field(run)])
+    table = read_located(run, source, [*(_LISTED_FIELDS if is_listed else [*needed, *optional]), _series_field(run)])
     rows = _located(run, table, _chosen_series(run, table))
     if len(rows) > _MOST_CASES:
         raise UserError(
             f'"{table.title}" has {len(rows):,} cases, over the limit of {_MOST_CASES} for one series. Select the '
             "linked ones, and tick Selected features only."
         )
-    twins = _twins(run, table, rows, incidents.table)
+    twins = _listed_twins(run, table, rows, incidents) if is_listed else _twins(run, table, rows, incidents.table)
     if len(rows) and (twins >= 0).all():
         table, rows = incidents.table, twins
     cases = _as_incidents(run, table, rows, incidents) if len(rows) else None
@@ -121,6 +125,33 @@ def _twins(run: Run, table: Rows, rows: np.ndarray, incidents: Rows) -> np.ndarr
         free = (other for other in near.tolist() if other not in twins)
         twins[at] = next((other for other in free if values(incidents, other) == values(table, row)), -1)
     return twins
+
+
+def _listed_twins(run: Run, table: Rows, rows: np.ndarray, incidents: IncidentRows) -> np.ndarray:
+    """For each listed case, the row of the incidents at its time and place. Its id or offence settles a tie."""
+    times, points = table.columns["date"][rows], points_of(run, table)
+    if times.dtype.kind != "M":
+        raise UserError(f'The field "date" of {run.label("CASES")} must be a date, as the briefing writes it.')
+    xy = in_metres(run, points.xy[rows], points.crs, table.title)
+    ids, categories = (as_text(table.columns[name][rows]) for name in ("id", "category"))
+    at_those_times = np.isin(incidents.times, times)
+    same_time = incidents.take(at_those_times)
+    offences = read_offences(run, incidents)
+    codes = [] if offences is None else offences.labels.codes[at_those_times].tolist()
+    groups = [offences.labels.names[code] for code in codes] if offences else [""] * len(same_time)
+    their_ids = same_time.case_ids
+
+    twins: list[int] = []
+    for time, place, case_id, category in zip(times, xy, ids, categories):
+        fits = (same_time.times == time) & (np.hypot(*(same_time.xy - place).T) <= _SAME_METRES)
+        free = [at for at in np.flatnonzero(fits).tolist() if at not in twins]
+        if not free:
+            raise UserError(
+                f'A case of "{table.title}" is not among the incidents. Give the incidents that the briefing was '
+                "made from, with no filter or dates that leave its cases out."
+            )
+        twins.append(max(free, key=lambda at: (their_ids[at] == case_id, groups[at] == category)))
+    return same_time.rows[np.array(twins, int)]
 
 
 def _as_incidents(run: Run, table: Rows, rows: np.ndarray, incidents: IncidentRows) -> IncidentRows:
