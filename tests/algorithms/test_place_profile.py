@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 import shapely
+from pyproj import Transformer
 
 from support.layers import make_layer, points, squares
 from support.running import frame, open_layer, refusal, run
@@ -177,3 +178,13 @@ def test_days_on_which_its_area_did_not_report_are_no_fall():
     assert ("no clear change" in finding, "did not report are left out" in finding) == (True, True)
     lapsed = run("placeprofile", "OUTPUT", "TABLE", "STATISTICS", **inputs, DAYS=28)
     assert "its area reported nothing" in lapsed.finding
+
+
+def test_a_name_that_a_report_prints_works_as_an_address():
+    named = {"ADDRESS": "Within 300 m of the 400 to 500 blocks of Main St"}
+    assert run("placeprofile", "STATISTICS", **incidents(), **named).finding.startswith("Within 300 m of a point in")
+    assert run("placeprofile", **incidents(), **named, RADIUS=20)["COUNT"] == 60
+    shop = map(float, SHOP.split()[0].split(","))
+    longitude, latitude = Transformer.from_crs(UTM, 4326, always_xy=True).transform(*shop)
+    spot = f"a spot 1 km west of the centre ({latitude:.4f}, {longitude:.4f})"
+    assert run("placeprofile", **incidents(), ADDRESS=spot)["COUNT"] == 64

@@ -152,6 +152,11 @@ def looked_up(text):
         ("Elm Avenue & Oak Street", (700, 700), True),
         ("1134 W 71st St", (900, 0), False),
         ("st marys close", (10, 2000), True),
+        ("Around the 3400 block of Market St, Old City (north A)", (3000, 0), True),
+        ("near Oak St at Elm Ave", (700, 700), True),
+        ("Oak St near Elm Ave", (700, 700), True),
+        ("Market St, 3400 blk", (3000, 0), True),
+        ("The 0 to 200 blocks of N 5th Ave", (500, 900), True),
     ],
 )
 def test_an_address_is_found_however_it_is_written(text, xy, exact):
@@ -163,6 +168,7 @@ def test_an_address_is_found_however_it_is_written(text, xy, exact):
     ("text", "words"),
     [
         ("1227 Markit St", "are the 1200 block of Market St; and the 3400 block of Market St"),
+        ("the 600 to 700 blocks of Market St", "are the 1200 block of Market St; and the 3400 block"),
         ("3000 Market St", "are the 3400 block of Market St; and the 1200 block"),
         ("100 5th Ave", "More than one place.*the 100 block of N 5th Ave; and the 100 block of S 5th Ave"),
         ("9 Twin Rd", "places far apart"),
@@ -175,3 +181,10 @@ def test_an_unclear_address_gets_the_nearest_matches(text, words):
     with pytest.raises(UserError, match=words) as caught:
         looked_up(text)
     assert "1227" not in str(caught.value)
+
+
+def test_a_printed_name_gets_a_circle_that_holds_it():
+    blocks = looked_up("the 1200 to 3400 blocks of Market St")
+    assert (tuple(blocks.xy), blocks.radius) == ((1500, 0), 1550)
+    assert looked_up("Within 1,000 ft of the 1200 to 3400 blocks of Market St").radius == pytest.approx(1804.8)
+    assert looked_up("within 150 m of Oak St at Elm Ave, Old City").radius == 150

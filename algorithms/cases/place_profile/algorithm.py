@@ -82,7 +82,7 @@ class PlaceProfile(Algorithm):
             place_profile(
                 asked.city,
                 shape,
-                run.number("RADIUS"),
+                asked.places.radius if asked.places.radius and not run.given("RADIUS") else run.number("RADIUS"),
                 known=known,
                 sensitive=asked.sensitive,
                 comparable=asked.comparable,

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
-from qgis.core import QgsProcessingParameters
+from qgis.core import QgsCoordinateReferenceSystem, QgsProcessingParameters
 
 from ....ui.words import count
 from ...core.errors import UserError, known
-from ...core.methods.cases.address_lookup import look_up
+from ...core.methods.cases.address_lookup import Match, degrees_in, look_up
 from ...core.methods.cases.city_history import CityHistory, city_history, history_days
 from ...core.methods.cases.place_profile import PlaceProfile
 from ...core.methods.patrol.operation import TREATED, Operation, make_zones, operation_windows, zone_of
@@ -20,7 +20,7 @@ from ...layers.reading.categories import read_offences
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.locations import points_of
 from ...layers.reading.placing import find_lapses, place_incidents
-from ...layers.reading.projection import transform
+from ...layers.reading.projection import WGS84, transform
 from ...layers.reading.shapes import read_shapes
 from ...layers.rows import InputRows
 from ...layers.run import Run
@@ -28,6 +28,7 @@ from ...layers.run import Run
 _WAYS = ("POINT", "ADDRESS", "PLACE")
 _MOST_PLACES = 500
 _FAR_METRES = 50_000  # a place so far from every incident is in the wrong CRS
+_LEAST_RADIUS = 100.0  # metres, as for a point
 _OPERATION_BUFFER = 200.0  # metres, as in evaluateoperation
 
 
@@ -36,6 +37,7 @@ class Places:
     shapes: np.ndarray  # in the working CRS
     names: list[str]  # the user's own; empty for none
     rows: InputRows | None = None
+    radius: float = 0.0  # metres, where the place's name says how far it reaches
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +91,10 @@ def _places(run: Run, incidents: IncidentRows) -> Places:
     if run.given("POINT"):
         return Places(shapely.points(_point(run, incidents)), [""])
     if run.given("ADDRESS"):
-        return Places(shapely.points(_address(run, incidents)), [" ".join(run.text("ADDRESS").split())])
+        match = _address(run, incidents)
+        if match.radius:
+            return Places(shapely.points(match.xy[None]), [""], radius=max(round(match.radius, -1), _LEAST_RADIUS))
+        return Places(shapely.points(match.xy[None]), [" ".join(run.text("ADDRESS").split())])
     source = run.source("PLACE")
     field = run.field("PLACE_NAME") or source.field_called("name", "beat", "zone", "district", "precinct", "ward")
     read = read_shapes(run, source, fields=[field])
@@ -110,8 +115,12 @@ def _point(run: Run, incidents: IncidentRows) -> np.ndarray:
     return xy
 
 
-def _address(run: Run, incidents: IncidentRows) -> np.ndarray:
+def _address(run: Run, incidents: IncidentRows) -> Match:
     """Rows that the filter leaves out still show where an address is."""
+    if degrees := degrees_in(run.text("ADDRESS")):
+        spot = transform(run, np.array([degrees]), QgsCoordinateReferenceSystem(WGS84), run.shared.crs)[0]
+        if np.isfinite(spot).all():
+            return Match(spot, exact=True, scattered=False)
     xy = known(incidents.table_xy, "locations")(measured=False)
     located = np.flatnonzero(np.isfinite(xy[:, 0]))
     addresses: Labels | None = replace(incidents, rows=located).addresses
@@ -125,7 +134,7 @@ def _address(run: Run, incidents: IncidentRows) -> np.ndarray:
         run.note("No record has that house number, so the place is centred on the records of its block.", warning=True)
     if match.scattered:
         run.note("The records of that address lie at several points. Check the map, or give a POINT.", warning=True)
-    return match.xy[None]
+    return match
 
 
 def _require_near(incidents: IncidentRows, places: Places) -> None:

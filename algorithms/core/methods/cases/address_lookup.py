@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -23,6 +23,13 @@ _ONE_PLACE_METRES = 200  # about two blocks: a street whose records lie further 
 _ONE_BLOCK_METRES = 1000  # a hundred numbers of Atlanta's Peachtree Road run for 800 m
 _AGREEING = 2 / 3  # the share of its records that must lie so near; by judgement, as some are always misplaced
 _SUGGESTIONS = 5
+# What reports put around an address when they name a place.
+_REACH = re.compile(r"(?i)^within (?P<length>\d[\d,]*(\.\d+)?) ?(?P<unit>m|km|ft|mi) of ")
+_METRES_IN = {"m": 1.0, "km": 1000.0, "ft": 0.3048, "mi": 1609.344}
+_OPENING = re.compile(r"(?i)^((a point|around|near|in|at|on(?! or )|the) )+")
+_BLOCK_RANGE = re.compile(r"(?i)^(?P<first>\d{1,9}) to (?P<last>\d{1,9}) blocks? of ")
+_MAP_LABEL = re.compile(r"(?i)^(.+), (\d+) blk$")
+_DEGREES = re.compile(r"\((?P<latitude>-?\d+\.\d+), (?P<longitude>-?\d+\.\d+)\)")
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ class Match:
     xy: np.ndarray
     exact: bool  # False where only its block is in the records
     scattered: bool  # whether many of its records lie over two blocks away
+    radius: float = 0.0  # metres that a run of blocks, or a name that starts "within", reaches from `xy`
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,12 @@ class _Parts:
     block: int | None
     house: int | None
     public: str  # its block or street, in words
+    last_block: int | None = None  # of a run of blocks
+
+    def covers(self, block: int | None) -> bool:
+        if self.block is None:
+            return True
+        return block is not None and self.block <= block <= (self.last_block or self.block)
 
     @classmethod
     def of(cls, text: str) -> "_Parts":
@@ -61,8 +75,28 @@ def _words(text: str) -> list[str]:
     return [re.sub(r"^0*(\d+)(st|nd|rd|th)?$", r"\1", _SHORT.get(word, word)) for word in words]
 
 
+def degrees_in(name: str) -> tuple[float, float] | None:
+    """The longitude and latitude that end the name of a place with no street."""
+    found = _DEGREES.search(name)
+    return (float(found["longitude"]), float(found["latitude"])) if found else None
+
+
+def _as_asked(text: str) -> tuple[_Parts, float]:
+    """The address in a name such as `within 150 m of the 600 to 700 blocks of Main St`, and those metres."""
+    text, metres = " ".join(text.split()), 0.0
+    if reach := _REACH.match(text):
+        text, metres = text[reach.end() :], float(reach["length"].replace(",", "")) * _METRES_IN[reach["unit"].lower()]
+    text = _MAP_LABEL.sub(r"\2 block of \1", _OPENING.sub("", text))
+    text = re.sub(r"(?i)^first block", "1 block", text)
+    text = re.sub(r"^(\D+|.+ \D+) near (?=\S)", r"\1 at ", text)
+    if blocks := _BLOCK_RANGE.match(text):
+        first, last = sorted((int(blocks["first"]), int(blocks["last"])))
+        return replace(_Parts.of(f"{first} block of {text[blocks.end() :]}"), last_block=last), metres
+    return _Parts.of(text), metres
+
+
 def look_up(text: str, addresses: Labels, xy: np.ndarray) -> Match:
-    """Find an address, a block, a junction or a short street among the records.
+    """Find an address, a block, a run of blocks, a junction or a short street among the records.
 
     Case, punctuation, abbreviations, flats and the town do not matter. The kind of street and its direction may be
     left out, as long as only one street then fits. Anything unclear stops the run, with the nearest matches.
@@ -77,7 +111,7 @@ def look_up(text: str, addresses: Labels, xy: np.ndarray) -> Match:
     Match
         The point that most records of the address have, or the middle record of a block or street.
     """
-    asked = _Parts.of(re.sub(r"(?i)^\s*the first block", "1 block", text).strip().removeprefix("the "))
+    asked, beyond = _as_asked(text)
     sizes = np.bincount(addresses.codes[addresses.codes >= 0], minlength=len(addresses.names))
     folded = [name.casefold().replace("'", "") if size else "" for name, size in zip(addresses.names, sizes)]
     # Parsing is slow, so only the addresses that hold the most telling word are parsed.
@@ -87,18 +121,22 @@ def look_up(text: str, addresses: Labels, xy: np.ndarray) -> Match:
     fits = {
         code: parts
         for code, parts in candidates.items()
-        if asked.words <= parts.words and asked.is_junction == parts.is_junction and asked.block in (None, parts.block)
+        if asked.words <= parts.words and asked.is_junction == parts.is_junction and asked.covers(parts.block)
     }
     fits = {code: parts for code, parts in fits.items() if parts.words == asked.words} or fits
     same_house = {code: parts for code, parts in fits.items() if asked.house is not None and parts.house == asked.house}
     found = same_house or fits
     if len({parts.words for parts in found.values()}) == 1:
         points = xy[np.isin(addresses.codes, list(found))]
+        if asked.last_block is not None:
+            blocks = np.array([found[code].block for code in addresses.codes.tolist() if code in found])
+            return _run_of_blocks(points, blocks, beyond)
         centre = _middle(_commonest(points) if same_house else points)
         reach = np.quantile(np.hypot(*(points - centre).T), _AGREEING, method="higher")
         is_whole_street = asked.block is None and not asked.is_junction
         if reach <= (_ONE_PLACE_METRES if is_whole_street else _ONE_BLOCK_METRES):
-            return Match(centre, exact=asked.house is None or bool(same_house), scattered=reach > _ONE_PLACE_METRES)
+            exact = asked.house is None or bool(same_house)
+            return Match(centre, exact=exact, scattered=reach > _ONE_PLACE_METRES, radius=beyond)
         if not is_whole_street:
             raise UserError("The records put that address (ADDRESS) in places far apart. Give the one meant as POINT.")
 
@@ -112,6 +150,16 @@ def look_up(text: str, addresses: Labels, xy: np.ndarray) -> Match:
         f"The nearest matches are {listed(nearest, _SUGGESTIONS, '; ')}. Give one of those, or" if nearest else "Give"
     )
     raise UserError(f"{problem} that address (ADDRESS). {cure} the place itself as POINT.")
+
+
+def _run_of_blocks(points: np.ndarray, blocks: np.ndarray, beyond: float) -> Match:
+    """A circle that holds the middle of every block, and half a block more or else `beyond`."""
+    middles = np.array([_middle(points[blocks == block]) for block in np.unique(blocks)])
+    centre = (middles.min(axis=0) + middles.max(axis=0)) / 2
+    furthest = float(np.hypot(*(middles - centre).T).max())
+    if furthest > _ONE_BLOCK_METRES * len(middles):
+        raise UserError("The records put those blocks (ADDRESS) far apart. Give one block, or the place as POINT.")
+    return Match(centre, exact=True, scattered=False, radius=furthest + max(beyond, _ONE_PLACE_METRES / 4))
 
 
 def _holding(folded: list[str], words: list[str]) -> list[int]:
@@ -133,7 +181,7 @@ def _middle(points: np.ndarray) -> np.ndarray:
 
 
 def _nearest(asked: _Parts, candidates: dict[int, _Parts], sizes: np.ndarray) -> list[str]:
-    """The blocks with the likest streets, then the nearest numbers, then the most records."""
+    """The blocks whose streets are spelt most alike, then the nearest numbers, then the most records."""
     spellings: dict[tuple[frozenset[str], int | None], Counter[str]] = {}
     for code, parts in candidates.items():
         if parts.public:
