@@ -255,6 +255,12 @@ def test_atlantas_labels_and_its_new_system_are_named(data, tmp_path):
     assert re.search(r'Sep 30, 2020, the values in "UCR #".*new records system', finding)
 
 
+def test_vancouvers_lockdown_is_not_blamed_on_the_geocoding(data):
+    finding = run("setupagency", "STATISTICS", SOURCE=data / "vancouver/thefts_2020.csv.gz", CRS="EPSG:26910").finding
+    assert re.search("From Apr 2020.*from about 2,462 a month to 1,310.*crime itself may have changed", finding)
+    assert "geocoding" not in finding
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [

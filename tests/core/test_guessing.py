@@ -151,3 +151,4 @@ def test_repeated_points_break_with_the_geocoding_and_not_with_the_volume(rows_a
     times = (np.datetime64("2020-01") + months).astype("datetime64[s]")
     found = check_records(times, xy=np.column_stack([point, point])).share_breaks
     assert [each.month.span for each in found] == ["Jul 2020"] * breaks
+    assert not any(each.goes_with_volume for each in found)

@@ -99,9 +99,15 @@ def _column_break(found: ColumnBreak) -> str:
 
 
 def _share_break(found: ShareBreak) -> str:
+    remedy = _REMEDIES[found.measure]
+    if found.goes_with_volume:
+        remedy = (
+            f"The located rows went from about {found.rows_before:,.0f} a month to {found.rows_after:,.0f} at the same "
+            "time, so crime itself may have changed, as when busy places close or open. Nothing is adjusted."
+        )
     return (
         f"From {found.month.span}, {percent(found.after)} of the rows {_SHARES[found.measure]}, where "
-        f"{percent(found.before)} did before. {_REMEDIES[found.measure]}"
+        f"{percent(found.before)} did before. {remedy}"
     )
 
 

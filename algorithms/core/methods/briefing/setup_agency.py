@@ -17,6 +17,7 @@ _MONTHS_COMPARED = 3  # on each side of a possible break
 _FEWEST_ROWS = 30  # in a month, for its shares to say anything
 _SIGMAS = 4.0  # a break is looked for at every month of every measure, so it must stand well clear of the noise
 _SAME_TIME_DAYS = 31
+_VOLUME_STEP = 1.3  # the busier side over the quieter. By judgement, it is more than a season does in three months.
 _REPEATED = "on a repeated point"
 # The least step in each share that could move a finding. They are set by judgement.
 _LEAST_STEPS = {"located": 0.03, "in an area": 0.03, "reported late": 0.05, _REPEATED: 0.10}
@@ -54,6 +55,14 @@ class ShareBreak:
     month: Periods
     before: float
     after: float
+    rows_before: float  # in a usual month of each side
+    rows_after: float
+
+    @property
+    def goes_with_volume(self) -> bool:
+        """Whether repeated points fell as the rows did, or rose as they did. Crime itself may then have changed."""
+        growth = np.log(self.rows_after / self.rows_before) * np.sign(self.after - self.before)
+        return self.measure == _REPEATED and bool(growth >= np.log(_VOLUME_STEP))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,7 +174,7 @@ def _holds_at_equal_volume(found: ShareBreak, measure: Measure, at_point: np.nda
     known = np.flatnonzero(~np.isnan(measure.shares))
     is_earlier = measure.months.numbers[known] < found.month.numbers[0]
     sides = known[is_earlier][-_MONTHS_COMPARED:], known[~is_earlier][:_MONTHS_COMPARED]
-    volume = min(np.median(measure.rows[side]) for side in sides)
+    volume = min(found.rows_before, found.rows_after)
     kept = np.minimum(volume / measure.rows[month], 1)
     has_company = 1 - (1 - kept) ** (at_point - 1)
     shares = ratio(np.bincount(month, has_company, len(measure.rows)), measure.rows)
@@ -198,6 +207,8 @@ def _share_breaks(measure: Measure) -> list[ShareBreak]:
             month=measure.months[known[cuts[[at]]]],
             before=float(before[at]),
             after=float(after[at]),
+            rows_before=float(np.median(measure.rows[known[cuts[at] - _MONTHS_COMPARED : cuts[at]]])),
+            rows_after=float(np.median(measure.rows[known[cuts[at] : cuts[at] + _MONTHS_COMPARED]])),
         )
         for at in sorted(chosen)
     ]
