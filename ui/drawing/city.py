@@ -53,14 +53,17 @@ class Lettering:
         return fits
 
 
-def paint_city(lettering: Lettering, basemap: Basemap, pixel: float, *, close: bool, named: bool) -> None:
+def paint_city(
+    lettering: Lettering, basemap: Basemap, pixel: float, *, close: bool, named: bool, shaded: bool = False
+) -> None:
     axes, view = lettering.axes, lettering.view
     extent = (view[0], view[2], view[1], view[3])
     streets = np.flatnonzero(overlapping(basemap.street_bounds, view))
     if (picture := basemap.backdrops.get(view)) is not None:
         axes.imshow(picture, extent=extent, zorder=-3)
         _credit(lettering, basemap.credit)
-    elif not len(streets) and len(basemap.incidents) and basemap.shades_incidents:
+    bare = picture is None and not len(streets)
+    if (bare or shaded) and len(basemap.incidents) and basemap.shades_incidents:
         axes.imshow(_faint_density(basemap.incidents, view), extent=extent, interpolation="nearest", zorder=-3)
     # Close up, streets are what one finds the place by, so they go over its fill.
     look = ("#9a9a9a", 0.7, 45) if close else ("#cfcfcf", 0.25, -2)

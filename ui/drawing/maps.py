@@ -50,7 +50,7 @@ def paint(axes: Axes, chart: Map, basemap: Basemap, inches: tuple[float, float])
     elif chart.frame is not None:
         many.polygons(axes, np.array([chart.frame]), pixel, facecolor="none", edgecolor=INK, linewidth=1, zorder=52)
     city = basemap if chart.in_metres else NO_BASEMAP
-    paint_city(lettering, city, pixel, close=close, named=inches[0] > _NAMED_FROM_INCHES)
+    paint_city(lettering, city, pixel, close=close, named=inches[0] > _NAMED_FROM_INCHES, shaded=chart.shaded)
     axes.set(xlim=(west, east), ylim=(south, north), aspect="equal", xticks=[], yticks=[])
     if close:
         axes.spines[:].set_color("#cccccc")

@@ -125,7 +125,8 @@ def _to_check(found: SetUp) -> list[str]:
 def _charts(found: SetUp) -> list[Chart]:
     months, charts = found.check.months, list[Chart]()
     if len(found.points):
-        charts.append(Map("Where the incidents are", [], caption="Check that the shading has your city's shape."))
+        caption = "Check that the shading has your city's shape."
+        charts.append(Map("Where the incidents are", [], caption=caption, shaded=True))
     if len(months) < 2:
         return charts
     charts.append(
