@@ -50,7 +50,7 @@ def save(picture, name):
     picture = picture.convert("RGB")
     picture = ImageOps.expand(picture.crop(ImageOps.invert(picture).getbbox()), 16, "white")
     picture.thumbnail((800, 1200), Image.Resampling.LANCZOS)
-    picture.quantize(256, Image.Quantize.FASTOCTREE).save(ROOT / f"docs/pictures/{name}.png", optimize=True)
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(ROOT / f"docs/pictures/{name}.png", optimize=True)
 
 
 def draw_pictures(folder):
