@@ -26,8 +26,8 @@ _DISTINCT_ZONE = 1.4  # times the share of its busy hours that other places have
 # Page one's eight places are dealt to the themes in this order, so that no theme can crowd out the others.
 _TURNS: tuple[Theme, ...] = ("rise", "fall", "zone", "spread", "rise", "rise", "zone", "fall")
 _FILLERS: tuple[Theme, ...] = (
-    "standing risk", "high rate", "trips", "standing risk", "area forecast", "high rate", "standing risk",
-    "area forecast", "forecast", "area forecast", "forecast",
+    "standing risk", "high rate", "trips", "area forecast", "forecast", "high rate", "standing risk",
+    "area forecast", "standing risk", "area forecast", "forecast",
 )  # fmt: skip
 _NEXT_TO_NONE = 0.1  # of the other count. In Atlanta, each change so steep was an area that the records took in.
 _CATCH_ALL = re.compile(r"(?i)\W*(all )?(other|misc\w*|unknown|unclassified)( (crimes?|offen[cs]es?|incidents?))?\W*")
@@ -91,8 +91,7 @@ def assessment(candidates: Sequence[Candidate], searches: int) -> Assessment:
 
     Page one takes up to eight of the findings that stand. Rises, falls, zones and spreads take turns, each with its
     weightiest. If that gives fewer than five, further ones make up the number, and then findings that only
-    describe the city. A rise or
-    fall that may well be a change in the records stays off page one.
+    describe the city. A rise or fall that may well be a change in the records stays off page one.
 
     Parameters
     ----------
