@@ -80,10 +80,15 @@ def forecast_city(
 
 
 def _log_rates(totals: np.ndarray, periods: Periods) -> _LogRates:
-    """A small count's log is biased, so it is taken to first order about the level so far."""
+    """Each period's log count a day, and its Poisson variance.
+
+    The log of a small count y is biased, and that of zero does not exist. So it is replaced by its tangent at a
+    positive count a, the anchor: log y ~ log a + (y - a) / a, with variance 1 / a. The anchor is near the recent mean
+    count (`level`) where counts are small, and near y itself where they are large, which gives the plain log.
+    """
     weights = fading(periods.numbers[:, None] - periods.numbers, _LEVEL_HALF_LIFE)
     level = (weights @ (totals / periods.days) * periods.days + 0.5) / weights.sum(axis=1)
-    anchor = level * (_SMALL_COUNT + totals) / (_SMALL_COUNT + level)  # the count itself, where it is large
+    anchor = level * (_SMALL_COUNT + totals) / (_SMALL_COUNT + level)
     return _LogRates(np.log(anchor / periods.days) + (totals - anchor) / anchor, 1 / anchor)
 
 

@@ -18,7 +18,7 @@ class Mixtures(NamedTuple):
     """The posteriors of the effects that are reported."""
 
     fixed: Mixture
-    delta: Mixture
+    delta: Mixture  # each area's slope of log risk on time, less the city's
     own_trend: Mixture  # the city's trend plus delta
 
 
@@ -69,6 +69,8 @@ class Average:
         among_fixed = covariances.fixed + self._added_covariance
         rows = model.to_own_units
         trend = rows[1] if model.span else np.zeros(model.terms)
+        # An area's own slope is the city's trend plus its delta, the area's departure from that trend. So its
+        # variance is var(delta) + 2 cov(delta, trend) + var(trend).
         own_variance = covariances.delta + 2 * covariances.delta_fixed @ trend + trend @ among_fixed @ trend
         self._standardised_fixed.append(effects.fixed.copy())
         self._fixed.append(_Normal(rows @ effects.fixed, (rows @ among_fixed * rows).sum(axis=1)))

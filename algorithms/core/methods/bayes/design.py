@@ -115,7 +115,9 @@ class Design:
         to_own_units[0, standardised] = -centres / scales
         to_own_units[1:, standardised] = np.diag(1 / scales)
 
-        centred = bool(abs(self.time.mean()) < 1e-6)  # otherwise delta holds part of the level, and is no pure slope
+        # Delta is an area's slope less the city's: log risk includes delta[i] * time[t] (see model.py). Unless time
+        # averages zero, that term also shifts the area's mean level, so delta is no pure slope.
+        centred = bool(abs(self.time.mean()) < 1e-6)
         return TrendModel(
             counts=self.counts,
             expected=self.expected * self.known,

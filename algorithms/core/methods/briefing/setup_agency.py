@@ -95,7 +95,8 @@ def check_records(
     """Follow how records were kept, month by month, and find where that changed.
 
     A share has a break at a month if the median of the three months from it differs from that of the three before
-    by a step that matters, and by four times the usual change between two months. A step in the share
+    by a step that matters, and by four times the usual change between two months. At the end of the records two
+    months from it are enough, so that a new break is seen a month sooner. A step in the share
     of repeated points must also hold when both sides have as many rows.
 
     Parameters
@@ -185,7 +186,7 @@ def _holds_at_equal_volume(found: ShareBreak, measure: Measure, at_point: np.nda
 def _share_breaks(measure: Measure) -> list[ShareBreak]:
     known = np.flatnonzero(~np.isnan(measure.shares))
     shares = measure.shares[known]
-    cuts = np.arange(_MONTHS_COMPARED, len(shares) - 1)
+    cuts = np.arange(_MONTHS_COMPARED, len(shares) - 1)  # the last cut has only two months from it
     if not len(cuts):
         return []
     before = np.array([np.median(shares[cut - _MONTHS_COMPARED : cut]) for cut in cuts])

@@ -148,7 +148,10 @@ class Interaction:
 
     @property
     def residuals_cluster(self) -> bool:
-        """With few zones, the likest of all arrangements can still be one of unlike neighbours."""
+        """Whether neighbouring zones have similar residuals: Moran's I is both significant and positive.
+
+        With few zones, I can be higher than in nearly every permutation and yet be negative, so p alone is not enough.
+        """
         measures = self.measures[self.fullest]
         return measures["moran_p"] < LEVEL and measures["moran_i"] > 0
 
