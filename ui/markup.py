@@ -11,7 +11,7 @@ from .outline import by_topic
 
 Sparkline = Callable[[np.ndarray], str]
 SPARK_WIDTH, SPARK_HEIGHT = 85, 20
-_LONGEST_WORD, _TREND_LETTERS = 24, 13  # the widths, in letters, beyond which a word is broken and of a sparkline
+_LONGEST_WORD, _TREND_LETTERS = 24, 15  # the widths, in letters, beyond which a word is broken and of a sparkline
 _TOTAL_SHADE = "#f0f0f0"
 _PIN = re.compile(r"[A-Z]\d+\b")
 
@@ -72,7 +72,7 @@ def table_rows(table: Table, sparkline: Sparkline, shares: Sequence[float] = ())
 
     def line(row: int, texts: list[str]) -> str:
         cells = [cell(row, heading, text) for heading, text in zip(table.columns, texts)]
-        cells += [f"<td>{sparkline(trend[row])}</td>" for trend in table.trends.values()]
+        cells += [f"<td>&nbsp;&nbsp;{sparkline(trend[row])}</td>" for trend in table.trends.values()]
         return f"<tr>{''.join(cells)}</tr>"
 
     rows, caption, left = table.text_rows(), table.caption, ' align="left"'

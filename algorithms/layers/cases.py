@@ -21,6 +21,7 @@ from .results import Columns, Layer
 
 BLUR_METRES = 50  # several houses wide, so that a dot points at none
 UNNAMED_OFFENCE = "Other"
+_LABEL_HOURS, _LABELS_ACROSS = 2.5, 30  # about the height of a timeline's label, and how many fit side by side
 _DOTS = Style(
     "count",
     "Incidents",
@@ -113,7 +114,7 @@ class CaseList:
             heights = np.empty(len(self))
             heights[order] = 1 + np.arange(len(self)) - np.searchsorted(days[order], days[order])
             ticks = {}
-        numbers = [str(number) for number in range(1, len(self) + 1)] if numbered else []
+        numbers = _shared_labels(days, heights, _LABEL_HOURS if cases.has_hours else 0) if numbered else []
         series = Series("", heights, colour=HOT, look="points", point_labels=numbers)
         return Lines(title, days, [series], y_ticks=ticks, y_label="" if ticks else "Cases", caption=caption)
 
@@ -126,3 +127,16 @@ class CaseList:
             "block": ("Block", self.blocks),
         }
         return Layer(title, columns, shapely.points(self.incidents.xy), style, dimension=0)
+
+
+def _shared_labels(days: np.ndarray, heights: np.ndarray, label_height: float) -> list[str]:
+    """Each point's number. Points so close that their numbers would collide share a label, such as `3, 4`."""
+    along = days.astype(float)
+    label_width = np.ptp(along) / _LABELS_ACROSS if len(days) else 0
+    numbers: dict[int, list[str]] = {}  # by the point that bears the label
+    for at in range(len(days)):
+        close = (np.abs(along - along[at]) <= label_width) & (np.abs(heights - heights[at]) <= label_height)
+        bearer = next((other for other in numbers if close[other]), at)
+        numbers.setdefault(bearer, []).append(str(at + 1))
+    labels = [numbers.get(at, []) for at in range(len(days))]
+    return [", ".join(label) if len(label) <= 3 else f"{label[0]} and {len(label) - 1} more" for label in labels]

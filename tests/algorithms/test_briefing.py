@@ -346,3 +346,19 @@ def test_a_homicide_with_no_location_is_listed_too():
         "briefing", "STATISTICS", INCIDENTS=incidents, DATE_FIELD="date", CATEGORY_FIELD="kind", PARTS="compstat"
     )
     assert page_one(outcome)["Homicides this week"] == ["Sat 8 Apr: no location, or outside the areas."]
+
+
+def test_the_key_speaks_of_colours_only_where_there_are_any(town):
+    def key(**more):
+        return run("briefing", "STATISTICS", **town, PARTS="compstat", **more).statistics["findings"]["tables"][0]
+
+    assert "Red is clearly up" in key()["caption"]
+    assert "Red" not in key(END="2022-09-30")["caption"]
+
+
+def test_an_alert_that_is_over_is_told_with_its_offence():
+    from crimedynamics.algorithms.briefing.briefing.report.first_page import _what_and_where
+    from crimedynamics.ui.findings import Finding
+
+    over = Finding(kind="alert", sentence="", offence="Robbery", place="the 400 block of Elm St")
+    assert _what_and_where(over) == "robberies in the 400 block of Elm St"

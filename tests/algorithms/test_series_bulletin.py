@@ -192,3 +192,10 @@ def test_a_briefings_listed_cases_are_found_among_the_incidents(tmp_path):
     assert set(cases.offence) == {"robbery"}
     assert set(cases.day) >= set(robberies.date.dt.strftime("%Y-%m-%d %H:%M"))
     assert "not among the incidents" in refusal("seriesbulletin", **given, CASES=listed, FILTER="offence = 'theft'")
+
+
+def test_cases_at_one_time_share_a_label_on_the_timeline():
+    from crimedynamics.algorithms.layers.cases import _shared_labels
+
+    days = np.array(["2016-06-18", "2016-06-20", "2016-06-20", "2016-06-20"], "datetime64[D]")
+    assert _shared_labels(days, np.array([17, 17, 17.5, 6]), 2.5) == ["1", "2, 3", "", "4"]

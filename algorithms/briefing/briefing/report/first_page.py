@@ -11,6 +11,7 @@ from .....ui.charts import Map, Shapes
 from .....ui.findings import Finding, Findings
 from .....ui.styles import Class, Style
 from .....ui.words import count, number
+from ....change.alerts.layers import plural
 from ....change.compstat.layers import NamedSheet
 from ....change.compstat.report import words
 from ....change.compstat.report.tables import offence_table
@@ -122,7 +123,7 @@ def _alerts(gathered: Gathered, agenda: Agenda, area: int | None) -> list[str]:
     lines = []
     for at in agenda.alerts:
         alert = gathered.alerts.items[at]
-        news = "As above." if at == agenda.leading_alert else alert.sentence
+        news = "It is the alert at the top of this page." if at == agenda.leading_alert else alert.sentence
         status = "New" if alert.status == "new" else "Still going"
         lines.append(f"{gathered.alerts.number(at)} {status}. {news} {alert.advice}".strip())
     if agenda.more_alerts:
@@ -133,9 +134,14 @@ def _alerts(gathered: Gathered, agenda: Agenda, area: int | None) -> list[str]:
     if not lines:
         # With the newest rows not yet on the map, "none" would claim too much.
         lines.append("The newest days could not be checked." if part.opening else "None.")
-    if ended := [gathered.ended_alerts.items[at].place for at in gathered.ended_alerts.within(area)]:
+    if ended := [_what_and_where(gathered.ended_alerts.items[at]) for at in gathered.ended_alerts.within(area)]:
         lines.append(f"Over since last {cadence(gathered)}: {listed(ended, _ENDED_ALERTS, '; ')}.")
     return lines
+
+
+def _what_and_where(alert: Finding) -> str:
+    """`alerts` gives no alert whose offence may not be named beside its place."""
+    return f"{plural(alert.offence) if alert.offence else 'incidents of all kinds'} {at_place(alert.place)}"
 
 
 def _patrol(gathered: Gathered, agenda: Agenda, area: int | None) -> list[str]:

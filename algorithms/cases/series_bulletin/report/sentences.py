@@ -65,8 +65,8 @@ def next_case(series: Series, found: Bulletin) -> list[str]:
         )
         if series.now > late:
             lines.append(
-                f"Those days have passed: the records run to {day_label(series.now)}. The series may have ended, or "
-                "its later cases may be among the other incidents."
+                f"Those days have passed: the records run to {day_label(series.now)}. That means only that the "
+                "usual gap has gone by, not that the series is over. Later cases may be among the other incidents."
             )
     if found.events < FEW_CASES:
         lines.append(f"With only {found.events} cases to go by, the zones and days are drawn wide, and are rough.")

@@ -42,11 +42,13 @@ def _usual(value: float) -> str:
     return NO_VALUE if np.isnan(value) else about(value)
 
 
-def key(sheet: Sheet) -> str:
-    """The windows' dates, and what the colours mean."""
+def key(sheet: Sheet, colours: dict[str, list[str]]) -> str:
+    """The windows' dates, and what the colours mean if any cell has one."""
     spans = "; ".join(f"{window.name}: {window.periods.span}" for window in sheet.windows)
-    told = f"{spans[0].upper()}{spans[1:]}. Red is clearly up and blue clearly down, "
-    told += "on the earlier count or on the usual level. A pale colour may be chance."
+    told = f"{spans[0].upper()}{spans[1:]}."
+    if any(map(any, colours.values())):
+        told += " Red is clearly up and blue clearly down, on the earlier count or on the usual level."
+        told += " A pale colour may be chance."
     return f"{told} Earlier counts are as they stood at the same age." if sheet.ledger.delays else told
 
 
@@ -75,7 +77,7 @@ def offence_table(named: NamedSheet, row: int = CITY) -> Table:
     return Table(
         f"{title}, by offence",
         columns,
-        key(sheet),
+        key(sheet, colours),
         colours=colours,
         totals=[at for at, line in enumerate(lines) if line.role in ("section", "all")],
         changes=changes,
@@ -123,7 +125,14 @@ def in_full(
     if len(sheet.steps) > 1:
         trends[f"Last {count(len(sheet.steps), step_name(sheet))}"] = sheet.trend[rows, kinds]
     return Table(
-        title, columns, key(sheet), formats, colours=colours, trends=trends, most_rows=PAGE_ROWS, changes=changes
+        title,
+        columns,
+        key(sheet, colours),
+        formats,
+        colours=colours,
+        trends=trends,
+        most_rows=PAGE_ROWS,
+        changes=changes,
     )
 
 
