@@ -78,6 +78,7 @@ class Finding:
     place: str = ""  # empty for the whole city
     shape: Any = None  # of the place, in the working CRS
     when: str = ""  # its span of dates, in words
+    years_ago: float = 0.0  # of a step: how long before the records end it came
     hours: str = ""  # its busiest hours and days, in words
     count: float = np.nan  # the incidents seen, or those forecast
     usual: float = np.nan  # what `count` is set against

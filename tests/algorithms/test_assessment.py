@@ -169,3 +169,21 @@ def test_a_short_record_is_not_said_to_show_no_change():
     found = run("assessment", "STATISTICS", **inputs() | {"CATEGORY_FIELD": None}, START="2022-01-01", PARTS=["trends"])
     assert "too short to show" in found.finding
     assert "support no part" in refusal("assessment", **inputs(), PARTS=["trips"])
+
+
+def test_ground_that_both_rose_and_fell_has_a_look_of_its_own():
+    from crimedynamics.algorithms.briefing.assessment.layers import LOOKS
+    from crimedynamics.algorithms.briefing.assessment.report.first_page import _with_both_ways
+
+    squares = square_shapes(4, 4)
+    drawn = _with_both_ways({LOOKS["rise"]: squares[:3], LOOKS["fall"]: squares[2:4]})
+    sizes = {look.legend: sum(shape.area for shape in shapes) / SIDE**2 for look, shapes in drawn.items()}
+    assert sizes == {"Rise": 2, "Fall": 1, "Rise and fall": 1}
+
+
+def test_the_table_does_not_call_firm_what_the_assessment_doubts():
+    from crimedynamics.algorithms.briefing.assessment.report.chapters import _with_doubts
+    from crimedynamics.ui.findings import Table
+
+    table = _with_doubts(Table("The firm rises and falls", {"Place": ["A", "B"]}), {"B"})
+    assert (table.title, table.columns["How sure"]) == ("The rises and falls", ["may be chance", "firm"])

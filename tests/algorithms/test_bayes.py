@@ -311,8 +311,8 @@ def test_a_fall_is_reported_as_fully_as_a_rise():
     assert (outcome["FIRM_RISES"], outcome["FIRM_FALLS"]) == (1, 1)
     before, after = round(counts[3, 2:26].sum() / 2), round(counts[3, 36:].sum() / 2)
     assert (
-        f"Incidents in Area 4 fell from {before} a year (Mar 2015 to Feb 2017) to {after} (2018 to 2019), in one step "
-        "around Mar 2017."
+        f"Incidents in Area 4 fell from {before} a year (Mar 2015 to Feb 2017) to {after} (2018 to 2019), with a "
+        "sudden change around Mar 2017."
     ) in outcome.finding
     assert table_titled(outcome, "The areas most likely to have fallen behind the city")["Area"][0] == "Area 4"
 

@@ -48,7 +48,10 @@ def test_a_zone_by_the_hour_is_a_finding_with_its_place_counts_and_shift():
     assert night.shape.distance(shapely.Point(STREETS["nightlife"][0])) < 350
     assert night.count > 3 * night.usual
     assert night.p < 0.001
-    assert american.items[0].advice == "It needs a shift from 9 pm to 5 am, above all on Friday and Saturday nights."
+    assert american.items[0].advice == (
+        "Those hours set it apart. The eight-hour shift that covers the most incidents there is "
+        "9 pm to 5 am, above all on Friday and Saturday nights."
+    )
     assert usual.excerpt.sentences[0].startswith(night.sentence)
 
 

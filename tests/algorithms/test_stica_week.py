@@ -34,7 +34,7 @@ def test_each_zone_has_its_name_offences_and_shift(town):
     night, shops = row_at(zones, "nightlife"), row_at(zones, "shopping")
     assert (night.zone, night.name, night.shift) == ("A", "Nightlife hours", "21:00 to 05:00")
     assert (shops.name, shops.shift) == ("Shopping hours", "12:00 to 20:00")  # the city's, an hour from its own
-    assert "It needs a shift from 21:00 to 05:00, above all on Friday and Saturday nights." in town.finding
+    assert "most incidents there is 21:00 to 05:00, above all on Friday and Saturday nights." in town.finding
     summary = town.statistics["findings"]["tables"][0]["columns"]
     offences = dict(zip(summary["Zone"], summary["Main offences"]))
     assert offences["A: Nightlife hours"].startswith("Assault")

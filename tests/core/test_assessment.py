@@ -2,11 +2,18 @@
 
 import numpy as np
 import pytest
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.stats.multitest import multipletests
 
-from crimedynamics.algorithms.core.methods.briefing.assessment import TESTED, Candidate, assessment, leading_offences
+from crimedynamics.algorithms.core.methods.briefing.assessment import (
+    TESTED,
+    Candidate,
+    assessment,
+    leading_offences,
+    outlines,
+)
 from crimedynamics.algorithms.core.records.offences import Offence, OffenceGroups
 from crimedynamics.algorithms.core.records.values import Labels
 from crimedynamics.algorithms.core.stats.significance import q_values
@@ -112,3 +119,18 @@ def test_the_leading_offences_weigh_size_and_harm_and_keep_the_agencys_order():
     harm = np.array([5000, 365, *[1] * 9])
     offences = OffenceGroups(Labels(np.zeros(0, int), list(sizes)), groups)
     assert leading_offences(offences, np.array(list(sizes.values())), harm) == [1, 6, 7, 8, 9, 10]
+
+
+def test_a_recent_rise_leads_an_old_step_of_like_weight_but_not_a_far_larger_one():
+    recent = rise(1, place="B", years_ago=1)
+    assert assessment([rise(place="A", count=230, years_ago=5), recent], 2).page_one == [1, 0]
+    assert assessment([rise(place="A", count=400, years_ago=5), recent], 2).page_one == [0, 1]
+
+
+def test_outlines_follow_a_bent_border_whatever_the_stray_codes():
+    rng = np.random.default_rng(0)
+    xy = rng.uniform(0, 1000, (8000, 2))
+    corner = (xy < 600).all(axis=1)
+    found = outlines(xy, (corner ^ (rng.random(len(xy)) < 0.05)).astype(int))
+    assert (found[0] & found[1]).area == pytest.approx(0, abs=1e-6)
+    assert ((found[1] & shapely.box(0, 0, 1000, 1000)) ^ shapely.box(0, 0, 600, 600)).area < 0.03 * 600**2

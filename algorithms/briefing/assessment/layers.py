@@ -12,7 +12,7 @@ from ....ui.findings import Finding
 from ....ui.styles import COLD, HOT, INK, SERIES, categories
 from ...change.shared.report import offence_name
 from ...core.errors import listed
-from ...core.methods.briefing.assessment import TESTED, Assessment, Candidate, Theme, assessment, outline
+from ...core.methods.briefing.assessment import TESTED, Assessment, Candidate, Theme, assessment, outlines
 from ...core.space.naming import at_place
 from ...layers.incidents import IncidentRows
 from ...layers.parts import Part, city_layers
@@ -60,6 +60,7 @@ LOOKS: dict[Theme, Look] = {
     "forecast": _LASTING,
     "trips": _LASTING,
 }
+BOTH_WAYS = Look("", "Rise and fall", "#7b4f9d")  # of different offences
 PREFIX = "F"
 
 
@@ -132,6 +133,7 @@ class Entry:
             count=item.count,
             usual=item.usual,
             p=item.p,
+            years_ago=item.years_ago,
             pooled=self.outcome.pooled,
             covered_throughout=self.covered_throughout,
             actionable=_is_actionable(item),
@@ -202,8 +204,11 @@ class Gathered:
             return item.shape
         if item.place not in placed.areas.given_names:
             return None
-        xy = placed.xy[placed.area == placed.areas.given_names.index(item.place)]
-        return outline(xy) if len(xy) else None
+        return self._outlines.get(placed.areas.given_names.index(item.place))
+
+    @cached_property
+    def _outlines(self) -> dict[int, shapely.Geometry]:
+        return outlines(self.placed.xy, self.placed.area)
 
     @cached_property
     def pins(self) -> list[Pin]:

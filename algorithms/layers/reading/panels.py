@@ -89,7 +89,7 @@ def location_uplift(run: Run, incidents: IncidentRows, remedy: str) -> np.ndarra
 def read_neighbours(run: Run, areas: Areas) -> sparse.csr_matrix:
     """By the `neighbours` block; queen for an algorithm without it."""
     if not areas.has_shapes and not run.given("WEIGHTS_FILE"):
-        run.note("The areas have no shapes, so there are no maps, and no area has neighbours.")
+        run.note("The areas have no shapes, so this analysis draws no map of them, and no area has neighbours.")
         return neighbours.from_lists({}, len(areas))
     rule = "file" if run.given("WEIGHTS_FILE") else run.text("NEIGHBOURS") or "queen"
     matrix = _link(run, areas, rule)

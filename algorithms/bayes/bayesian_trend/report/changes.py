@@ -30,6 +30,7 @@ def items(view: View) -> list[Finding]:
             place=name,
             shape=shape,
             when=_step_date(view, change.step.date) if change.step else view.study.periods.span,
+            years_ago=_years_ago(view, change.step.date) if change.step else 0.0,
             count=change.counts.after * change.counts.units_a_year,
             usual=change.counts.with_the_city * change.counts.units_a_year,
             p=change.q,
@@ -37,6 +38,10 @@ def items(view: View) -> list[Finding]:
         )
         for change, name, shape in view.changes
     ]
+
+
+def _years_ago(view: View, day: np.datetime64) -> float:
+    return float((view.study.periods.stops[-1] - day) / np.timedelta64(1, "D")) / 365.25
 
 
 def side_word(change: Change) -> str:
@@ -52,11 +57,11 @@ def sentence(view: View, change: Change, name: str, *, with_spans: bool = True) 
         earlier, later = f" ({_span(counts.earlier)})", f" ({_span(counts.later)})"
     else:
         earlier, later = "", "" if change.step else f" since {_span(counts.earlier).partition(' to ')[0]}"
-    city = "the rest of the city" if view.study.total_differs else "the city"
-    step = f", in one step around {_step_date(view, change.step.date)}" if change.step else ""
+    city = "the rest of the city" if view.study.total_differs else "the whole city"
+    step = f", with a sudden change around {_step_date(view, change.step.date)}" if change.step else ""
     return (
         f"Incidents {at_place(name)} {verb} from {_written(before)} a {counts.unit}{earlier} to {_written(after)}"
-        f"{later}{step}. Had they followed {city}, there would be about {_written(counts.with_the_city)}."
+        f"{later}{step}. If the place had changed like {city}, it would have about {_written(counts.with_the_city)}."
     )
 
 
@@ -65,21 +70,27 @@ def table(view: View, most: int) -> Table:
     shown = view.changes[:most]
     changes = [each.change for each in shown]
     columns: dict[str, object] = {"No.": np.arange(1, len(shown) + 1), "Place": [each.name for each in shown]}
-    caption = "Incidents before and after the step, or in the first and the last years."
+    caption = (
+        "Incidents before and after the sudden change, or in the first and the last years. A place is above the "
+        "city's trend if it rose more than the city or fell less."
+    )
     if any(len(change.areas) > 1 for change in changes):
         columns["Cells"] = [len(change.areas) for change in changes]
         caption += " Adjoining cells are one place."
     figures = {
         "Before": [change.counts.before for change in changes],
         "After": [change.counts.after for change in changes],
-        "Had it followed the city": [change.counts.with_the_city for change in changes],
+        "If it were like the city": [change.counts.with_the_city for change in changes],
     }
     columns |= {
-        "Against the city": [side_word(change) for change in changes],
+        "Against the city's trend": ["above" if change.side == RISE else "below" for change in changes],
         **figures,
         "Per": [change.counts.unit for change in changes],
-        "Step": [_step_with_range(view, change) for change in changes],
+        "Sudden change": [_step_with_range(view, change) for change in changes],
     }
+    if len(units := {change.counts.unit for change in changes}) == 1:
+        del columns["Per"]
+        caption = caption.replace("Incidents", f"Incidents a {units.pop()},", 1)
     if len(view.changes) > most:
         caption += f" The layer has all {count(len(view.changes), 'place')}."
     shapes = np.array([each.shape for each in shown], object) if view.areas.in_metres else None
@@ -95,14 +106,12 @@ def over_time(view: View, found: NamedChange, title: str) -> Lines:
         course = Series(f"Trend of a {side_word(change)}", path.fitted, path.lower, path.upper, colour)
         with_the_city = path.with_the_city
     else:
-        course = Series(
-            f"{side_word(change).capitalize()} in one step", path.stepped(starts >= change.step.date), colour=colour
-        )
+        course = Series(f"Sudden {side_word(change)}", path.stepped(starts >= change.step.date), colour=colour)
         with_the_city = path.with_the_city * course.values[0] / path.with_the_city[0]
     series = [
         Series("Recorded", path.recorded, colour=MISSING, look="points"),
         course,
-        Series("Had it followed the city", with_the_city, colour=INK, look="dashed"),
+        Series("If it had changed like the city", with_the_city, colour=INK, look="dashed"),
     ]
     return Lines(title, starts, series, y_label="Incidents")
 

@@ -1,7 +1,9 @@
 """What follows page one: a chapter for each offence, one for the whole city, and the appendix."""
 
+from dataclasses import replace
+
 from .....ui.charts import Map
-from .....ui.findings import Findings
+from .....ui.findings import Findings, Table
 from .....ui.words import count
 from ....core.errors import known
 from ..layers import Gathered, Outcome, at_places
@@ -29,8 +31,8 @@ def _section(gathered: Gathered, outcome: Outcome) -> Findings:
     if outcome.name == "forecast":
         of_city = [item for item in standing if not item.place]
         charts = [chart for item in of_city for chart in item.charts]
-        tables = () if outcome.city_only else excerpt.tables
-        return Findings([item.sentence for item in of_city], charts, tables, numbers=numbers, chapter=chapter)
+        by_place = () if outcome.city_only else excerpt.tables
+        return Findings([item.sentence for item in of_city], charts, by_place, numbers=numbers, chapter=chapter)
     # A tool's own sentences would claim what the control across offences has dropped.
     doubt = _doubt(gathered, outcome)
     sentences = [*(item.sentence for item in standing[:_MOST_SAID]), doubt] if doubt else list(excerpt.sentences)
@@ -42,7 +44,16 @@ def _section(gathered: Gathered, outcome: Outcome) -> Findings:
             "or in an area that was not always covered, is usually a change in the records."
         )
     maps = [chart for chart in excerpt.charts if isinstance(chart, Map) and outcome.section.mapped]
-    return Findings(sentences, maps, excerpt.tables, numbers=numbers, chapter=chapter)
+    tables = list(excerpt.tables)
+    if doubt and outcome.name == "trends":
+        tables = [_with_doubts(table, {item.place for item in standing}) for table in tables]
+    return Findings(sentences, maps, tables, numbers=numbers, chapter=chapter)
+
+
+def _with_doubts(table: Table, firm_places: set[str]) -> Table:
+    """The tool calls all its rises and falls firm, but it does not know of the other offences."""
+    verdicts = ["firm" if place in firm_places else "may be chance" for place in table.columns["Place"]]
+    return replace(table, title="The rises and falls", columns={**table.columns, "How sure": verdicts})
 
 
 def _doubt(gathered: Gathered, outcome: Outcome) -> str:

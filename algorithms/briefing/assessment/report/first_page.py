@@ -1,6 +1,9 @@
 """Page one. It names no test and no method."""
 
+import re
+
 import numpy as np
+import shapely
 
 from .....ui.charts import Map, Pins, Shapes
 from .....ui.findings import Finding, Findings, Table
@@ -10,7 +13,9 @@ from ....areas.shared.report import about, rounded_range
 from ....core.errors import listed
 from ....core.methods.briefing.assessment import Theme
 from ....core.space.naming import at_place
-from ..layers import LOOKS, PREFIX, Entry, Gathered, Subject, at_places
+from ..layers import BOTH_WAYS, LOOKS, PREFIX, Entry, Gathered, Look, Subject, at_places
+
+_ZONE_LETTER = re.compile(r" \(Zone [A-Z]\)")  # each offence letters its own zones, and this map shows no letters
 
 
 def page_one(gathered: Gathered) -> Findings:
@@ -21,7 +26,7 @@ def page_one(gathered: Gathered) -> Findings:
         last_advice = entry.item.advice
         said = [
             f"{PREFIX}{at} {entry.outcome.subject.name}.",
-            entry.item.sentence,
+            _ZONE_LETTER.sub("", entry.item.sentence),
             _also_there(gathered, entry),
             advice,
         ]
@@ -106,7 +111,7 @@ def _next_year(gathered: Gathered) -> list[Table]:
         del columns["Forecast a year ago"]
     caption = [
         f"The next 12 months are {next(iter(coming.values())).when}. Each count will probably lie between its low and "
-        "high end. Only incidents that could be placed are counted."
+        "high end. Incidents with no usable location or area are left out."
     ]
     if gathered.lapsed:
         caption.append("Areas with a gap in their records may be left out.")
@@ -123,13 +128,31 @@ def _about(forecast: float) -> str:
 
 
 def _map(gathered: Gathered) -> list[Map]:
-    layers, pins = [], []
+    grounds, pins = {}, []
     for look in dict.fromkeys(LOOKS.values()):
         if own := [pin for pin in gathered.pins if LOOKS[pin.entry.theme] == look]:
             shapes = np.array([pin.shape for pin in own], object)
-            style = Style("all", "", (Class(look.legend, look.colour, lower=0, upper=0, size=0.6),), opacity=0.45)
-            layers.append(Shapes(shapes, {"all": np.zeros(len(shapes))}, style))
+            grounds[look] = np.array(list(dict.fromkeys(shapes)), object)
             names, numbers = [pin.entry.item.place for pin in own], [pin.number for pin in own]
             pins.append(Pins(shapes, names, colour=look.colour, prefix=PREFIX, ranks=numbers))
+    layers = []
+    for look, shapes in _with_both_ways(grounds).items():
+        style = Style("all", "", (Class(look.legend, look.colour, lower=0, upper=0, size=0.6),), opacity=0.45)
+        layers.append(Shapes(shapes, {"all": np.zeros(len(shapes))}, style))
     areas = gathered.placed.known_areas
     return [Map("", layers, in_metres=not (areas and areas.has_shapes) or areas.in_metres, pins=pins)] if layers else []
+
+
+def _with_both_ways(grounds: dict[Look, np.ndarray]) -> dict[Look, np.ndarray]:
+    """Ground where one offence rose and another fell is drawn once, in a colour that the legend has."""
+    rise, fall = LOOKS["rise"], LOOKS["fall"]
+    if rise not in grounds or fall not in grounds:
+        return grounds
+    risen, fallen = (shapely.union_all(shapely.make_valid(grounds[look])) for look in (rise, fall))
+    apart = {rise: risen - fallen, fall: fallen - risen, BOTH_WAYS: risen & fallen}
+    if not apart[BOTH_WAYS].area:
+        return grounds
+    pieces = {look: shapely.get_parts(ground) for look, ground in apart.items()}
+    polygons = {look: parts[shapely.area(parts) > 0] for look, parts in pieces.items()}
+    others = {look: shapes for look, shapes in grounds.items() if look not in apart}
+    return {look: shapes for look, shapes in polygons.items() if len(shapes)} | others

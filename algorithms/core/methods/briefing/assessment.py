@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 import shapely
+from scipy import sparse
 
 from ...records.offences import BLANK, Offence, OffenceGroups
 from ...stats.significance import LEVEL, q_values, ratio
@@ -30,6 +31,8 @@ _FILLERS: tuple[Theme, ...] = (
     "area forecast", "standing risk", "area forecast", "forecast",
 )  # fmt: skip
 _NEXT_TO_NONE = 0.1  # of the other count. In Atlanta, each change so steep was an area that the records took in.
+_OLD_STEP_YEARS, _OLD_STEP_WEIGHT = 3, 0.5  # what has been so for years is less urgent than what is new
+_OUTLINE_POINTS, _SQUARES_ACROSS, _VOTERS = 100_000, 120, 9  # chosen by eye on Minneapolis's precincts
 _CATCH_ALL = re.compile(r"(?i)\W*(all )?(other|misc\w*|unknown|unclassified)( (crimes?|offen[cs]es?|incidents?))?\W*")
 
 
@@ -45,6 +48,7 @@ class Candidate:
     count: float = np.nan  # for a rise or fall: a year, like the next
     usual: float = np.nan
     p: float = np.nan  # adjusted for all that its own run tried
+    years_ago: float = 0.0  # of a step, before the records end
     actionable: bool = True  # false for a zone that needs no shift of its own, and for a slight spread
     pooled: bool = False  # it is of all incidents together, where single offences were assessed too
     covered_throughout: bool = True  # false for an area that joined the records midway, or lapsed
@@ -64,6 +68,8 @@ class Candidate:
             size = float(ratio(self.count, self.usual)) - 1
         elif self.theme == "area forecast":
             size = self.count
+        elif self.years_ago > _OLD_STEP_YEARS:
+            size *= _OLD_STEP_WEIGHT
         return float(np.nan_to_num(_gravity(self.harm) * size))
 
 
@@ -90,8 +96,9 @@ def assessment(candidates: Sequence[Candidate], searches: int) -> Assessment:
     made in at most 5% of assessments. A change in all incidents together must also show in some single offence.
 
     Page one takes up to eight of the findings that stand. Rises, falls, zones and spreads take turns, each with its
-    weightiest. If that gives fewer than five, further ones make up the number, and then findings that only
-    describe the city. A rise or fall that may well be a change in the records stays off page one.
+    weightiest. A step of over three years ago weighs half. If that gives fewer than five, further ones make up the
+    number, and then findings that only describe the city. A rise or fall that may well be a change in the records stays
+    off page one.
 
     Parameters
     ----------
@@ -123,11 +130,38 @@ def leading_offences(offences: OffenceGroups, last_year: np.ndarray, harm: np.nd
     return sorted(weightiest_first[suitable[weightiest_first]][:MOST_OFFENCES].tolist())
 
 
-def outline(xy: np.ndarray) -> shapely.Geometry | None:
-    """The hull of the nine tenths of an area's incidents that lie nearest their middle; None if that has no ground."""
-    distance = np.hypot(*(xy - np.median(xy, axis=0)).T)
-    hull = shapely.convex_hull(shapely.multipoints(xy[distance <= np.quantile(distance, 0.9)]))
-    return hull if hull.area else None
+def outlines(xy: np.ndarray, area: np.ndarray) -> dict[int, shapely.Geometry]:
+    """The ground of each area that is only a code on its incidents. No two overlap.
+
+    Each small square near an incident goes to the area that most of the nearest locations are coded to, so a wrongly
+    coded incident moves no border. An area keeps its largest piece, and any other that is at least a tenth as large.
+    """
+    from scipy.spatial import KDTree
+
+    every = 1 + len(xy) // _OUTLINE_POINTS
+    xy, area = xy[::every], area[::every]
+    xy, area = xy[area >= 0], area[area >= 0]
+    side = np.ptp(np.quantile(xy, [0.01, 0.99], axis=0), axis=0).max() / _SQUARES_ACROSS if len(xy) else 0
+    if not side:
+        return {}
+    # Each location votes once, for its commonest code, so that one busy address cannot outvote a street.
+    spots, spot = np.unique(xy, axis=0, return_inverse=True)
+    code = np.asarray(sparse.csr_matrix((np.ones(len(xy)), (spot.ravel(), area))).argmax(axis=1)).ravel()
+
+    steps = np.array([(east, north) for east in range(-2, 3) for north in range(-2, 3)])
+    occupied = np.unique(np.floor(spots / side), axis=0)
+    squares = np.unique((occupied[:, None] + steps).reshape(-1, 2), axis=0)
+    voters = min(_VOTERS, 1 + len(spots) // (2 * len(np.unique(code))))  # fewer, where areas have few locations
+    votes = code[KDTree(spots).query((squares + 0.5) * side, range(1, voters + 1))[1]]
+    agreeing = (votes[:, :, None] == votes[:, None]).sum(axis=2)
+    owner = votes[np.arange(len(votes)), agreeing.argmax(axis=1)]
+
+    found = {}
+    for each in np.unique(owner).tolist():
+        own = squares[owner == each]
+        pieces = shapely.get_parts(shapely.union_all(shapely.box(*(own * side).T, *((own + 1) * side).T)))
+        found[each] = shapely.multipolygons(pieces[shapely.area(pieces) >= shapely.area(pieces).max() / 10])
+    return found
 
 
 def _can_be_planned_for(offence: Offence) -> bool:

@@ -156,7 +156,7 @@ def _advice(found: WeekZones, hours: ZoneHours) -> str:
         return f"Even so, its busiest eight hours are about {_shift(hours)}."
     if hours.shift == found.city_shift:
         return f"The city's busiest shift suits it: {_shift(hours)}."
-    return f"It needs a shift from {_shift(hours)}."
+    return f"Those hours set it apart. The eight-hour shift that covers the most incidents there is {_shift(hours)}."
 
 
 def _cover(found: WeekZones, hours: ZoneHours) -> str:
