@@ -235,7 +235,9 @@ def test_a_failed_run_lets_go_of_its_inputs(inputs):
     gc.collect()
     gc.disable()
     try:
+        of_other_tests = {id(held): held for held in gc.get_objects() if type(held) is Run}
         cancel("countincidents", 30, **inputs)
-        assert not [held for held in gc.get_objects() if type(held) is Run and (held.context or held.shared.results)]
+        runs = [held for held in gc.get_objects() if type(held) is Run and id(held) not in of_other_tests]
+        assert not [held for held in runs if held.context or held.shared.results]
     finally:
         gc.enable()
