@@ -43,7 +43,7 @@ class CaseList:
         if offences is None:
             return cls(cases, [])
         codes = offences.labels.codes[rows]
-        shown = nameable(codes, offences.sensitive, cases.xy)
+        shown = nameable(codes, offences.sensitive, cases.whereabouts)
         return cls(cases, [offences.labels.names[code] if shown[code] else UNNAMED_OFFENCE for code in codes.tolist()])
 
     def __len__(self) -> int:

@@ -15,6 +15,7 @@ from ..core.records.coverage import Coverage
 from ..core.records.incidents import Incidents
 from ..core.records.lapses import Lapses
 from ..core.records.panel import tally
+from ..core.records.privacy import Whereabouts
 from ..core.records.values import Labels, as_text, joined_labels, labels
 from ..core.space.naming import Gazetteer
 from ..core.time.periods import Periods
@@ -128,6 +129,11 @@ class IncidentRows:
         parts = [self.labels(name) for name in self.address_fields if name in self.table.columns]
         return joined_labels(parts) if parts else None
 
+    @property
+    def whereabouts(self) -> Whereabouts:
+        """Where the rows are, for the privacy rule."""
+        return Whereabouts(self.xy, self.addresses)
+
     def blocks(self) -> list[str]:
         """Each row's block or street, which a report may show. Ask it of a few rows only."""
         addresses = self.addresses or Labels(np.full(len(self), -1), [])
@@ -182,6 +188,7 @@ class IncidentRows:
             categories=categories,
             weights=weights,
             has_hours=self.has_hours,
+            addresses=self.addresses,
         )
 
     def order(self) -> np.ndarray:

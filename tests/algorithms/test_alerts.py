@@ -120,12 +120,14 @@ def test_an_alert_lists_its_cases_and_only_a_spree_is_patrolled(with_spree):
 
 
 @pytest.mark.parametrize("by_filter", [False, True])
-@pytest.mark.parametrize("is_series", [False, True])
-def test_a_series_of_a_sensitive_offence_shows_and_a_household_never_does(with_spree, is_series, by_filter):
+@pytest.mark.parametrize(("is_series", "scattered"), [(False, False), (False, True), (True, True)])
+def test_a_series_of_a_sensitive_offence_shows_and_a_household_never_does(with_spree, is_series, scattered, by_filter):
     table = with_spree.replace({"category": {"robbery": "Domestic battery"}})
-    if not is_series:
+    if not is_series and not scattered:
         table.loc[1500:, ["x", "y"]] = 600.0
-    given = inputs(table, address=np.where(table.index >= 1500, "17 LARCH ST", "55 MAIN ST"))
+    houses = table.index - 1499 if is_series else [17] * len(table)
+    on_larch = [f"{house} LARCH ST" for house in houses]
+    given = inputs(table, address=np.where(table.index >= 1500, on_larch, "55 MAIN ST"))
     if by_filter:
         given |= {"CATEGORY_FIELD": "", "FILTER": "kind = 'Domestic battery'"}
     result = run("alerts", "CASES", "REPORT", "STATISTICS", **given)

@@ -154,7 +154,7 @@ def test_months_give_zones_but_no_span(table):
 @pytest.mark.parametrize("category_field", ["category", ""])
 def test_a_sensitive_series_shows_but_no_household_and_no_lone_incident_does(table, category_field):
     table = table.replace({"category": {"robbery": "Rape"}}).rename(columns={"category": "offence"})
-    table["address"] = np.where(table.index < 6, "1124 ELM ST", "17 LARCH ST")
+    table["address"] = [f"{1101 + row} ELM ST" if row < 6 else f"{row} LARCH ST" for row in table.index]
     more = {"CATEGORY_FIELD": "offence" * bool(category_field)}
     result = bulletin(**inputs(table) | more)
     assert "Elm St" in result.finding

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from crimedynamics.algorithms.core.errors import without_secrets
 from crimedynamics.algorithms.core.house_style import HouseStyle, following
 from crimedynamics.algorithms.core.records.addresses import parse_address
-from crimedynamics.algorithms.core.records.privacy import is_sensitive, lie_apart, nameable
+from crimedynamics.algorithms.core.records.privacy import Whereabouts, is_household, is_sensitive, lie_apart, nameable
 from crimedynamics.algorithms.core.records.values import Coded, labels
-from crimedynamics.algorithms.core.space.naming import Gazetteer, Points, area_names, at_place, told_apart
+from crimedynamics.algorithms.core.space.naming import Gazetteer, Named, Points, area_names, at_place, told_apart
 
 BLOCK = shapely.box(-150, -150, 150, 150)
+SCATTERED = [[0, 0], [0, 50], [0, 100]]
 
 
 @pytest.mark.parametrize(
@@ -22,6 +23,8 @@ BLOCK = shapely.box(-150, -150, 150, 150)
         "Rape", "CRIM SEXUAL ASSAULT", "Child abuse", "DOMESTIC BATTERY SIMPLE", "ASLT2-DV", "sex_offence",
         "OFFENSE INVOLVING CHILDREN", "Violence and sexual offences", "INTIMATE PARTNER - SIMPLE ASSAULT", "Viol",
         "VIOLATE ORDER OF PROTECTION", "Family offenses, nonviolent", "Häusliche Gewalt", "STATUTORY RAPE/JUV",
+        "ORAL COPULATION", "D.V. BATTERY", "DOM ASLT", "ASSLT-FAM VIOL", "BATTERY-DOM", "SXL ASLT", "CSCR", "DASLT2",
+        "Carnal knowledge", "Unlawful intercourse", "CSE", "FGM", "Forced marriage", "VIOL PROT ORDER",
     ],
 )  # fmt: skip
 def test_sensitive_labels(label):
@@ -40,9 +43,9 @@ def test_other_labels(label):
 def test_two_homes_are_no_series_however_many_rows_they_have(rows):
     home, x, y = np.array(rows).T
     xy = np.column_stack([300 * home + x, y])
-    assert not lie_apart(xy)
-    assert nameable(np.zeros(len(xy), int), np.array([True, False]), xy).tolist() == [False, True]
-    assert lie_apart(np.vstack([xy, [[0, 100], [0, 200]]]))
+    assert not lie_apart(Whereabouts(xy))
+    assert nameable(np.zeros(len(xy), int), np.array([True, False]), Whereabouts(xy)).tolist() == [False, True]
+    assert lie_apart(Whereabouts(np.vstack([xy, [[0, 100], [0, 200]]])))
 
 
 @pytest.mark.parametrize(
@@ -61,6 +64,15 @@ def test_two_homes_are_no_series_however_many_rows_they_have(rows):
         ("Rose Cottage", ""),
         ("4 Manor Farm Lane", "Manor Farm Lane"),
         ("900 AVENUE J", "Avenue J"),
+        ("The Old Rectory Quince Lane", "Quince Lane"),
+        ("Old Rectory Lane", "Old Rectory Lane"),
+        ("Seventeen Larch Close", "Larch Close"),
+        ("Twenty-two Larch Close", "Larch Close"),
+        ("Seven Sisters Road", "Seven Sisters Road"),
+        ("Twenty First St", "Twenty First St"),
+        ("On or near Three Colt Street", "Three Colt Street"),
+        ("12 Chicago AV S", "Chicago Av S"),
+        ("12 SUNSET BL REAR", "Sunset Bl"),
     ],
 )
 def test_no_flat_and_no_buildings_name_is_left(text, street):
@@ -77,6 +89,44 @@ def test_bare_words_are_a_street_only_if_their_incidents_lie_apart():
     assert gazetteer(["Broadway"] * 3, [[0, 0], [0, 50], [0, 100]]).name(BLOCK) == "Broadway"
 
 
+def test_a_house_name_before_a_street_is_not_shown():
+    home, at_home = ["Sunnyside Larch Lane"] * 9, [[0, 0]] * 9
+    assert "Sunnyside" not in gazetteer(home, at_home).name(BLOCK)
+    assert "Sunnyside" not in gazetteer(home, at_home).block(home[0], np.zeros(2))
+    assert gazetteer([*home, "4 Larch Lane"], [*at_home, [0, 200]]).name(BLOCK) == "Larch Lane"
+    streets = Named(np.array([shapely.LineString([[0, 9], [90, 9]])]), ["LARCH LANE"])
+    assert gazetteer(home, at_home, streets=lambda: streets).name(BLOCK) == "Larch Lane"
+
+
+@pytest.mark.parametrize("street", ["Old Kent Road", "Martin Luther King Jr Dr", "Fish Street Hill"])
+def test_a_street_of_several_words_keeps_its_name(street):
+    assert gazetteer([street] * 3, SCATTERED).name(BLOCK) == street
+    assert gazetteer([street, f"12 {street}"], [[0, 0], [0, 200]]).name(BLOCK) == street
+    assert gazetteer([f"On or near {street}"], [[0, 0]]).name(BLOCK) == street
+    assert gazetteer([street] * 3, SCATTERED).block(street, np.zeros(2)) == street
+
+
+@pytest.mark.parametrize(
+    ("addresses", "apart"),
+    [
+        (["17 Larch Close", "17 LARCH CLOSE APT 3B", "Flat 2, 17 Larch Close"], False),
+        (["Rose Cottage, Quince Lane"] * 3, False),
+        (["Hauptstraße 17"] * 3, False),
+        (["15 Larch Close", "17 Larch Close", "19 Larch Close"], True),
+        (["017XX W LARCH ST"] * 3, True),
+        (["1700 block of Larch St"] * 3, True),
+        (["1700-1799 Larch St"] * 3, True),
+        (["Larch St / Oak Ave"] * 3, True),
+        (["On or near Larch Close"] * 3, True),
+        ([None] * 3, True),
+    ],
+)
+def test_one_house_is_one_place_however_its_points_scatter(addresses, apart):
+    where = Whereabouts(np.array(SCATTERED, float), labels(Coded.of(addresses)))
+    assert lie_apart(where) == apart
+    assert is_household(where, np.ones(3, bool), np.ones(3)) != apart
+
+
 def test_a_name_says_how_far_its_incidents_lie_from_the_street():
     streets = ["1 Oak St", "3 Oak St", *(f"5 {name} St" for name in ("Ash", "Elm", "Fir", "Yew"))]
     xy = [[0, 0], [0, 10], [100, 0], [-120, 0], [0, -90], [60, 60]]
@@ -89,7 +139,9 @@ def test_a_run_about_a_sensitive_offence_names_a_series_and_never_a_household():
     home = gazetteer(["17 Larch Close"] * 9, [[0, 0]] * 9, is_sensitive=lambda: True)
     assert home.withholds(BLOCK)
     assert "Larch" not in home.name(BLOCK)
-    series = gazetteer(["17 Larch Close"] * 3, [[0, 0], [0, 50], [0, 100]], is_sensitive=lambda: True)
+    series = gazetteer(
+        [f"{house} Larch Close" for house in (1, 9, 17)], [[0, 0], [0, 50], [0, 100]], is_sensitive=lambda: True
+    )
     assert series.name(BLOCK) == "the first block of Larch Close"
 
 

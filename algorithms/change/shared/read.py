@@ -168,7 +168,7 @@ def _privacy_on_a_grid(
         inside = inside[np.argsort(placed.area[inside], kind="stable")]
         cells, starts = np.unique(placed.area[inside], return_index=True)
         for cell, own in zip(cells, np.split(inside, starts[1:])):
-            allowed[cell] = nameable(kind[own], sensitive, placed.xy[own])
+            allowed[cell] = nameable(kind[own], sensitive, placed.whereabouts[own])
         return allowed
 
     return nameable_in

@@ -59,7 +59,9 @@ class NamedScan:
         for rank, cluster in enumerate(scan.clusters):
             rows = scan.rows(cluster)
             own = rows[self.sensitive[rows] & (scan.cases.counts[rows] > 0)]
-            withheld[rank] = 2 * scan.cases.counts[own].sum() > cluster.observed and not lie_apart(incidents.xy[own])
+            withheld[rank] = 2 * scan.cases.counts[own].sum() > cluster.observed and not lie_apart(
+                incidents.whereabouts[own]
+            )
         return withheld
 
     @cached_property

@@ -18,7 +18,7 @@ _ROAD_CODE = re.compile(r"(?i)[a-z]{1,2}-?\d{1,4}(\(m\))?")
 _ORDINAL = re.compile(r"(?i)\d+(st|nd|rd|th)")
 _NUMBERED_ROAD = re.compile(r"(?i)highway|hwy|route|rte|interstate|i|ih|us|sr|fm|cr|loop|calle|carrera|avenida|pier")
 _STREET_TYPE = re.compile(
-    r"(?i)(st|street|ave?|avenue|rd|road|dr|drive|pl|place|blvd|boulevard|ct|court|ln|lane|way|ter|terrace|close|"
+    r"(?i)(st|street|ave?|avenue|rd|road|dr|drive|pl|place|bl|blvd|boulevard|ct|court|ln|lane|way|ter|terrace|close|"
     r"pkwy|parkway|hwy|highway|cir|circle|trl|trail|cres|crescent|sq|square|row|mews|walk|grove|gardens|alley|hill|green|rise|parade|passage|yard|circus|extension|ext)\.?"
 )
 # In other languages the kind of street comes first, or ends a compound word.
@@ -28,8 +28,17 @@ _FOREIGN_STREET = re.compile(
 )
 _BUILDING = re.compile(
     r"(?i)(cottages?|house|lodge|farm(house)?|villas?|bungalow|barn|mansions?|manor|hall|towers?|buildings?|"
-    r"apartments|apts|flats|condos|lofts|residences?|home|hostel|shelter|refuge|hotel|motel|inn|school|caravan)\.?"
+    r"apartments|apts|flats|condos|lofts|residences?|home|hostel|shelter|refuge|hotel|motel|inn|school|caravan|"
+    r"rectory|vicarage|parsonage|manse|presbytery|gatehouse|schoolhouse|chalet|annexe?)\.?"
 )
+_NUMBER_WORD = (
+    r"(one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(thir|four|fif|six|seven|eigh|nine)teen|"
+    r"(twen|thir|for|fif|six|seven|eigh|nine)ty|hundred)"
+)
+_SPELT_NUMBER = re.compile(rf"(?i)({_NUMBER_WORD}[ -])+")
+# After a number word, these make a street's own name: Seven Sisters Road, Eight Mile Rd, Twenty First St.
+_COUNTED = re.compile(r"(?i)\w+s|mile|acre|tree|foot|first|second|third|(four|fif|six|seven|eigh|nin)th")
+_WHOLE_BLOCK = re.compile(r"(?i)\d(x+\b|\s*(block|blk)\b)|\b(block|blk) of\b|0\s*-\s*\d*9[89]\b")
 _DIRECTION = re.compile(r"(?i)[ns]?[ew]?|north|south|east|west")
 _CROSSING = re.compile(r"(?i)(?<!\d)[/\\]|[/\\](?=\s)|\s(?:&|and|at|@)\s")
 _NO_ADDRESS = re.compile(r"(?i)^[\W\d]*$|unknown|privacy|nk_loc|redacted|withheld|^(n/?a|null|none|no location|point)$")
@@ -50,7 +59,9 @@ class Address:
     block: int | None = None  # the house number, rounded down to its hundred
     vague: bool = False  # a kind of place, such as `Parking Area`
     # Words with no number and no kind of street may be a street, as Broadway is, or the name of a house.
+    # So may the first words of `Sunnyside Larch Lane`, which reads just like `Old Kent Road`.
     sure: bool = field(default=True, compare=False)
+    house: str = field(default="", compare=False, repr=False)  # its number, only to tell homes apart
 
 
 @lru_cache(maxsize=50_000)
@@ -63,12 +74,43 @@ def parse_address(written: str) -> Address:
     first = _street_part([part.strip() for part in _UNIT.sub("", text.split(" (")[0]).split(",") if part.strip()])
     if _NO_ADDRESS.search(first):
         return Address("")
+    has_lead = text != one_line
+    first = first if has_lead else _without_spelt_number(first)
     sides = map(_without_house, _CROSSING.split(_FILLER.sub("", _RUN_ON.sub(" ", first)))[:2])
     streets = [side for side in sides if side.street]
     if len(streets) != 1:
         return Address(" at ".join(side.street for side in streets))
-    sure = bool(re.search(r"\d", first)) or _is_street(streets[0].street) or text != one_line
+    street = streets[0].street
+    comes_first = text.casefold().startswith(street.casefold())
+    may_begin_with_a_house = comes_first and len(_own_words(street)) > 1 and not _FOREIGN_STREET.match(street)
+    sure = has_lead or bool(re.search(r"\d", first)) or (_is_street(street) and not may_begin_with_a_house)
     return replace(streets[0], sure=sure)
+
+
+@lru_cache(maxsize=50_000)
+def house_key(written: str) -> str:
+    """What the ways of writing one house's address share, whatever the flat. Empty for a block or a street."""
+    address = parse_address(written)
+    if address.vague or _WHOLE_BLOCK.search(written):
+        return ""
+    if address.house.strip("0"):
+        return " ".join([address.house, *_own_words(address.street)]).casefold()
+    words = re.findall(r"\w+", _UNIT.sub("", written).casefold())
+    names_a_house = any(_BUILDING.fullmatch(word) and word not in address.street.casefold() for word in words)
+    return " ".join(words) if names_a_house or _without_spelt_number(written) != written else ""
+
+
+def _own_words(street: str) -> list[str]:
+    """A street's name without its kind and its directions: `Larch` of `N Larch Close`."""
+    words = [word for word in street.split() if not _DIRECTION.fullmatch(word)]
+    return words[:-1] if len(words) > 1 and _STREET_TYPE.fullmatch(words[-1]) else words
+
+
+def _without_spelt_number(text: str) -> str:
+    """`Larch Close`, from `Seventeen Larch Close`."""
+    number = _SPELT_NUMBER.match(text)
+    rest = text[number.end() :] if number else ""
+    return rest if _is_street(rest) and not _COUNTED.fullmatch(rest.split()[0]) else text
 
 
 def looks_like_address(text: str) -> bool:
@@ -115,10 +157,10 @@ def _without_house(text: str) -> Address:
     house, stop = numbers[0], [*numbers, len(words)][1]
     after = words[house + 1 : stop]
     if house and not any(map(_STREET_TYPE.fullmatch, after[1:])):
-        return Address(_without_building(words[:house]))
+        return Address(_without_building(words[:house]), house=words[house])
     number = _HOUSE.fullmatch(words[house])
     block = int(number["digits"][:9] + "0" * len(number["masked"])) // 100 * 100 if number else None
-    return Address(_without_building(after), block)
+    return Address(_without_building(after), block, house=words[house])
 
 
 def _names_street(words: list[str], at: int) -> bool:
@@ -137,9 +179,10 @@ def _names_street(words: list[str], at: int) -> bool:
 
 @lru_cache(maxsize=50_000)
 def street_name(text: str) -> str:
-    """`W 71ST AVE` as `W 71st Ave`. Text in mixed case keeps its capitals."""
+    """`W 71ST AVE` as `W 71st Ave`. Text in mixed case keeps its capitals, but for the kind of street."""
     words = text.split()
     if not text.isupper():
+        words = [word.capitalize() if word.isupper() and _STREET_TYPE.fullmatch(word) else word for word in words]
         return re.sub(r"(?<=[a-z])'S\b", "'s", " ".join(words))
     return " ".join(
         word if word in _CAPITALS else re.sub(r"(?<![\w'])\w", lambda m: m[0].upper(), word.lower()) for word in words

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import UserError
 from ..time.periods import Periods
+from .privacy import Whereabouts
 from .values import Labels
 
 # No town is under 5 m across, and none spans 5 degrees. Nor do metres lie this near their origin by accident.
@@ -34,6 +35,8 @@ class Incidents:
         What one incident of each row weighs, such as its harm.
     has_hours : bool
         Whether the times of day can be trusted.
+    addresses : Labels, optional
+        Each row's address as it was written. The privacy rule counts the rows of one house as one place.
     """
 
     xy: np.ndarray
@@ -42,6 +45,7 @@ class Incidents:
     categories: Labels | None = None
     weights: np.ndarray | None = None
     has_hours: bool = False
+    addresses: Labels | None = None
 
     def __post_init__(self) -> None:
         if self.xy.ndim != 2 or self.xy.shape[1] != 2:
@@ -79,12 +83,18 @@ class Incidents:
         """Each row's position among the categories. Without categories, all rows are in the first."""
         return np.zeros(len(self), np.int64) if self.categories is None else self.categories.codes
 
+    @property
+    def whereabouts(self) -> Whereabouts:
+        """Where the rows are, for the privacy rule."""
+        return Whereabouts(self.xy, self.addresses)
+
     def take(self, which: np.ndarray | slice) -> Incidents:
         """Some rows, by a mask, positions or a slice. The categories keep their codes."""
-        categories = self.categories
+        categories, whereabouts = self.categories, self.whereabouts[which]
         return replace(
             self,
-            xy=self.xy[which],
+            xy=whereabouts.xy,
+            addresses=whereabouts.addresses,
             times=self.times[which],
             stated_counts=None if self.stated_counts is None else self.stated_counts[which],
             categories=None if categories is None else Labels(categories.codes[which], categories.names),

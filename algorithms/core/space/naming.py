@@ -15,13 +15,14 @@ from ..house_style import distance, long_distance, short_unit
 from ..records.addresses import (
     Address,
     blocks_of,
+    map_label,
     masked_block,
     parse_address,
     plain_case,
     street_name,
     written_address,
 )
-from ..records.privacy import FEWEST_POINTS, lie_apart
+from ..records.privacy import FEWEST_POINTS, Whereabouts, lie_apart
 from ..records.values import Labels
 from .places import centres
 
@@ -104,9 +105,9 @@ class Gazetteer:
         """Whether to show this place would put a sensitive offence beside what may be one household."""
         if not self.is_sensitive() or (shapely.get_dimensions(shape) == 2 and shape.area > _WIDE_METRES**2):
             return False
-        here = self._xy[self.incidents_at(shape)]
+        here = self._sites[self.incidents_at(shape)]
         if not len(here):  # a forecast may pick the empty cell next to a home
-            here = self._xy[self.incidents_at(shape.buffer(_SEARCH_METRES))]
+            here = self._sites[self.incidents_at(shape.buffer(_SEARCH_METRES))]
         return len(here) > 0 and not lie_apart(here)
 
     def is_lone_ground(self, xy: np.ndarray) -> np.ndarray:
@@ -119,7 +120,9 @@ class Gazetteer:
     def block(self, address: str, xy: np.ndarray) -> str:
         """Where one incident is, for a list of cases: its own block if it has an address, or else a name nearby."""
         parsed, point = parse_address(address), shapely.Point(xy)
-        if not parsed.street or not parsed.sure:
+        if not parsed.sure:
+            parsed = self._as_among_the_incidents(address)
+        if not parsed.street:
             heart = shapely.Point(np.round(xy / _BESIDE_METRES) * _BESIDE_METRES)
             nearby = self._by_address(self.incidents_at(point.buffer(_AT_JUNCTION_METRES)))
             street = self._by_streets(heart, heart) or ("" if nearby.vague else nearby.street)
@@ -129,7 +132,9 @@ class Gazetteer:
     def _on_streets_of_a_series(self, rows: np.ndarray) -> np.ndarray:
         """Those on a street where they lie at three points or more. Any other street may be one household's."""
         streets = self._streets_of(rows)
-        shared = [street for street in set(streets.tolist()) if street and lie_apart(self._xy[rows[streets == street]])]
+        shared = [
+            street for street in set(streets.tolist()) if street and lie_apart(self._sites[rows[streets == street]])
+        ]
         return rows[np.isin(streets, shared)]
 
     def _with_reach(self, street: str, rows: np.ndarray, heart: shapely.Point) -> str:
@@ -172,9 +177,28 @@ class Gazetteer:
             return Address("")
         if code not in self._addresses:
             address = parse_address(points.addresses.names[code])
-            is_street = address.sure or lie_apart(points.xy[points.addresses.codes == code])
-            self._addresses[code] = address if is_street else Address("")
+            if not address.sure and not lie_apart(Whereabouts(xy := points.xy[points.addresses.codes == code])):
+                address = Address(self._known_ending(address.street, xy[0]) if len(xy) else "")
+            self._addresses[code] = address
         return self._addresses[code]
+
+    def _as_among_the_incidents(self, written: str) -> Address:
+        points = self.incidents()
+        names = points.addresses.names if points and points.addresses else []
+        return self._address(names.index(written) if written in names else -1)
+
+    def _known_ending(self, words: str, xy: np.ndarray) -> str:
+        """The longest street that these words end with, of those that STREETS or plain addresses give nearby."""
+        points, streets, spot = self.incidents(), self.streets(), shapely.Point(xy)
+        nearby: list[str] = []
+        if points is not None and points.addresses is not None:
+            codes = np.unique(points.addresses.codes[self.incidents_at(spot.buffer(_SEARCH_METRES))])
+            parsed = (parse_address(points.addresses.names[code]) for code in codes[codes >= 0].tolist())
+            nearby += [address.street for address in parsed if address.sure]
+        if streets is not None:
+            nearby += [map_label(streets.names[line]) for line in streets.tree.query(spot, "dwithin", _SEARCH_METRES)]
+        endings = [street for street in nearby if f" {words}".casefold().endswith(f" {street}".casefold())]
+        return max(sorted(endings), key=len, default="")
 
     def area_names(self, shapes: np.ndarray) -> list[str]:
         """The area that holds each place; empty for none."""
@@ -225,6 +249,11 @@ class Gazetteer:
     def _xy(self) -> np.ndarray:
         points = self.incidents()
         return np.zeros((0, 2)) if points is None else points.xy
+
+    @property
+    def _sites(self) -> Whereabouts:
+        points = self.incidents()
+        return Whereabouts(self._xy, None if points is None else points.addresses)
 
     @cached_property
     def _town_centre(self) -> np.ndarray:

@@ -46,7 +46,7 @@ def series(run: Run) -> Series:
     wanted = ~_are_the_cases(nearby, cases)
     if offences is not None and case_offences is not None:
         codes = case_offences.labels.codes
-        shown = nameable(codes, case_offences.sensitive, cases.xy)
+        shown = nameable(codes, case_offences.sensitive, cases.whereabouts)
         wanted &= np.isin(offences.labels.codes, codes[shown[codes]])
     others = nearby.take(wanted)
     traits = _trait_fields(run, cases)
@@ -100,12 +100,14 @@ def _is_sensitive_series(run: Run, cases: IncidentRows, offences: OffenceGroups 
     headings = (run.text("TITLE"), run.text("NOTE"), run.source("CASES").title)
     is_headed_so = any(map(is_sensitive, headings)) or cases.gazetteer.is_sensitive()
     is_mostly_so = 2 * of_offence.sum() > len(cases)
-    if (is_headed_so and not lie_apart(cases.xy)) or (is_mostly_so and not lie_apart(cases.xy[of_offence])):
+    if (is_headed_so and not lie_apart(cases.whereabouts)) or (
+        is_mostly_so and not lie_apart(cases.whereabouts[of_offence])
+    ):
         raise UserError(
             "These are sexual, domestic or child offences at fewer than three places, so a bulletin would point to a "
             "household. It is made only for a series of them at three or more places."
         )
-    return bool(is_headed_so or is_mostly_so or lie_apart(cases.xy[of_offence]))
+    return bool(is_headed_so or is_mostly_so or lie_apart(cases.whereabouts[of_offence]))
 
 
 def _are_the_cases(incidents: IncidentRows, cases: IncidentRows) -> np.ndarray:

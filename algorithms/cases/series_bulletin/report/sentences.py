@@ -115,7 +115,9 @@ def in_common(series: Series, found: Bulletin) -> list[str]:
 
 
 def _may_be_named(series: Series, trait: Trait) -> bool:
-    return not is_sensitive(f"{trait.field} {trait.value}") or lie_apart(series.cases.incidents.xy[trait.cases_with])
+    return not is_sensitive(f"{trait.field} {trait.value}") or lie_apart(
+        series.cases.incidents.whereabouts[trait.cases_with]
+    )
 
 
 def _shared(series: Series, trait: Trait) -> str:

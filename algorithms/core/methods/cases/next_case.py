@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
-from ...records.privacy import lie_apart
+from ...records.privacy import Whereabouts, lie_apart
 from ...space.places import distinct_points
 
 _DAY = np.timedelta64(86_400, "s")
@@ -36,7 +36,7 @@ class Scatter:
         size, centre = len(xy), xy.mean(axis=0)
         dof = 2 * (size - 1)
         spread = max(float(np.sqrt(((xy - centre) ** 2).sum() / dof)), least_spread)
-        if not lie_apart(xy):  # the middle of the zone would mark a house
+        if not lie_apart(Whereabouts(xy)):  # the middle of the zone would mark a house
             centre = np.round(centre / _LEAST_SPREAD) * _LEAST_SPREAD
         return cls(centre=centre, scale=spread * np.sqrt(1 + 1 / size), dof=dof)
 

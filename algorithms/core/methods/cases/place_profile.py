@@ -100,7 +100,7 @@ class PlaceProfile:
     def nameable(self) -> np.ndarray:
         """Which categories may be named beside the place."""
         cases = self.city.incidents.take(self.cases)
-        return nameable(cases.category_codes, self.sensitive, cases.xy)
+        return nameable(cases.category_codes, self.sensitive, cases.whereabouts)
 
     @cached_property
     def stretches(self) -> Stretches:
@@ -192,8 +192,8 @@ class PlaceProfile:
     @property
     def may_be_one_household(self) -> bool:
         """Whether its recent incidents, or all that it has had, lie at only one or two points."""
-        xy = self.city.incidents.xy
-        return any(len(rows) and not lie_apart(xy[rows]) for rows in (self.cases, self.rows))
+        whereabouts = self.city.incidents.whereabouts
+        return any(len(rows) and not lie_apart(whereabouts[rows]) for rows in (self.cases, self.rows))
 
     @property
     def changed(self) -> bool:

@@ -251,7 +251,7 @@ def _alerts(scan: DayScan, signals: list[Signal], maxima: np.ndarray, facts: Rec
 def _without_households(scan: DayScan, signal: Signal, sensitive: np.ndarray) -> Signal | None:
     """The signal without its sensitive offences that are no series; or none, if it rests on them."""
     codes = scan.incidents.category_codes
-    allowed = nameable(codes[signal.cases], sensitive, scan.incidents.xy[signal.cases])
+    allowed = nameable(codes[signal.cases], sensitive, scan.incidents.whereabouts[signal.cases])
     for category in np.flatnonzero(allowed & sensitive).tolist():
         own = scan.signal(category, signal.spree, signal.peers[codes[signal.peers] == category])
         allowed[category] = not _is_one_home_among_the_usual(scan, own)
@@ -266,7 +266,8 @@ def _without_households(scan: DayScan, signal: Signal, sensitive: np.ndarray) ->
 def _is_one_home_among_the_usual(scan: DayScan, signal: Signal) -> bool:
     """On busy ground, the usual few cases nearby would make up the three points for what is one household's news."""
     cases = scan.incidents.take(signal.cases)
-    at_home = most_at_a_spot(cases.xy, cases.counts)
+    at_one_address = max((int(cases.counts[rows].sum()) for rows in cases.whereabouts.places()), default=0)
+    at_home = max(most_at_a_spot(cases.xy, cases.counts), at_one_address)
     elsewhere = scan.total(signal.cases) - at_home
     if at_home < max(elsewhere, FEWEST):
         return False

@@ -208,7 +208,9 @@ class HotPlaces:
         if (categories := self.incidents.categories) is None:
             return []
         here = self.incidents.take(self.rows(place))
-        named = ~self.sensitive if beside_an_address else nameable(here.category_codes, self.sensitive, here.xy)
+        named = (
+            ~self.sensitive if beside_an_address else nameable(here.category_codes, self.sensitive, here.whereabouts)
+        )
         counts = np.bincount(here.category_codes, here.counts, len(categories.names)).astype(int)
         shown = named & (counts >= (2 if self.sensitive.any() else 1))
         return [(categories.names[at], int(counts[at])) for at in np.argsort(-counts, kind="stable") if shown[at]]
@@ -331,7 +333,7 @@ def _household_guard(
         if not len(here):
             return True
         codes = incidents.category_codes[here]
-        withheld = here[~nameable(codes, sensitive, incidents.xy[here])[codes]]
+        withheld = here[~nameable(codes, sensitive, incidents.whereabouts[here])[codes]]
         return bool(2 * weights[withheld].sum() <= weight_by_spot[spots].sum())
 
     return allowed

@@ -207,7 +207,7 @@ class Evaluation:
             sensitive = np.array([is_sensitive(name) for name in categories.names], bool)
         compared = np.isin(operation.numbers, [*operation.windows.before.numbers, *operation.windows.after.numbers])
         rows = compared & (operation.zone == TREATED) & (operation.incidents.counts > 0)
-        return nameable(categories.codes[rows], sensitive, operation.incidents.xy[rows])
+        return nameable(categories.codes[rows], sensitive, operation.incidents.whereabouts[rows])
 
     def _difference(self, before: np.ndarray, after: np.ndarray) -> Effects:
         windows = self.operation.windows

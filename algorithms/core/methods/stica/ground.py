@@ -154,7 +154,7 @@ def study_on(
         grid=ground.grid,
         bandwidth=ground.bandwidth,
         bounded=mask is not None,
-        xy=incidents.xy.take(rows, axis=0),
+        whereabouts=incidents.whereabouts[rows],
     )
 
 

@@ -10,6 +10,7 @@ import shapely
 
 from ...groups import rows_by_group
 from ...progress import Progress, check_cancel, part, silent
+from ...records.privacy import Whereabouts
 from ...space.density import RasterGrid, quartic, sum_kernels
 from .layout import polygon_of_cell
 from .timeline import Timeline
@@ -179,8 +180,13 @@ class GridStudy(Study):
     grid: RasterGrid
     bandwidth: float
     bounded: bool  # False while `cells` are the whole grid, for want of a study area
-    xy: np.ndarray
-    by_row = (*Study.by_row, "xy")
+    whereabouts: Whereabouts
+    by_row = (*Study.by_row, "whereabouts")
+
+    @property
+    def xy(self) -> np.ndarray:
+        """Each row's point."""
+        return self.whereabouts.xy
 
     def densities(self, progress: Progress = silent, *, whole_grid: bool = False) -> np.ndarray:
         """Steps x cells of kernel density per km2. `whole_grid` gives the cells outside the study too."""

@@ -50,7 +50,7 @@ def zone_marks(found: WeekZones, zone: int, sensitive: np.ndarray | None = None)
         if sensitive.any():
             at_places = [np.flatnonzero(np.hypot(*(study.xy - xy).T) <= study.bandwidth / 2) for xy in middles]
             for rows in (in_zone, *at_places):
-                allowed &= nameable(study.offence[rows], sensitive, study.xy[rows])
+                allowed &= nameable(study.offence[rows], sensitive, study.whereabouts[rows])
     else:
         cells = highest(excess, most_places)
         shapes = study.tilings[0].shapes[study.cells[cells]]
