@@ -1,10 +1,11 @@
 """Single incidents as an alert, a bulletin and a profile show them: numbered alike in a list, on a timeline and a map.
 
 All of it may be handed out. A place is a block, a dot is blurred, and an offence that could point to one household
-is not named.
+is not named. The cases of a sensitive series have their block only where that block holds a series of its own.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import shapely
@@ -14,7 +15,8 @@ from ...ui.findings import Table
 from ...ui.styles import HOT, INK, Class, Style
 from ..core.house_style import clock, distance
 from ..core.records.offences import OffenceGroups
-from ..core.records.privacy import nameable
+from ..core.records.privacy import lie_apart, nameable
+from ..core.space.naming import ROUGH_METRES
 from ..core.time.periods import WEEKDAYS, Periods, coarser, day_label, period_numbers
 from .incidents import IncidentRows
 from .results import Columns, Layer
@@ -22,6 +24,7 @@ from .results import Columns, Layer
 BLUR_METRES = 50  # several houses wide, so that a dot points at none
 UNNAMED_OFFENCE = "Other"
 _LABEL_HOURS, _LABELS_ACROSS = 2.5, 30  # about the height of a timeline's label, and how many fit side by side
+_UNNAMED_BLOCK = "Not shown"
 _DOTS = Style(
     "count",
     "Incidents",
@@ -35,33 +38,62 @@ class CaseList:
 
     incidents: IncidentRows
     offences: list[str]  # one for each; empty where the run has no categories
+    sensitive: np.ndarray | None = None  # which of them the page shows to be a sexual, domestic or child offence
 
     @classmethod
-    def of(cls, incidents: IncidentRows, rows: np.ndarray, offences: OffenceGroups | None) -> "CaseList":
-        """The incidents at positions `rows`, which keep that order. `offences` is that of all `incidents`."""
+    def of(
+        cls,
+        incidents: IncidentRows,
+        rows: np.ndarray,
+        offences: OffenceGroups | None,
+        *,
+        headed_sensitive: bool = False,
+    ) -> "CaseList":
+        """The incidents at positions `rows`, which keep that order. `offences` is that of all `incidents`.
+
+        `headed_sensitive` says that the page's own heading tells of a sensitive offence.
+        """
         cases = incidents.take(np.asarray(rows, int))
+        by_heading = np.full(len(cases), headed_sensitive or incidents.gazetteer.is_sensitive())
         if offences is None:
-            return cls(cases, [])
+            return cls(cases, [], by_heading)
         codes = offences.labels.codes[rows]
         shown = nameable(codes, offences.sensitive, cases.whereabouts)
-        return cls(cases, [offences.labels.names[code] if shown[code] else UNNAMED_OFFENCE for code in codes.tolist()])
+        names = [offences.labels.names[code] if shown[code] else UNNAMED_OFFENCE for code in codes.tolist()]
+        return cls(cases, names, by_heading | (shown & offences.sensitive)[codes])
 
     def __len__(self) -> int:
         return len(self.incidents)
 
+    @cached_property
+    def withheld(self) -> np.ndarray:
+        """The sensitive ones on a block that has them at fewer than three places."""
+        withheld = np.zeros(len(self), bool)
+        if self.sensitive is None or not self.sensitive.any():
+            return withheld
+        blocks = np.array(self.incidents.blocks(), object)
+        for block in set(blocks[self.sensitive]):
+            here = self.sensitive & (blocks == block)
+            withheld[here] = not lie_apart(self.incidents.whereabouts[here])
+        return withheld
+
     @property
     def blocks(self) -> list[str]:
-        """Each one's block or street."""
-        return self.incidents.blocks()
+        """Each one's block or street, unless that could point to a household."""
+        return [_UNNAMED_BLOCK if hide else block for block, hide in zip(self.incidents.blocks(), self.withheld)]
+
+    @property
+    def _blur(self) -> int:
+        return ROUGH_METRES if self.withheld.any() else BLUR_METRES
 
     @property
     def blurred(self) -> np.ndarray:
-        """Each one's x and y, to the nearest `BLUR_METRES`."""
-        return np.round(self.incidents.xy / BLUR_METRES) * BLUR_METRES
+        """Each one's x and y, rounded so that it points at no house, nor at a block that is not shown."""
+        return np.round(self.incidents.xy / self._blur) * self._blur
 
     @property
     def blur_caption(self) -> str:
-        return f"Incidents are drawn to the nearest {distance(BLUR_METRES)}."
+        return f"Incidents are drawn to the nearest {distance(self._blur)}."
 
     def table(self, title: str, caption: str = "", most_rows: int = 60, **further: list[str]) -> Table:
         """Number, id, date, time, offence and block, and any `further` columns. A column with nothing is left out."""
@@ -124,7 +156,7 @@ class CaseList:
             "id": ("Id", self.incidents.case_ids),
             "date": ("Date", self.incidents.times),
             "category": ("Offence", self.offences or [""] * len(self)),
-            "block": ("Block", self.blocks),
+            "block": ("Block", self.incidents.blocks()),
         }
         return Layer(title, columns, shapely.points(self.incidents.xy), style, dimension=0)
 

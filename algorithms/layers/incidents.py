@@ -179,7 +179,9 @@ class IncidentRows:
             unknown |= (total(inside & self.blank) > 0) & (total(inside & ~self.blank) == 0)
         return counts, unknown if unknown.any() else None
 
-    def checked(self, categories: Labels | None = None, weights: np.ndarray | None = None) -> Incidents:
+    def checked(
+        self, categories: Labels | None = None, weights: np.ndarray | None = None, private: np.ndarray | None = None
+    ) -> Incidents:
         """These rows as the methods take them. They must have been read with their points."""
         return Incidents(
             xy=self.xy,
@@ -189,6 +191,7 @@ class IncidentRows:
             weights=weights,
             has_hours=self.has_hours,
             addresses=self.addresses,
+            private=private,
         )
 
     def order(self) -> np.ndarray:

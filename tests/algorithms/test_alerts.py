@@ -139,6 +139,15 @@ def test_a_series_of_a_sensitive_offence_shows_and_a_household_never_does(with_s
     assert ("could point to one household" in result.finding) != is_series
 
 
+@pytest.mark.parametrize("marks", [("true", "false"), ("Y", "N"), (1, 0)])
+def test_a_domestic_flag_protects_a_household_whose_label_does_not(with_spree, marks):
+    table = with_spree.copy()
+    table.loc[1500:, ["x", "y"]] = 600.0
+    result = run("alerts", "STATISTICS", **inputs(table, Domestic=np.where(table.index >= 1500, *marks)))
+    assert result["ALERTS"] == 0
+    assert "could point to one household" in result.finding
+
+
 def test_last_weeks_alert_is_followed_up(with_spree):
     later = town(np.random.default_rng(1), 14, days=7).assign(date=lambda rows: rows.date + pd.Timedelta(days=7))
     result = run("alerts", "STATISTICS", **inputs(joined(with_spree, later)), END="2023-12-24")

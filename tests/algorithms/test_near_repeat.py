@@ -194,7 +194,9 @@ def test_the_user_says_how_near_a_link_is():
 def test_a_sensitive_offence_at_one_home_is_neither_named_nor_mapped(monkeypatch):
     x, y = np.array([[205.0] * 6 + [610, 650, 690], [205.0] * 6 + [610, 650, 690]])
     days = days_from("2024-01-01", [0, 30, 60, 90, 92, 94, 70, 80, 88])
-    layer = points(x, y, date=days, type=["Rape"] * 9, address=["17 Larch Close"] * 6 + ["250 Elm St"] * 3)
+    layer = points(
+        x, y, date=days, type=["Rape"] * 9, address=["17 Larch Close"] * 6 + ["250 Elm St", "260 Elm St", "270 Elm St"]
+    )
     inputs = {"INCIDENTS": layer, "ADDRESS_FIELD": "address", "FILTER": "type = 'Rape'"}
     result, found = findings_of(monkeypatch, **inputs)
     assert "Larch" not in Path(result["REPORT"]).read_text(encoding="utf-8")

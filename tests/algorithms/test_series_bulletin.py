@@ -164,6 +164,24 @@ def test_a_sensitive_series_shows_but_no_household_and_no_lone_incident_does(tab
     assert "would point to a household" in refusal("seriesbulletin", **inputs(table) | more)
 
 
+def test_a_household_within_a_sensitive_series_has_no_block_and_no_close_dot(table):
+    table = table.copy()
+    table.loc[:8, ["category", "address", "x", "y"]] = "Rape", "17 Larch Close", 3100.0, 3100.0
+    table.loc[7:8, "address"], table.loc[7:8, "y"] = ["501 Oak St", "901 Pine St"], [4000.0, 4900.0]
+    result = bulletin(**inputs(table, 9))
+    shown = json.dumps(result.statistics)
+    assert re.match(r"9 incidents of rape in \d+ days, around ", result.finding)
+    assert not re.search("Larch|Oak St|Pine St", shown)
+    assert "drawn to the nearest 250 m" in shown
+
+
+def test_the_heading_says_how_far_the_cases_lie_from_its_block(table):
+    table = table.copy()
+    table.loc[:8, ["address", "x", "y"]] = "17 Larch Close", 3100.0, 3100.0
+    table.loc[7:8, "address"], table.loc[7:8, "y"] = ["501 Oak St", "901 Pine St"], [4000.0, 4890.0]
+    assert re.search(r"within 1,?800 m of the first block of Larch Close", bulletin(**inputs(table, 9)).finding)
+
+
 def test_one_sensitive_case_among_others_is_not_named(table):
     table = table.copy()
     table.loc[0, "category"] = "Child abuse"

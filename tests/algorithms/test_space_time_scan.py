@@ -133,7 +133,7 @@ def test_a_sensitive_offence_shows_as_a_series_and_never_as_a_household(side, sh
         table.y,
         date=table.date.astype(str),
         kind=["Rape"] * len(table),
-        address=np.where(near, "17 LARCH ST", "55 MAIN ST"),
+        address=np.where(near, [f"{1 + row % 90 * shown} LARCH ST" for row in table.index], "55 MAIN ST"),
     )
     result = scan(INCIDENTS=layer, DATE_FIELD="date", FILTER="kind = 'Rape'", MAX_RADIUS=200, **more)
     assert result["P"] <= 0.05

@@ -67,6 +67,16 @@ def test_no_default_report_names_a_home_or_puts_its_offence_beside_its_street(na
     assert [line for line in lines if re.search("Larch|Medlar", line) and re.search("(?i)rape|child", line)] == []
 
 
+@pytest.mark.parametrize("name", ["hotplaces", "nearrepeat", "patrolplan"])
+def test_a_household_is_not_listed_even_without_its_offence(name, small_city, with_homes):
+    inputs = inputs_of(name, small_city, with_homes) | ({"CATEGORY_FIELD": None} if name == "hotplaces" else {})
+    by_default, for_internal_use = (
+        json.dumps(run(name, "STATISTICS", **inputs, EXACT_ADDRESSES=exact).statistics) for exact in (False, True)
+    )
+    assert not re.search("Larch|Medlar", by_default)
+    assert re.search("Larch|Medlar", for_internal_use)
+
+
 @pytest.mark.parametrize("name", OF_SMALL_PLACES)
 def test_a_run_about_a_sensitive_offence_shows_no_household(name, small_city, with_homes, monkeypatch):
     reports, make = [], reporting.make_report

@@ -23,6 +23,7 @@ from ...layers.reading.categories import is_about_sensitive_offence, read_offenc
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.locations import has_locations
 from ...layers.reading.placing import find_lapses, place_incidents
+from ...layers.reading.private_rows import privacy_fields
 from ...layers.run import Run
 from ...markov.spatial_markov.algorithm import SpatialMarkov
 from ...stica.stica.algorithm import Stica
@@ -40,7 +41,7 @@ def run_parts(run: Run) -> Gathered:
     run.shared.recent_days = 365 * _YEARS
     # Read first, so that a fault in the input stops the whole run and no part reads the layer again.
     located = has_locations(run.source("INCIDENTS")) or not run.field("AREA_FIELD")
-    city = read_dated(run, exact=True, located=located)
+    city = read_dated(run, exact=True, located=located, fields=privacy_fields(run))
     placed = place_incidents(run, city, "points" if located else "areas")
     describe(run, placed)
     lapses = run.shared.lapses = _lapses(run, placed)

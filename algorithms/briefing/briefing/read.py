@@ -18,6 +18,7 @@ from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.locations import has_locations
 from ...layers.reading.offence_table import usual_offences
 from ...layers.reading.placing import place_incidents
+from ...layers.reading.private_rows import privacy_fields
 from ...layers.run import Run
 from ...markov.spatial_markov.algorithm import SpatialMarkov
 from ...patrol.patrol_plan.algorithm import PatrolPlan
@@ -51,7 +52,7 @@ def run_parts(run: Run) -> Gathered:
     run.shared.recent_days = 365 * _YEARS
     # Read first, so that a fault in the input stops the whole run and no part reads the layer again.
     located = has_locations(run.source("INCIDENTS"))
-    city = read_dated(run, exact=True, located=located)
+    city = read_dated(run, exact=True, located=located, fields=privacy_fields(run))
     describe(run, city)
     run.subject = period_heading(run, city)
     placed = None

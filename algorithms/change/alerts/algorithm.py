@@ -48,11 +48,12 @@ class Alerts(Algorithm):
     def analyse(self, run: Run) -> Result:
         from ...core.methods.change.alerts import find_alerts
         from ...layers.reading.categories import read_offences
+        from ...layers.reading.private_rows import read_private
         from . import layers, read, report
 
         incidents, recorded = read.recent_incidents(run)
         offences = read_offences(run, incidents)
-        checked = incidents.checked(offences.labels if offences else None)
+        checked = incidents.checked(offences.labels if offences else None, private=read_private(run, incidents))
         found = find_alerts(checked, read.settings(run), read.facts(incidents, recorded, offences), run.progress)
         named = layers.NamedAlerts(incidents, offences, found)
         return Result(

@@ -64,8 +64,8 @@ class NamedAlerts:
 
     def name(self, alert: Alert) -> str:
         """After the ground that the cases cover, which may be a small part of the circle."""
-        cases = self.incidents.take(alert.rows)
-        ground = shapely.multipoints(cases.xy).convex_hull.buffer(_BESIDE_METRES)
+        cases = self.cases(alert)
+        ground = shapely.multipoints(cases.incidents.xy).convex_hull.buffer(_BESIDE_METRES)
         return name_by_own_addresses(
             cases, circle(alert) if shapely.minimum_bounding_radius(ground) > _WIDE_METRES else ground
         )
@@ -107,9 +107,12 @@ class NamedAlerts:
         return "incidents of all kinds" if self.categories else "incidents"
 
 
-def name_by_own_addresses(cases: IncidentRows, shape: shapely.Geometry) -> str:
+def name_by_own_addresses(listed: CaseList, shape: shapely.Geometry) -> str:
     """The ground's other incidents may be on other streets, so they name it only if the cases cannot."""
+    cases = listed.incidents
     gazetteer, addresses = cases.gazetteer, cases.addresses
+    if listed.withheld.any():  # their busiest block may be one household's
+        return gazetteer.rough_name(shape)
     if addresses is not None:
         parsed = [parse_address(addresses.names[code]) for code in set(addresses.codes.tolist()) - {-1}]
         if any(address.street and address.sure and not address.vague for address in parsed):

@@ -8,6 +8,7 @@ from ...layers.incidents import IncidentRows
 from ...layers.reading.dating import dated_ahead
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.placing import place_incidents, placeable
+from ...layers.reading.private_rows import privacy_fields
 from ...layers.reading.times import read_times
 from ...layers.run import Run
 
@@ -23,7 +24,7 @@ def settings(run: Run) -> AlertSettings:
 
 def recent_incidents(run: Run) -> tuple[IncidentRows, Periods]:
     """The incidents that can reach an alert, and the periods that the data cover."""
-    dated = read_dated(run, exact=True, located=True)
+    dated = read_dated(run, exact=True, located=True, fields=privacy_fields(run))
     if not len(dated):
         describe(run, dated)
     recorded = _recorded(run, dated)

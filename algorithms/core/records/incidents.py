@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import UserError
 from ..time.periods import Periods
-from .privacy import Whereabouts
+from .privacy import Whereabouts, is_household
 from .values import Labels
 
 # No town is under 5 m across, and none spans 5 degrees. Nor do metres lie this near their origin by accident.
@@ -37,6 +37,8 @@ class Incidents:
         Whether the times of day can be trusted.
     addresses : Labels, optional
         Each row's address as it was written. The privacy rule counts the rows of one house as one place.
+    private : numpy.ndarray, optional
+        True for each row that is a sexual, domestic or child offence, by its label or by a flag of its own.
     """
 
     xy: np.ndarray
@@ -46,6 +48,7 @@ class Incidents:
     weights: np.ndarray | None = None
     has_hours: bool = False
     addresses: Labels | None = None
+    private: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if self.xy.ndim != 2 or self.xy.shape[1] != 2:
@@ -88,6 +91,12 @@ class Incidents:
         """Where the rows are, for the privacy rule."""
         return Whereabouts(self.xy, self.addresses)
 
+    def is_household(self, rows: np.ndarray) -> bool:
+        """Whether these rows are mostly private ones at one or two places, so that no list may show them."""
+        if self.private is None or not self.private[rows].any():
+            return False
+        return is_household(self.whereabouts[rows], self.private[rows], self.counts[rows])
+
     def take(self, which: np.ndarray | slice) -> Incidents:
         """Some rows, by a mask, positions or a slice. The categories keep their codes."""
         categories, whereabouts = self.categories, self.whereabouts[which]
@@ -95,6 +104,7 @@ class Incidents:
             self,
             xy=whereabouts.xy,
             addresses=whereabouts.addresses,
+            private=None if self.private is None else self.private[which],
             times=self.times[which],
             stated_counts=None if self.stated_counts is None else self.stated_counts[which],
             categories=None if categories is None else Labels(categories.codes[which], categories.names),

@@ -79,11 +79,12 @@ def lie_apart(whereabouts: Whereabouts) -> bool:
 
 
 def is_household(whereabouts: Whereabouts, sensitive: np.ndarray, counts: np.ndarray) -> bool:
-    """Whether most of these incidents are `sensitive` ones at fewer than three places.
+    """Whether most of these incidents, and more than one, are `sensitive` ones at fewer than three places.
 
     Such a group is not listed at all. Its place and dates, with no offence to explain them, would give it away.
     """
-    return bool(2 * counts[sensitive].sum() > counts.sum()) and not lie_apart(whereabouts[sensitive & (counts > 0)])
+    own = counts[sensitive].sum()
+    return bool(own > 1 and 2 * own > counts.sum()) and not lie_apart(whereabouts[sensitive & (counts > 0)])
 
 
 def nameable(codes: np.ndarray, sensitive: np.ndarray, whereabouts: Whereabouts) -> np.ndarray:

@@ -28,6 +28,7 @@ from .places import centres
 
 REPEAT = 5  # incidents at one address from which a report for internal use may name it
 WITHHELD_PLACE = "a place in "  # and then its area
+ROUGH_METRES = 250  # a few blocks: how exactly a place is given when its block may not be
 _BEARINGS = ("east", "north-east", "north", "north-west", "west", "south-west", "south", "south-east")
 _BESIDE_METRES = 25  # how far from a line or a point its incidents may lie
 _SEARCH_METRES = 250  # how far a name is borrowed from
@@ -101,6 +102,14 @@ class Gazetteer:
             street = self._with_reach(street, rows, heart)
         return ", ".join(filter(None, [street, area_name]))
 
+    def rough_name(self, shape: shapely.Geometry) -> str:
+        """A name that takes nothing from its incidents, as their busiest block may be one household's."""
+        middle = shapely.Point(np.round(np.array(shape.centroid.coords[0]) / ROUGH_METRES) * ROUGH_METRES)
+        area = self._area_at(shape.centroid)
+        if not (street := self._by_streets(middle, middle)):
+            return f"around {self._by_bearing(middle, area)}"
+        return ", ".join(filter(None, [f"around {street}", *self.area_names(np.array([shape.centroid]))]))
+
     def withholds(self, shape: shapely.Geometry) -> bool:
         """Whether to show this place would put a sensitive offence beside what may be one household."""
         if not self.is_sensitive() or (shapely.get_dimensions(shape) == 2 and shape.area > _WIDE_METRES**2):
@@ -138,7 +147,7 @@ class Gazetteer:
         return rows[np.isin(streets, shared)]
 
     def _with_reach(self, street: str, rows: np.ndarray, heart: shapely.Point) -> str:
-        """`within 150 m of` the street, unless most of the place's incidents are on it."""
+        """`within 150 m of` the street, unless most of the place's incidents are on it and none is far off."""
         if not len(rows):
             return street
         xy = self._xy[rows]
@@ -147,9 +156,9 @@ class Gazetteer:
             anchor, named_share = shapely.multipoints(np.unique(xy[on_street], axis=0)), on_street.mean()
         else:
             anchor, named_share = heart, (np.hypot(*(xy - heart.coords[0]).T) <= _AT_JUNCTION_METRES).mean()
-        if named_share >= _MOST_ON_STREET:
-            return street
         reach = shapely.distance(shapely.points(np.unique(xy, axis=0)), anchor).max()
+        if named_share >= _MOST_ON_STREET and reach <= _WIDE_METRES:
+            return street
         step = 50 if short_unit().size == 1 else 100 * short_unit().size
         return f"within {distance(step * max(np.ceil(reach / step), 1))} of {street}"
 

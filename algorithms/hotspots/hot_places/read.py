@@ -18,6 +18,7 @@ from ...layers.reading.categories import read_categories, read_weights, sensitiv
 from ...layers.reading.gazetteer import read_streets
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.placing import place_incidents
+from ...layers.reading.private_rows import privacy_fields, read_unlisted
 from ...layers.run import Run
 
 
@@ -32,7 +33,9 @@ class Search:
 
 
 def read_search(run: Run) -> Search:
-    dated = read_dated(run, exact=True, located=True, recent_days=days_needed(run.integer("DAYS")))
+    dated = read_dated(
+        run, exact=True, located=True, fields=privacy_fields(run), recent_days=days_needed(run.integer("DAYS"))
+    )
     if not len(dated):
         describe(run, dated)  # stops, with the reasons
     spans = _spans(run, dated)
@@ -44,7 +47,7 @@ def read_search(run: Run) -> Search:
     categories = read_categories(run, rows)
     return Search(
         rows=rows,
-        incidents=rows.checked(categories, read_weights(run, rows)),
+        incidents=rows.checked(categories, read_weights(run, rows), read_unlisted(run, rows)),
         spans=spans,
         patches=patches,
         sensitive=None if categories is None else sensitive_names(run, categories.names),

@@ -71,11 +71,12 @@ class NearRepeat(Algorithm):
 
     def analyse(self, run: Run) -> Result:
         from ...core.methods.patrol.near_repeat import near_repeat
+        from ...layers.reading.private_rows import read_unlisted
         from . import layers, read, report
 
         incidents = read.read_rows(run)
         study = near_repeat(
-            incidents.checked(),
+            incidents.checked(private=read_unlisted(run, incidents)),
             read.read_settings(run),
             today=read.read_today(run, incidents),
             rng=run.random(),

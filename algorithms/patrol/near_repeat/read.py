@@ -13,11 +13,12 @@ from ...core.time.periods import period_numbers
 from ...layers.incidents import IncidentRows
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.placing import place_incidents
+from ...layers.reading.private_rows import privacy_fields
 from ...layers.run import Run
 
 
 def read_rows(run: Run) -> IncidentRows:
-    incidents = place_incidents(run, read_dated(run, needs="day", located=True), "points")
+    incidents = place_incidents(run, read_dated(run, needs="day", located=True, fields=privacy_fields(run)), "points")
     if incidents.counts.sum() > INCIDENTS:
         raise UserError(f"The counts add up to over {INCIDENTS:,} incidents, which is the limit. Filter them first.")
     incidents = _without_default_geocodes(run, incidents)

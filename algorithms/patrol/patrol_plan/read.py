@@ -14,6 +14,7 @@ from ...layers.reading.categories import read_weights
 from ...layers.reading.gazetteer import read_streets
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.placing import place_incidents
+from ...layers.reading.private_rows import privacy_fields, read_unlisted
 from ...layers.run import Run
 from ..shared.read import note_failed_fits, read_places, read_signals
 from .report import patrolled
@@ -38,13 +39,15 @@ def read_inputs(run: Run) -> PlanInputs:
     )
     if 0 < settings.cell_size < SMALLEST_CELL:
         raise UserError(f"{run.label('CELL_SIZE')} must be {SMALLEST_CELL} m or more: a smaller cell is one house.")
-    dated = read_dated(run, exact=True, located=True, recent_days=settings.days_needed(settings.days))
+    dated = read_dated(
+        run, exact=True, located=True, fields=privacy_fields(run), recent_days=settings.days_needed(settings.days)
+    )
     steps = steps_for(dated.recorded(with_places=True), settings)
     span = steps.span(0, steps.count - 1)
     dated = dated.without(dated.times < span.starts[0], "too old to bear on the plan")
     dated = dated.without(dated.times >= span.stops[-1], f"after the last whole {span.unit}")
     rows = place_incidents(run, dated, "points")
-    incidents = rows.checked(weights=read_weights(run, rows))
+    incidents = rows.checked(weights=read_weights(run, rows), private=read_unlisted(run, rows))
     outlines = rows.areas.shapes if rows.has_areas else None
     streets = read_streets(run)
     return PlanInputs(
@@ -64,6 +67,8 @@ def note_choices(run: Run, incidents: IncidentRows, plan: Plan) -> None:
     if not run.number("GROUND"):
         budget, city = (patrolled(plan, plan.sites.in_own_unit(m2)) for m2 in (plan.budget, plan.city_ground))
         run.note(f"The ground to patrol is {budget}, of the city's {city} (GROUND changes it).")
+    if plan.households:
+        run.note(f"Not listed: {count(plan.households, 'place')} that could point to one household.")
     note_failed_fits(run, plan.failed_fits)
     if (unit := plan.ahead.unit) != "day":
         run.note(

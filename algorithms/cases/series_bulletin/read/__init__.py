@@ -54,7 +54,9 @@ def series(run: Run) -> Series:
     span = Periods(grain, period_numbers(cases.times[[0, -1]], grain)).span
     run.subject = f"{count(len(cases), 'case')}, {span}"
     return Series(
-        cases=CaseList.of(cases, np.arange(len(cases)), case_offences),
+        cases=CaseList.of(
+            cases, np.arange(len(cases)), case_offences, headed_sensitive=_is_headed_sensitive(run, cases)
+        ),
         case_details=_details(run, cases, traits),
         others=others,
         other_details=_details(run, others, traits),
@@ -94,11 +96,15 @@ def _offences_of_cases(
     return OffenceGroups(Labels(np.array(codes), [group.group for group in groups]), groups)
 
 
+def _is_headed_sensitive(run: Run, cases: IncidentRows) -> bool:
+    headings = (run.text("TITLE"), run.text("NOTE"), run.source("CASES").title)
+    return any(map(is_sensitive, headings)) or cases.gazetteer.is_sensitive()
+
+
 def _is_sensitive_series(run: Run, cases: IncidentRows, offences: OffenceGroups | None) -> bool:
     """Whether the page would tell of a sexual, domestic or child offence. Stops if that could be one household's."""
     of_offence = np.zeros(len(cases), bool) if offences is None else offences.sensitive[offences.labels.codes]
-    headings = (run.text("TITLE"), run.text("NOTE"), run.source("CASES").title)
-    is_headed_so = any(map(is_sensitive, headings)) or cases.gazetteer.is_sensitive()
+    is_headed_so = _is_headed_sensitive(run, cases)
     is_mostly_so = 2 * of_offence.sum() > len(cases)
     if (is_headed_so and not lie_apart(cases.whereabouts)) or (
         is_mostly_so and not lie_apart(cases.whereabouts[of_offence])

@@ -23,7 +23,7 @@ _LONGEST_TOLD_HOURS = 10  # a longer stretch is of no use to a shift
 
 def place(series: Series) -> str:
     cases = series.cases.incidents
-    return name_by_own_addresses(cases, shapely.multipoints(cases.xy).convex_hull.buffer(_BESIDE_METRES))
+    return name_by_own_addresses(series.cases, shapely.multipoints(cases.xy).convex_hull.buffer(_BESIDE_METRES))
 
 
 def offence(series: Series) -> str:

@@ -259,6 +259,8 @@ def _without_households(scan: DayScan, signal: Signal, sensitive: np.ndarray) ->
     taken_out = scan.total(signal.cases) - scan.total(rest.cases)
     if taken_out and (scan.total(rest.cases) < FEWEST or taken_out >= scan.excess(signal) / 2):
         return None
+    if scan.incidents.is_household(rest.cases):  # a flag may mark rows that their category does not
+        return None
     # Where none of the cases is taken out, the circle's past stays whole too.
     return rest if taken_out else signal
 

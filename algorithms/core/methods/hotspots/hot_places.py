@@ -327,8 +327,11 @@ def _household_guard(
     """
     rows = np.flatnonzero(at_homes & sensitive[incidents.category_codes] & (incidents.counts > 0))
     weight_by_spot = patches.by_spot(weights)
+    recent = np.flatnonzero(at_homes)
 
     def allowed(spots: np.ndarray) -> bool:
+        if incidents.private is not None and incidents.is_household(recent[np.isin(patches.spot[recent], spots)]):
+            return False
         here = rows[np.isin(patches.spot[rows], spots)]
         if not len(here):
             return True

@@ -1,7 +1,9 @@
 """Each incident's part in a run of near repeats."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import shapely
@@ -31,6 +33,11 @@ class Chain:
     active: bool
     shape: shapely.Geometry  # the blocks of its latest incidents
 
+    @property
+    def latest(self) -> np.ndarray:
+        """The positions of the incidents by which it is placed."""
+        return self.members[-_LATEST:]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Chains:
@@ -56,8 +63,11 @@ class Chains:
         """How many incidents have each of ROLES."""
         return np.bincount(self.role, minlength=len(ROLES))
 
-    def leading(self, most: int) -> list[Chain]:
-        """Active chains first; then by the days on which they struck, as rows of one day may be one crime."""
+    def leading(self, most: int, listed: Callable[[Chain], bool] = lambda chain: True) -> list[Chain]:
+        """Active chains first; then by the days on which they struck, as rows of one day may be one crime.
+
+        Those that `listed` refuses are passed over.
+        """
         linked = np.flatnonzero(self.chain)
         chain = self.chain[linked]
         day = self.incidents.days[linked] - self.incidents.days[0]
@@ -67,10 +77,11 @@ class Chains:
 
         numbers = np.arange(1, len(self.sizes))
         rising = numbers[np.lexsort((numbers, self.sizes[1:], days_struck[1:], self.active[1:]))]
-        return [
+        described = (
             self._described(number, linked[chain == number], int(days_struck[number]))
-            for number in rising[::-1][:most].tolist()
-        ]
+            for number in rising[::-1].tolist()
+        )
+        return list(islice(filter(listed, described), most))
 
     def blocks_of(self, which: np.ndarray) -> np.ndarray:
         """The square that holds each of these incidents, which is as exactly as a report may place it."""

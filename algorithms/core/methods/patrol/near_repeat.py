@@ -5,12 +5,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 from ...choices import checked
 from ...errors import UserError
 from ...progress import Progress, cancel_only, silent
 from ...records.incidents import Incidents
-from .chains import Chains, link_chains
+from .chains import Chain, Chains, link_chains
 from .knox import RAISED_RATIO, Block, Knox, Pooled, knox_table, later_days
 from .pairs import Metric, PairIndex
 from .watch_zones import Zones, watch_zones
@@ -57,6 +58,7 @@ class NearRepeatSettings:
 class NearRepeats:
     """The Knox table and its verdict. Chains and zones are worked out when they are asked for."""
 
+    given: Incidents
     incidents: PairIndex  # one by one, in order of time
     rows: np.ndarray  # each one's position among those given. A row gives as many as its count.
     today: int
@@ -128,8 +130,28 @@ class NearRepeats:
 
     @cached_property
     def zones(self) -> Zones:
-        """The ground to watch in the week after today."""
-        return watch_zones(self.incidents, *self.near, self.today, self.progress) if self.watched else Zones.none()
+        """The ground to watch in the week after today, but for any that is watched because of one household."""
+        if not self.watched:
+            return Zones.none()
+        zones = watch_zones(self.incidents, *self.near, self.today, self.progress)
+        if not self.has_private:
+            return zones
+        recent = np.flatnonzero(self.chains.recent)
+        points = shapely.STRtree(shapely.points(self.incidents.xy[recent]))
+        near_each = (recent[points.query(shape, "dwithin", self.near.metres)] for shape in zones.shapes)
+        return zones.take(np.array([not self._is_household(near) for near in near_each], bool))
+
+    @property
+    def has_private(self) -> bool:
+        """Whether any incident is a sensitive one, whose household must not be listed."""
+        return self.given.private is not None and bool(self.given.private.any())
+
+    def listed_chains(self, most: int) -> list[Chain]:
+        """The leading chains, but for any that could point to one household."""
+        return self.chains.leading(most, lambda chain: not any(map(self._is_household, (chain.latest, chain.members))))
+
+    def _is_household(self, positions: np.ndarray) -> bool:
+        return self.given.is_household(np.unique(self.rows[positions]))
 
 
 def near_repeat(
@@ -178,6 +200,7 @@ def near_repeat(
 
     counted = _sample(index, settings, rng)
     return NearRepeats(
+        given=incidents,
         incidents=index,
         rows=rows,
         today=int(index.days[-1]) if today is None else _day_number(today),

@@ -21,7 +21,7 @@ from .accuracy import Accuracy, Verdict, verdict_of
 from .exposure import Surface, grid_under, traits
 from .forecast import REFIT_EVERY, TRAINING_PERIODS
 from .history import HISTORY_DAYS
-from .plan_places import RECENT_DAYS, Places, counts_during, plan_places
+from .plan_places import RECENT_DAYS, Places, are_households, counts_during, plan_places
 from .planner import PLAN, Pick, Planner
 from .sites import Footprint, Sites, cell_sites, street_sites
 from .steps import YEAR, Steps, days_spanned, last_days, units_in
@@ -83,6 +83,7 @@ class Plan:
     pick: Pick
     city_expected: float
     places: Places
+    households: int  # the places that were picked and are not listed, as each could point to one household
     tested: np.ndarray  # steps
     methods: dict[str, Accuracy] = field(repr=False)
     failed_fits: int  # refits that did not converge, for which the usual coefficients stood in
@@ -262,6 +263,10 @@ def patrol_plan(
     scores = [by_method for _, by_method in folds.roll(planner.test, part(progress, 0.15, 0.95))]
     now = steps.count - 1
     pick = planner.plan(now, cancel_only(progress))
+    places = plan_places(planner, pick, cancel_only(progress))
+    households = are_households(places, incidents, steps.recorded)
+    if households.all():
+        raise UserError("Every place of this plan could point to one household. Plan for more ground (GROUND).")
     return Plan(
         incidents=incidents,
         city=city,
@@ -272,7 +277,8 @@ def patrol_plan(
         city_ground=city_ground,
         pick=pick,
         city_expected=planner.history.pace(planner.history.totals, now),
-        places=plan_places(planner, pick, cancel_only(progress)),
+        places=places.take(~households),
+        households=int(households.sum()),
         tested=folds.targets,
         methods={name: Accuracy.of([by_method[name] for by_method in scores], city_ground) for name in scores[0]},
         failed_fits=planner.forecaster.failed_fits,

@@ -1,6 +1,7 @@
 """The places of a patrol plan: the picked sites joined up and ranked, each with the reason for picking it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -29,6 +30,12 @@ class Places:
     recent: np.ndarray  # incidents in the last RECENT_DAYS
     last_year: np.ndarray
     members: sparse.csc_matrix  # incidents x places
+
+    def take(self, which: np.ndarray) -> "Places":
+        """Some of them, by a mask."""
+        by_place = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "members"}
+        taken: dict[str, Any] = {name: None if values is None else values[which] for name, values in by_place.items()}
+        return Places(**taken, members=self.members[:, np.flatnonzero(which)])
 
 
 def plan_places(planner: Planner, pick: Pick, progress: Progress) -> Places:
@@ -65,6 +72,22 @@ def plan_places(planner: Planner, pick: Pick, progress: Progress) -> Places:
         recent=recent,
         last_year=members.T @ counts_during(planner.incidents, last_days(recorded, YEAR)),
         members=members,
+    )
+
+
+def are_households(places: Places, incidents: Incidents, recorded: Periods) -> np.ndarray:
+    """Which places owe their last year, or the recent incidents that they were picked for, to one or two homes."""
+
+    def is_household(rows: np.ndarray, days: float) -> bool:
+        return incidents.is_household(rows[last_days(recorded, days).locate(incidents.times[rows]) >= 0])
+
+    rows_by_place = np.split(places.members.indices, places.members.indptr[1:-1])
+    return np.array(
+        [
+            is_household(rows, YEAR) or (reason != "chronic" and is_household(rows, RECENT_DAYS))
+            for rows, reason in zip(rows_by_place, places.reason)
+        ],
+        bool,
     )
 
 

@@ -5,7 +5,7 @@ chronic hot place does. The planner's forecast weighs both. The near-repeat patt
 much as lies near recent incidents.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -74,6 +74,16 @@ class Zones:
 
     def __len__(self) -> int:
         return len(self.shapes)
+
+    def take(self, which: np.ndarray) -> "Zones":
+        """Some of them, by a mask."""
+        return replace(
+            self,
+            shapes=self.shapes[which],
+            incidents=self.incidents[which],
+            last_day=self.last_day[which],
+            expected=self.expected[which],
+        )
 
     @property
     def km2(self) -> np.ndarray:

@@ -24,15 +24,17 @@ _METHOD_NAMES = ("These zones", "All past counts", "The last year's counts", "Ar
 
 
 def findings(study: NearRepeats, gazetteer: Gazetteer, ids: np.ndarray) -> Findings:
-    zones, chains, today = study.zones, study.chains.leading(_ROWS_SHOWN), day_label(np.datetime64(study.today, "D"))
+    zones, chains, today = study.zones, study.listed_chains(_ROWS_SHOWN), day_label(np.datetime64(study.today, "D"))
     chain_shapes = np.array([chain.shape for chain in chains], object)
     chain_names, zone_names = gazetteer.names(chain_shapes), gazetteer.names(zones.shapes[:_ROWS_SHOWN])
     sentences, notes, numbers = [], [], {}
     members = [np.unique(ids[chain.members]) for chain in chains]
     tables = [_chain_table(chains, chain_names, chain_shapes, members, study.watched)] if chains else []
     charts: list[Chart] = [_recent_incidents(study, gazetteer)]
+    if study.has_private:
+        notes.append("A chain or a zone that could point to one household is not listed.")
     if len(zones):
-        active = min(int(study.chains.active.sum()), _CHAINS_PINNED)
+        active = min(sum(chain.active for chain in chains), _CHAINS_PINNED)
         chain_pins = Pins(
             chain_shapes[:active],
             chain_names[:active],
@@ -57,6 +59,8 @@ def findings(study: NearRepeats, gazetteer: Gazetteer, ids: np.ndarray) -> Findi
         )
         if zones.failed_fits:
             notes.append(failed_fits(zones.failed_fits))
+    elif study.watched and study.has_private and study.chains.recent.any():
+        sentences.append("There are no zones to watch that may be listed.")
     elif study.watched:
         sentences.append(f"No incident was recent on {today}, so no chain is active and there are no zones to watch.")
     if backtest := zones.backtest:
@@ -96,9 +100,13 @@ def _chain_item(chain: Chain, name: str, ids: np.ndarray) -> Finding:
 def _active(study: NearRepeats, chains: list[Chain], names: list[str], today: str) -> str:
     if not (active := int(study.chains.active.sum())):
         return f"No chain was still active on {today}."
+    how_many = f"On {today}, {count(active, 'chain')} {'was' if active == 1 else 'were'} still active."
+    if not chains or not chains[0].active:
+        return f"{how_many} A chain that could point to one household is not listed."
     first = chains[0]
+    longest = "The longest" if study.chains.leading(1)[0].number == first.number else "The longest that may be listed"
     return (
-        f"On {today}, {count(active, 'chain')} {'was' if active == 1 else 'were'} still active. The longest: "
+        f"{how_many} {longest}: "
         f"{names[0]}, with {len(first.members):,} incidents from {day_label(first.first)} to {day_label(first.last)}."
     )
 
