@@ -8,8 +8,10 @@ import shapely
 
 from crimedynamics.algorithms.core.records.addresses import Address, parse_address
 from crimedynamics.algorithms.core.records.values import Coded, labels
+from crimedynamics.algorithms.core.space.distinct_names import area_names
 from crimedynamics.algorithms.core.space.grid import make_grid
-from crimedynamics.algorithms.core.space.naming import Gazetteer, Named, Points, area_names
+from crimedynamics.algorithms.core.space.naming import Gazetteer, Points
+from crimedynamics.algorithms.core.space.street_names import Named
 
 BLOCK = shapely.box(-100, -100, 100, 100)
 

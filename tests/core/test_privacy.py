@@ -11,7 +11,9 @@ from crimedynamics.algorithms.core.house_style import HouseStyle, following
 from crimedynamics.algorithms.core.records.addresses import parse_address
 from crimedynamics.algorithms.core.records.privacy import Whereabouts, is_household, is_sensitive, lie_apart, nameable
 from crimedynamics.algorithms.core.records.values import Coded, labels
-from crimedynamics.algorithms.core.space.naming import Gazetteer, Named, Points, area_names, at_place, told_apart
+from crimedynamics.algorithms.core.space.distinct_names import area_names, told_apart
+from crimedynamics.algorithms.core.space.naming import Gazetteer, Points, at_place
+from crimedynamics.algorithms.core.space.street_names import Named
 
 BLOCK = shapely.box(-150, -150, 150, 150)
 SCATTERED = [[0, 0], [0, 50], [0, 100]]

@@ -13,7 +13,7 @@ from ....ui.styles import HOT, SERIES, categories
 from ...change.compstat.layers import NamedSheet
 from ...core.methods.briefing.briefing import Agenda, AlertFacts, areas_sharing, briefing
 from ...core.methods.change.compstat import TOTAL
-from ...core.space.naming import told_apart
+from ...core.space.distinct_names import told_apart
 from ...layers.areas import Areas
 from ...layers.incidents import IncidentRows
 from ...layers.parts import LeftOut, Part, city_layers

@@ -11,7 +11,7 @@ from ...core.methods.cases.place_profile import PlaceProfile
 from ...core.methods.cases.profile_parts import OffenceRows
 from ...core.methods.hotspots.addresses import may_be_a_house
 from ...core.records.offences import OffenceGroups
-from ...core.space.naming import told_apart
+from ...core.space.distinct_names import told_apart
 from ...layers.cases import BLUR_METRES
 from ...layers.incidents import IncidentRows
 from ...layers.results import Layer, whole

@@ -14,7 +14,8 @@ from ...core.methods.change.scan.alert_kinds import AlertKind
 from ...core.methods.change.scan.day_scan import ALL
 from ...core.records.addresses import parse_address
 from ...core.records.offences import OffenceGroups
-from ...core.space.naming import Points, told_apart
+from ...core.space.distinct_names import told_apart
+from ...core.space.naming import Points
 from ...core.time.periods import Periods, day_label
 from ...layers.cases import CaseList
 from ...layers.incidents import IncidentRows

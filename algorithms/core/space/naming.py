@@ -10,28 +10,23 @@ from typing import Any
 import numpy as np
 import shapely
 
-from ..errors import known
 from ..house_style import distance, long_distance, short_unit
 from ..records.addresses import (
     Address,
     blocks_of,
     map_label,
-    masked_block,
     parse_address,
-    plain_case,
-    street_name,
     written_address,
 )
 from ..records.privacy import FEWEST_POINTS, Whereabouts, lie_apart
 from ..records.values import Labels
-from .places import centres
+from .distinct_names import bearing, told_apart
+from .street_names import SEARCH_METRES, Named, by_streets
 
 REPEAT = 5  # incidents at one address from which a report for internal use may name it
 WITHHELD_PLACE = "a place in "  # and then its area
 ROUGH_METRES = 250  # a few blocks: how exactly a place is given when its block may not be
-_BEARINGS = ("east", "north-east", "north", "north-west", "west", "south-west", "south", "south-east")
 _BESIDE_METRES = 25  # how far from a line or a point its incidents may lie
-_SEARCH_METRES = 250  # how far a name is borrowed from
 _SAME_SPOT_METRES = 50  # points within one square of this size may be one home's
 _LANDMARK_ROWS = 5000
 _TOWN_KM = 60  # further out, a bearing from the centre helps nobody
@@ -47,19 +42,6 @@ class Points:
     xy: np.ndarray
     addresses: Labels | None = None
     ids: np.ndarray | None = None  # of their features
-
-
-@dataclass(frozen=True)
-class Named:
-    """Shapes with a name each, such as streets or areas."""
-
-    shapes: np.ndarray
-    names: Sequence[str]
-
-    @cached_property
-    def tree(self) -> shapely.STRtree:
-        """The spatial index of the shapes."""
-        return shapely.STRtree(self.shapes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +73,13 @@ class Gazetteer:
             return WITHHELD_PLACE + (area_name or "the city")
         by_address = self._by_address(rows)
         if not by_address.street and not self.is_sensitive() and (points := self.incidents()) and points.addresses:
-            nearby = self._by_address(self.incidents_at(heart.buffer(_SEARCH_METRES)))
+            nearby = self._by_address(self.incidents_at(heart.buffer(SEARCH_METRES)))
             by_address = Address(f"near {nearby.street}") if nearby.street and not nearby.vague else nearby
-        street = by_address.street if by_address.street and not by_address.vague else self._by_streets(shape, heart)
+        street = (
+            by_address.street
+            if by_address.street and not by_address.vague
+            else by_streets(self.streets(), shape, heart)
+        )
         if not street:
             return ", ".join(filter(None, [by_address.street, self._by_bearing(heart, area)]))
         if shapely.get_dimensions(shape) == 2 and shape.area > _WIDE_METRES**2:
@@ -106,7 +92,7 @@ class Gazetteer:
         """A name that takes nothing from its incidents, as their busiest block may be one household's."""
         middle = shapely.Point(np.round(np.array(shape.centroid.coords[0]) / ROUGH_METRES) * ROUGH_METRES)
         area = self._area_at(shape.centroid)
-        if not (street := self._by_streets(middle, middle)):
+        if not (street := by_streets(self.streets(), middle, middle)):
             return f"around {self._by_bearing(middle, area)}"
         return ", ".join(filter(None, [f"around {street}", *self.area_names(np.array([shape.centroid]))]))
 
@@ -116,7 +102,7 @@ class Gazetteer:
             return False
         here = self._sites[self.incidents_at(shape)]
         if not len(here):  # a forecast may pick the empty cell next to a home
-            here = self._sites[self.incidents_at(shape.buffer(_SEARCH_METRES))]
+            here = self._sites[self.incidents_at(shape.buffer(SEARCH_METRES))]
         return len(here) > 0 and not lie_apart(here)
 
     def is_lone_ground(self, xy: np.ndarray) -> np.ndarray:
@@ -134,7 +120,7 @@ class Gazetteer:
         if not parsed.street:
             heart = shapely.Point(np.round(xy / _BESIDE_METRES) * _BESIDE_METRES)
             nearby = self._by_address(self.incidents_at(point.buffer(_AT_JUNCTION_METRES)))
-            street = self._by_streets(heart, heart) or ("" if nearby.vague else nearby.street)
+            street = by_streets(self.streets(), heart, heart) or ("" if nearby.vague else nearby.street)
             return f"near {street}" if street else self._by_bearing(heart, self._area_at(heart))
         return parsed.street if parsed.block is None else blocks_of(parsed.street, parsed.block, parsed.block)
 
@@ -201,11 +187,11 @@ class Gazetteer:
         points, streets, spot = self.incidents(), self.streets(), shapely.Point(xy)
         nearby: list[str] = []
         if points is not None and points.addresses is not None:
-            codes = np.unique(points.addresses.codes[self.incidents_at(spot.buffer(_SEARCH_METRES))])
+            codes = np.unique(points.addresses.codes[self.incidents_at(spot.buffer(SEARCH_METRES))])
             parsed = (parse_address(points.addresses.names[code]) for code in codes[codes >= 0].tolist())
             nearby += [address.street for address in parsed if address.sure]
         if streets is not None:
-            nearby += [map_label(streets.names[line]) for line in streets.tree.query(spot, "dwithin", _SEARCH_METRES)]
+            nearby += [map_label(streets.names[line]) for line in streets.tree.query(spot, "dwithin", SEARCH_METRES)]
         endings = [street for street in nearby if f" {words}".casefold().endswith(f" {street}".casefold())]
         return max(sorted(endings), key=len, default="")
 
@@ -275,7 +261,7 @@ class Gazetteer:
         return shapely.Point(np.median(self._xy[rows], axis=0))
 
     def _area_at(self, point: shapely.Point) -> int | None:
-        near = [] if self.areas is None else self.areas.tree.query_nearest(point, _SEARCH_METRES)
+        near = [] if self.areas is None else self.areas.tree.query_nearest(point, SEARCH_METRES)
         return int(min(near)) if len(near) else None
 
     def _by_address(self, rows: np.ndarray) -> Address:
@@ -296,47 +282,18 @@ class Gazetteer:
         first, last = np.quantile(blocks[best.street], [0.1, 0.9], method="nearest")
         return Address(blocks_of(best.street, int(first), int(last)))
 
-    def _by_streets(self, shape: shapely.Geometry, heart: shapely.Point) -> str:
-        """The nearest named street, at the nearest one that meets it."""
-        if (streets := self.streets()) is None:
-            return ""
-        near = np.sort(streets.tree.query(heart, "dwithin", _SEARCH_METRES))
-        near = near[np.argsort(shapely.distance(streets.shapes[near], heart), kind="stable")]
-        names = np.array([street_name(streets.names[line]) for line in near], object)
-        near, names = near[names != ""], names[names != ""]
-        if not len(near):
-            return ""
-        if shapely.get_dimensions(shape) == 1:  # a stretch of street is named after the one that it runs along
-            along = shapely.length(shapely.intersection(streets.shapes[near], shape.buffer(2)))
-            main = max(dict.fromkeys(names), key=lambda name: along[names == name].sum())
-        else:
-            main = names[0]
-        if (address := masked_block(main)) and address.block is not None:
-            return blocks_of(address.street, address.block, address.block)
-        own = shapely.union_all(streets.shapes[near[names == main]])
-        crossing = names[(names != main) & shapely.dwithin(streets.shapes[near], own, 2)]
-        if len(crossing):
-            return f"{main} at {crossing[0]}"
-        # A street can be miles long.
-        around = np.sort(streets.tree.query(heart, "dwithin", 6 * _SEARCH_METRES))
-        others = (
-            street_name(streets.names[at]) for at in around[np.argsort(shapely.distance(streets.shapes[around], heart))]
-        )
-        other = next((name for name in others if name not in ("", main)), "")
-        return f"{main} near {other}" if other else main
-
     def _by_bearing(self, heart: shapely.Point, area: int | None) -> str:
         xy = np.array(heart.coords[0])
         if area is not None and self.areas is not None:
             polygon = self.areas.shapes[area]
             offset = xy - polygon.centroid.coords[0]
-            side = "central" if np.hypot(*offset) < 0.2 * np.sqrt(polygon.area) else _bearing(offset)
+            side = "central" if np.hypot(*offset) < 0.2 * np.sqrt(polygon.area) else bearing(offset)
             name = f"{side} {self.areas.names[area]}"
         else:
             offset = xy - self._town_centre
             km = np.hypot(*offset) / 1000
             name = (
-                "the centre" if km < 0.25 else f"a spot {long_distance(round(km, 1))} {_bearing(offset)} of the centre"
+                "the centre" if km < 0.25 else f"a spot {long_distance(round(km, 1))} {bearing(offset)} of the centre"
             )
             if km > _TOWN_KM:
                 name = "a spot outside the main town"
@@ -370,48 +327,3 @@ def at_place(name: str) -> str:
         return name
     first_part = name.partition(", ")[0]
     return f"at {name}" if name.startswith(("a spot ", WITHHELD_PLACE)) or " at " in first_part else f"in {name}"
-
-
-def told_apart(names: Sequence[str], shapes: Sequence[shapely.Geometry] | np.ndarray) -> list[str]:
-    """The names, where places that would share one also say on which side of the others they lie."""
-    distinct = list(names)
-    for name, uses in Counter(names).items():
-        if uses > 1:
-            alike = [at for at, other in enumerate(names) if other == name]
-            for at, side in zip(alike, _sides(centres(np.array([shapes[at] for at in alike])))):
-                distinct[at] = f"{name} ({side})"
-    return distinct
-
-
-def _sides(middles: np.ndarray) -> list[str]:
-    """On which side of them all each point lies. Those on one side are lettered from the middle outwards."""
-    offsets = middles - middles.mean(axis=0)
-    sides = [_bearing(offset) for offset in offsets]
-    lettered, on_side, seen = list(sides), Counter(sides), Counter[str]()
-    for at in np.argsort(np.hypot(*offsets.T), kind="stable").tolist():
-        if on_side[sides[at]] > 1:
-            rounds, letter = divmod(seen[sides[at]], 26)
-            lettered[at] = f"{sides[at]} {chr(ord('A') + letter)}{rounds + 1 if rounds else ''}"
-            seen[sides[at]] += 1
-    return lettered
-
-
-def _bearing(offset: np.ndarray) -> str:
-    return _BEARINGS[round(np.arctan2(offset[1], offset[0]) / (np.pi / 4)) % 8]
-
-
-def area_names(
-    names: Sequence[str], keys: Sequence[str] | None, kind: str, shapes: np.ndarray | None = None
-) -> list[str]:
-    """What a report calls areas. A number reads `District 11`, and a feature id never passes for one."""
-
-    def called(text: str) -> str:
-        text = text.strip()
-        return f"{kind.replace('_', ' ').capitalize()} {text}" if text.isdigit() else text
-
-    given = [called(plain_case(name)) for name in names]
-    if len(set(given) - {""}) == len(given):
-        return given
-    if keys is not None:
-        return [f"{name} ({key})" if name else called(key) for name, key in zip(given, keys)]
-    return told_apart([name or f"unnamed {kind}" for name in given], known(shapes, "the areas' shapes"))

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.space.naming import Gazetteer, told_apart
+from ...core.space.distinct_names import told_apart
+from ...core.space.naming import Gazetteer
 
 
 def place_names(gazetteer: Gazetteer, shapes: np.ndarray, doubtful: np.ndarray) -> list[str]:

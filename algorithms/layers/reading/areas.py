@@ -12,7 +12,7 @@ from ...core import limits
 from ...core.errors import UserError, listed
 from ...core.records.roles import guess_name_column
 from ...core.records.values import BLANKS, as_text, key_values, natural_order, numbers
-from ...core.space.naming import area_names
+from ...core.space.distinct_names import area_names
 from ...core.space.places import merged
 from ..areas import Areas
 from ..once import once

@@ -9,7 +9,8 @@ from ....ui.basemap import Basemap, view_of
 from ....ui.charts import Chart, Map, Multiples
 from ...core.house_style import long_unit, short_unit
 from ...core.records.addresses import map_label
-from ...core.space.naming import Gazetteer, Named, Points
+from ...core.space.naming import Gazetteer, Points
+from ...core.space.street_names import Named
 from ..once import once
 from ..run import Run
 from .backdrop import Backdrop

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...core.errors import quoted
 from ...core.records.values import as_text
-from ...core.space.naming import Gazetteer, Named, Points
+from ...core.space.naming import Gazetteer, Points
+from ...core.space.street_names import Named
 from ..incidents import IncidentRows
 from ..run import Run
 from .categories import is_about_sensitive_offence

@@ -9,7 +9,8 @@ from ...core.errors import UserError, known, listed
 from ...core.methods.trips.rough_origins import HomeZones, RoughOrigins
 from ...core.records.account import Account
 from ...core.records.values import numbers
-from ...core.space.naming import Gazetteer, Named, Points
+from ...core.space.naming import Gazetteer, Points
+from ...core.space.street_names import Named
 from ...layers.areas import Areas
 from ...layers.reading.gazetteer import read_streets
 from ...layers.reading.locations import has_locations, read_points

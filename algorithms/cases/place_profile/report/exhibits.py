@@ -13,7 +13,7 @@ from .....ui.words import count
 from ....core.methods.cases.place_profile import PlaceProfile
 from ....core.methods.cases.profile_parts import RepeatLocation
 from ....core.records.addresses import plain_case
-from ....core.space.naming import told_apart
+from ....core.space.distinct_names import told_apart
 from ....core.time.periods import day_label
 from ....hotspots.shared.report import usual_count, week_matrix
 from ....layers.cases import CaseList

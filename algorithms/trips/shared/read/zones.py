@@ -8,8 +8,9 @@ from ....core.errors import UserError, quoted
 from ....core.methods.trips.design import Role
 from ....core.records.account import Account
 from ....core.records.values import numbers
-from ....core.space.naming import Gazetteer, Named
+from ....core.space.naming import Gazetteer
 from ....core.space.places import centres
+from ....core.space.street_names import Named
 from ....layers.areas import Areas
 from ....layers.reading.areas import read_areas
 from ....layers.reading.locations import Points, area_by_location, coordinate_fields, read_points
