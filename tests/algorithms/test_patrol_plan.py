@@ -193,7 +193,7 @@ def test_no_forecast_of_a_sensitive_offence_names_a_victims_street(tool, own):
     home = np.append(np.arange(24), [5] * 8)
     x, y = 600.0 * np.array(np.divmod(home, 5)) + 50
     days = days_from("2024-01-01", np.arange(32) * 7 % 32 * 9)
-    layer = points(x, y, date=days, type=["Rape"] * 32, address=[f"{101 + at} Larch Close" for at in home])
+    layer = points(x, y, date=days, type=["Rape"] * 32, address=[f"7 Larch{chr(97 + at)} Close" for at in home])
     inputs = {"INCIDENTS": layer, "DATE_FIELD": "date", "ADDRESS_FIELD": "address", "FILTER": "type = 'Rape'"}
     assert "Larch" not in str(run(tool, "STATISTICS", **inputs, **own).statistics)
 
