@@ -89,9 +89,9 @@ def test_bit_counts():
     assert bit_counts(np.arange(2**16, dtype=np.uint16)).tolist() == [word.bit_count() for word in range(2**16)]
 
 
-@pytest.mark.parametrize("cards_shuffled", [10**9, 50_000])
-def test_the_shuffles_equal_a_plain_permutation_of_dates(monkeypatch, cards_shuffled):
-    monkeypatch.setattr(shuffling, "_CARDS_SHUFFLED", cards_shuffled)
+@pytest.mark.parametrize("incidents_shuffled", [10**9, 50_000])
+def test_the_shuffles_equal_a_plain_permutation_of_dates(monkeypatch, incidents_shuffled):
+    monkeypatch.setattr(shuffling, "_INCIDENTS_SHUFFLED", incidents_shuffled)
     monkeypatch.setattr(shuffling, "_WORDS_AT_ONCE", 2000)
     rng = random(1)
     counts = simulate_counts(rng, 5, 30)

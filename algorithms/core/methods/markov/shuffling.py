@@ -1,11 +1,16 @@
-"""The stable-risk null: dates are dealt again among the incidents, within blocks of about 12 periods.
+"""The stable-risk null: dates are permuted among the incidents, within blocks of about 12 periods.
 
 Each period keeps its total, and each area keeps its total in each block. So uneven risk, seasons and slow
 local drift all survive, and only the order of events within a block is lost.
 
-A block's states are the bits of one 16-bit word. A shuffled deck of period bits is dealt to the areas in runs,
-and an area's word is the OR of its run. Each deal is a uniformly random permutation. For large data, several
-deals cut one deck at different random places, which saves most of the shuffling.
+The steps, for one block:
+
+1. Write each incident's period as one bit of a 16-bit word, and shuffle the list of these bits.
+2. Give each area a run of that list, as long as its own count. This is a uniformly random permutation of the dates.
+3. The OR of an area's run is its word: the periods in which it is active.
+
+For large data, several permutations start one shuffled list at different random places, which saves most of the
+shuffling. Many simulations are worked side by side, each in a lane of the arrays.
 """
 
 import math
@@ -27,8 +32,8 @@ from .fading import Links, Moment, later_lag, origins
 BLOCK_PERIODS = 12  # in simulated cities this keeps false alarms near 5% under drift, as one long block does not
 _LONGEST_BLOCK = 15  # periods, each a bit of one word
 _WORDS_AT_ONCE = 160_000  # areas x simulations, so that the work stays in the processor's cache
-_CARDS_SHUFFLED = 16_000_000  # up to this many incidents x simulations, each deal has a deck of its own
-_CARDS_HELD = 8_000_000  # incidents x simulations in memory at once
+_INCIDENTS_SHUFFLED = 16_000_000  # up to this many incidents x simulations, each permutation is shuffled afresh
+_INCIDENTS_HELD = 8_000_000  # incidents x simulations in memory at once
 
 
 def blocks_of(periods: Periods) -> list[np.ndarray]:
@@ -49,63 +54,63 @@ class Batch(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Deck:
-    """Shuffled decks, one for each lane, with the OR of every run whose length is a power of two."""
+class _ShuffledDates:
+    """A shuffled list of period bits for each lane, with the OR of every run whose length is a power of two."""
 
-    runs: np.ndarray  # (powers x cards) x lanes
-    cards: int
-    areas: np.ndarray  # those that are dealt to
+    runs: np.ndarray  # (powers x incidents) x lanes
+    incidents: int
+    areas: np.ndarray  # those that are given a run
     first: np.ndarray  # where each one's run begins
     second: np.ndarray  # where a second power of two begins, that ends with the run
     row: np.ndarray  # where that power's part of `runs` begins
     fixed: np.ndarray  # the words of the other areas: empty, or surely full
 
-    def deal(self, rng: np.random.Generator) -> np.ndarray:
-        """Areas x lanes of words."""
+    def permutation(self, rng: np.random.Generator) -> np.ndarray:
+        """Each area's word under one permutation of the dates, as areas x lanes."""
         words = np.repeat(self.fixed[:, None], self.runs.shape[1], axis=1)
-        if self.cards:
-            cut = rng.integers(self.cards)
+        if self.incidents:
+            shift = rng.integers(self.incidents)
             # Two runs whose length is a power of two cover any run, and OR does not mind their overlap.
-            head = self.runs.take(self.row + (self.first + cut) % self.cards, axis=0)
-            tail = self.runs.take(self.row + (self.second + cut) % self.cards, axis=0)
+            head = self.runs.take(self.row + (self.first + shift) % self.incidents, axis=0)
+            tail = self.runs.take(self.row + (self.second + shift) % self.incidents, axis=0)
             words[self.areas] = head | tail
         return words
 
 
-def _shuffle(counts: np.ndarray, lanes: int, rng: np.random.Generator) -> _Deck:
-    """A card is one incident's period, as a bit. Areas that would be active in every period are dealt none."""
+def _shuffle(counts: np.ndarray, lanes: int, rng: np.random.Generator) -> _ShuffledDates:
+    """Areas that would surely be active in every period are given no run."""
     by_area = counts.sum(axis=1)
     by_period = counts.sum(axis=0)
     bits = (1 << np.arange(len(by_period))).astype(np.uint16)
     full = by_area >= _surely_full(by_period)
     areas = rng.permutation(np.flatnonzero((by_area > 0) & ~full))
     lengths = by_area[areas]
-    cards = int(lengths.sum())
+    incidents = int(lengths.sum())
 
-    decks = np.empty((lanes, cards), np.uint16)
-    for deck in decks:
-        cards_by_period = rng.multivariate_hypergeometric(by_period, cards) if full.any() else by_period
-        deck[:] = np.repeat(bits, cards_by_period)
-        rng.shuffle(deck)
+    lists = np.empty((lanes, incidents), np.uint16)
+    for lane in lists:
+        drawn_by_period = rng.multivariate_hypergeometric(by_period, incidents) if full.any() else by_period
+        lane[:] = np.repeat(bits, drawn_by_period)
+        rng.shuffle(lane)
 
     powers = np.log2(lengths).astype(int)
-    runs = [np.ascontiguousarray(decks.T)]
+    runs = [np.ascontiguousarray(lists.T)]
     for power in range(powers.max(initial=0)):
         runs.append(runs[-1] | np.roll(runs[-1], -(2**power), axis=0))
     first = np.cumsum(lengths) - lengths
-    return _Deck(
+    return _ShuffledDates(
         runs=np.concatenate(runs),
-        cards=cards,
+        incidents=incidents,
         areas=areas,
         first=first,
         second=first + lengths - 2**powers,
-        row=powers * cards,
+        row=powers * incidents,
         fixed=np.where(full, bits[by_period > 0].sum(), 0).astype(np.uint16),
     )
 
 
 def _surely_full(by_period: np.ndarray) -> float:
-    """With this many incidents, an area misses a period less than once in a billion deals."""
+    """With this many incidents, an area misses a period less than once in a billion permutations."""
     return 24 * by_period.sum() / by_period[by_period > 0].min() if by_period.any() else np.inf
 
 
@@ -135,16 +140,16 @@ def shuffled_moves(
     periods, areas = panel.periods, len(panel.counts)
     blocks = blocks_of(periods)
     tables = [panel.counts[:, block] for block in blocks]
-    cards = 1 + sum(map(_cards_dealt, tables))
-    lanes = int(np.clip(min(_WORDS_AT_ONCE // areas, _CARDS_HELD // cards), 1, max(simulations, 1)))
-    deals_per_deck = math.ceil(cards * simulations / _CARDS_SHUFFLED)
+    incidents = 1 + sum(map(_incidents_permuted, tables))
+    lanes = int(np.clip(min(_WORDS_AT_ONCE // areas, _INCIDENTS_HELD // incidents), 1, max(simulations, 1)))
+    batches_per_shuffle = math.ceil(incidents * simulations / _INCIDENTS_SHUFFLED)
 
     starts = origins(periods)
     step_bits = [_bits_of(periods.steps, block) for block in blocks]
     origin_bits = [_bits_of(starts, block) for block in blocks]
     any_neighbour = _AnyNeighbour(panel.neighbours)
     axes = 4 if joint else 3
-    decks: dict[int, _Deck] = {}
+    shuffled: dict[int, _ShuffledDates] = {}
     for batch, done in enumerate(range(0, simulations, lanes)):
         moves = np.zeros((2**axes, areas, lanes), np.uint16)
         links = Links(areas, lanes)
@@ -152,9 +157,9 @@ def shuffled_moves(
         # Backwards, since a block's last move ends in the block after it.
         for index in reversed(range(len(blocks))):
             progress(done / simulations)
-            if batch % deals_per_deck == 0:
-                decks[index] = _shuffle(tables[index], lanes, rng)
-            own = decks[index].deal(rng)
+            if batch % batches_per_shuffle == 0:
+                shuffled[index] = _shuffle(tables[index], lanes, rng)
+            own = shuffled[index].permutation(rng)
             now = Moment(own, any_neighbour(own))
             soon = _ahead(now, next_block, len(blocks[index]), 1)
             for total, found in zip(moves, combinations(step_bits[index], [*now, *soon][:axes])):
@@ -169,7 +174,7 @@ def shuffled_moves(
         yield Batch(moves[..., :wanted].reshape(*[2] * axes, areas, -1), fading)
 
 
-def _cards_dealt(counts: np.ndarray) -> int:
+def _incidents_permuted(counts: np.ndarray) -> int:
     by_area = counts.sum(axis=1)
     return int(by_area[by_area < _surely_full(counts.sum(axis=0))].sum())
 
