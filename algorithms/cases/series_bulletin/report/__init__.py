@@ -108,8 +108,9 @@ def _map(series: Series, found: Bulletin) -> Map:
         pins.append(replace(similar, prefix="S", close_up=True))
         style = Style("all", "", (Class("May belong", layers.SIMILAR_COLOUR, lower=0, upper=0),))
         drawn.append(Shapes(similar.shapes, {"all": np.zeros(len(similar.shapes))}, style))
-    # A case may lie outside the zone, and must still be in view.
-    focus = shapely.union_all([found.scatter.zone(CHANCES[-1]), *shapely.buffer(pins[0].shapes, 1)])
+    # A case, or one that may belong, can lie outside the zone, and must still be in view.
+    pinned = np.concatenate([each.shapes for each in pins])
+    focus = shapely.union_all([found.scatter.zone(CHANCES[-1]), *shapely.buffer(pinned, 1)])
     return Map("", drawn, pins=pins, focus=focus, caption=cases.blur_caption)
 
 
