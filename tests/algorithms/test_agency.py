@@ -183,6 +183,15 @@ def test_the_column_of_house_numbers_can_be_named(home):
     assert "the 100 block of" in run("hotplaces", "OUTPUT", AGENCY=agency).frame()["name"][0]
 
 
+def test_a_second_set_up_keeps_a_setting_unless_told_to_forget_it(home):
+    agency = set_up(home, TIME_ZONE="America/New_York")["OUTPUT"]
+    run("setupagency", AGENCY=agency, OUTPUT=agency)
+    assert read_agency(Path(agency)).style.time_zone == "America/New_York"
+    run("setupagency", AGENCY=agency, OUTPUT=agency, FORGET="time_zone")
+    assert not read_agency(Path(agency)).style.time_zone
+    assert 'names "colour"' in refusal("setupagency", AGENCY=agency, OUTPUT=agency, FORGET="colour")
+
+
 def test_a_parameter_that_is_given_wins(home):
     agency = set_up(home)["OUTPUT"]
     assert set(run("compstat", "TABLE", AGENCY=agency, CATEGORY_FIELD="Street").frame("TABLE")["category"]) > {"OAK ST"}
