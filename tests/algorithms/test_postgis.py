@@ -77,10 +77,11 @@ def test_tables_are_replaced_whole_or_not_at_all(database, inputs, tmp_path):
     assert tables(database) == ["OUTPUT 1", "TABLE 1", "crimes", "spatial_ref_sys"]
 
 
-def test_the_quick_way_reads_what_qgis_shows(database, inputs):
+@pytest.mark.parametrize("key", ["serial", "bigserial"])
+def test_the_quick_way_reads_what_qgis_shows(database, inputs, key):
     sql(
         database,
-        "CREATE TABLE kinds (id serial PRIMARY KEY, geom geometry(Point, 32616), day date, at timestamptz, "
+        f"CREATE TABLE kinds (id {key} PRIMARY KEY, geom geometry(Point, 32616), day date, at timestamptz, "
         "local timestamp, whole int8, part float8, exact numeric, words text)",
     )
     sql(
@@ -99,7 +100,8 @@ def test_the_quick_way_reads_what_qgis_shows(database, inputs):
     )
     (quick,), (shown,) = streamed_from_postgres(source, fields, True), iterated(source, fields, True)
     order = np.argsort(shown.ids)
-    assert quick.ids.tolist() == [key for key in range(1, 201) if key != 9]
+    assert quick.ids.tolist() == shown.ids[order].tolist()
+    assert len(quick.ids) == 199
     assert list(quick.shapes) == [shown.shapes[at] for at in order]
     for ours, theirs in zip(quick.columns, shown.columns):
         np.testing.assert_array_equal(ours[:], theirs[order])

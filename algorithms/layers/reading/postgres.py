@@ -1,7 +1,7 @@
 """A PostgreSQL table in batches, over QGIS's own connection. The server packs each column of a batch as one array."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from qgis.core import Qgis, QgsProviderConnectionException, QgsProviderRegistry
@@ -21,8 +21,8 @@ def streamed_from_postgres(source: Source, fields: list[str], geometry: bool) ->
     uri = source.in_database
     if uri is None or source.is_edited or source.chosen_ids is not None:
         raise Unstreamable("it has a selection or unsaved edits")
-    if len(source.key_fields) != 1 or _type_of(source, source.key_fields[0]) not in ("int2", "int4"):
-        raise Unstreamable("its key is not one small whole number")
+    if len(source.key_fields) != 1 or _type_of(source, source.key_fields[0]) not in _WHOLE:
+        raise Unstreamable("its key is not one whole number")
     key, kinds = quoted_name(source.key_fields[0]), [_type_of(source, name) for name in fields]
     values = [key, *(_value(name, kind) for name, kind in zip(fields, kinds))]
     values += [f"encode(ST_AsBinary({quoted_name(uri.geometryColumn())}, 'NDR'), 'hex')"] if geometry else []
@@ -35,15 +35,32 @@ def streamed_from_postgres(source: Source, fields: list[str], geometry: bool) ->
         packed = connection.executeSql(query)
     except QgsProviderConnectionException:
         raise Unstreamable("its server refused to pack the columns") from None
-    rows = 0
+    rows, feature_ids = 0, _feature_ids(source)
     for cells in packed:
-        batch = _batch([json.loads(cell) for cell in cells], kinds, geometry)
+        keys, *columns = map(json.loads, cells)
+        batch = _batch(feature_ids(np.array(keys, np.int64)), columns, kinds, geometry)
         if not rows and not agrees_with_qgis(batch, source, fields, geometry, by_id=True):
             raise Unstreamable(DIFFERS)
         rows += len(batch.ids)
         yield batch
     if rows != source.stated_rows:
         raise Unstreamable("QGIS shows only some of its table's rows, or counts them roughly")
+
+
+def _feature_ids(source: Source) -> Callable[[np.ndarray], np.ndarray]:
+    """From keys. A small key is its row's id, but QGIS numbers the rows of a bigint key as it meets them."""
+    key = source.key_fields[0]
+    if _type_of(source, key) != "int8":
+        return lambda keys: keys
+    id_of_key = {feature[key]: feature.id() for feature in source.features([key], geometry=False)}
+
+    def feature_ids(keys: np.ndarray) -> np.ndarray:
+        try:
+            return np.array([id_of_key[each] for each in keys.tolist()], np.int64)
+        except KeyError:
+            raise Unstreamable("QGIS shows only some of its table's rows") from None
+
+    return feature_ids
 
 
 def _type_of(source: Source, name: str) -> str:
@@ -60,12 +77,11 @@ def _value(name: str, kind: str) -> str:
     raise Unstreamable(f'its field "{name}" is joined or virtual, or has a type that only QGIS reads')
 
 
-def _batch(arrays: list[list], kinds: list[str], geometry: bool) -> Batch:
-    """In the order of the keys, whatever order the server found the rows in."""
-    ids = np.array(arrays[0], np.int64)
+def _batch(ids: np.ndarray, arrays: list[list], kinds: list[str], geometry: bool) -> Batch:
+    """In the order of the ids, whatever order the server found the rows in."""
     order = np.argsort(ids, kind="stable")
     shapes = [text and bytes.fromhex(text) for text in np.array(arrays[-1], object)[order]] if geometry else []
-    columns = [_column(np.array(values, object)[order], kind) for values, kind in zip(arrays[1:], kinds)]
+    columns = [_column(np.array(values, object)[order], kind) for values, kind in zip(arrays, kinds)]
     return Batch(ids[order], columns, shapes)
 
 
