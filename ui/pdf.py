@@ -56,7 +56,8 @@ body { font-size: 12px; color: #222 } p { margin: 3px 0 } li { font-size: 10px }
 .value { font-size: 22px } .label, .value, .verdict, .against { margin: 0 }
 th, .row td { padding-left: 4px; padding-right: 3px }
 th { border-bottom: 1px solid #888; font-size: 11px } .row td { border-bottom: 1px solid #e2e2e2; font-size: 11px }
-.dense th, .dense td { font-size: 9px; padding-left: 2px; padding-right: 1px } .row td.number { white-space: nowrap }
+.dense th, .dense td { font-size: 9px; padding-left: 2px; padding-right: 1px } .dense th.number { padding-left: 8px }
+.row td.number { white-space: nowrap }
 """
 
 
