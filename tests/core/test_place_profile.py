@@ -188,3 +188,8 @@ def test_a_printed_name_gets_a_circle_that_holds_it():
     assert (tuple(blocks.xy), blocks.radius) == ((1500, 0), 1550)
     assert looked_up("Within 1,000 ft of the 1200 to 3400 blocks of Market St").radius == pytest.approx(1804.8)
     assert looked_up("within 150 m of Oak St at Elm Ave, Old City").radius == 150
+
+
+def test_a_british_address_is_found_as_the_export_writes_it():
+    addresses = Labels(np.array([0, 1]), ["On or near Talbot Court", "On or near London Wall"])
+    assert look_up("on or near london wall", addresses, np.array([[0.0, 0.0], [900.0, 0.0]])).xy.tolist() == [900, 0]

@@ -26,7 +26,7 @@ _SUGGESTIONS = 5
 # What reports put around an address when they name a place.
 _REACH = re.compile(r"(?i)^within (?P<length>\d[\d,]*(\.\d+)?) ?(?P<unit>m|km|ft|mi) of ")
 _METRES_IN = {"m": 1.0, "km": 1000.0, "ft": 0.3048, "mi": 1609.344}
-_OPENING = re.compile(r"(?i)^((a point|around|near|in|at|on(?! or )|the) )+")
+_OPENING = re.compile(r"(?i)^((a point|around|on or near|near|in|at|on|the) )+")
 _BLOCK_RANGE = re.compile(r"(?i)^(?P<first>\d{1,9}) to (?P<last>\d{1,9}) blocks? of ")
 _MAP_LABEL = re.compile(r"(?i)^(.+), (\d+) blk$")
 _DEGREES = re.compile(r"\((?P<latitude>-?\d+\.\d+), (?P<longitude>-?\d+\.\d+)\)")
