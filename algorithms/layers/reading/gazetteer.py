@@ -26,11 +26,6 @@ def address_fields(run: Run) -> tuple[str, ...]:
     return guessed_roles(run, run.source("INCIDENTS")).address
 
 
-def address_field(run: Run) -> str:
-    """The column that holds the street, or an empty string."""
-    return next(reversed(address_fields(run)), "")
-
-
 def read_streets(run: Run) -> tuple[Shaped, list[str]] | None:
     """STREETS, and each one's name or an empty string."""
     if not run.given("STREETS"):
