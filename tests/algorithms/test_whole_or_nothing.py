@@ -142,14 +142,16 @@ KILLED = """
 import os, sys
 from support.session import start_qgis
 start_qgis()
-from osgeo import gdal
-from qgis.core import QgsFeatureRequest, QgsProcessingFeedback
+from qgis.core import QgsProcessingFeedback
+from crimedynamics.algorithms.layers.writing.joining import Pair
 from support.running import run
-feedback, translate = QgsProcessingFeedback(), gdal.VectorTranslate
+feedback, copy = QgsProcessingFeedback(), Pair.copy_whole
 if sys.argv[2].endswith(".gpkg"):
-    def die_midway(target, source, options):
-        translate(target, source, options=options, callback=lambda done, *_: done < 0.5 or os._exit(9))
-    gdal.VectorTranslate = die_midway
+    def die_after_the_rows(pair, table):
+        pair.query("PRAGMA cache_size = 10")  # so that they reach the file
+        copy(pair, table)
+        os._exit(9)
+    Pair.copy_whole = die_after_the_rows
 else:
     feedback.progressChanged.connect(lambda done: done > 93 and os._exit(9))
 run("countincidents", INCIDENTS=sys.argv[1], DATE_FIELD="date", PERIOD="day", TABLE=sys.argv[2], feedback=feedback)

@@ -10,7 +10,7 @@ from ..once import once
 from ..rows import Fields, Rows
 from ..run import Run
 from ..sources import Source, StoredIn
-from ..sql import quoted_name, select
+from ..sql import quoted_name, rows_of, select
 from .times import read_times, share_times
 
 _STRAY_SHARE = 0.02  # so many of the latest dates may be mistyped
@@ -43,10 +43,8 @@ def _from_first_needed(run: Run, source: Source, days: int, *, file: StoredIn) -
     )
 
     def value(selected: str, condition: str) -> str:
-        rows = package.ExecuteSQL(select(f"CAST({selected} AS TEXT)", f"{table} INDEXED BY {index}", condition))
-        found = next((row.GetField(0) for row in rows or ()), "")
-        package.ReleaseResultSet(rows)
-        return found or ""
+        rows = rows_of(package, select(f"CAST({selected} AS TEXT)", f"{table} INDEXED BY {index}", condition))
+        return (rows[0][0] if rows else None) or ""
 
     skipped = int(_STRAY_SHARE * (source.stated_rows or 0))
     latest = value(column, f"{column} < '9999-' ORDER BY {column} DESC LIMIT 1 OFFSET {skipped}")

@@ -16,7 +16,7 @@ from ...core.errors import UserError
 from ...core.records.values import Coded
 from .. import wkb
 from ..sources import Source
-from ..sql import quoted_name, select
+from ..sql import quoted_name, rows_of, select
 from .batches import Batch, iterated
 from .text_files import require_closed_quotes
 
@@ -95,15 +95,10 @@ def _worker_is_unsafe(source: Source, dataset: gdal.Dataset, table: ogr.Layer) -
     if source.id_filter or not table.GetFIDColumn():
         return True
 
-    def extreme_id(function: str) -> int:
-        rows = dataset.ExecuteSQL(
-            select(f"{function}({quoted_name(table.GetFIDColumn())})", quoted_name(table.GetName()))
-        )
-        found = rows.GetNextFeature().GetFieldAsInteger64(0)
-        dataset.ReleaseResultSet(rows)
-        return found
-
-    return (extreme_id("min"), extreme_id("max")) != (1, table.GetFeatureCount())
+    key, name = quoted_name(table.GetFIDColumn()), quoted_name(table.GetName())
+    # Asked together, the two would have SQLite read the whole table.
+    first, last = (rows_of(dataset, select(f"CAST({end}({key}) AS TEXT)", name))[0][0] for end in ("min", "max"))
+    return (first, last) != ("1", str(table.GetFeatureCount()))
 
 
 def _read_ahead(batches: Iterator[Any], *, plainly: bool) -> Iterator[Any]:
@@ -140,10 +135,7 @@ def _open(source: Source) -> tuple[gdal.Dataset, ogr.Layer]:
 
 
 def _is_table(dataset: gdal.Dataset, name: str) -> bool:
-    listing = dataset.ExecuteSQL("SELECT name FROM sqlite_master WHERE type = 'table'")
-    names = [row.GetField(0) for row in listing]
-    dataset.ReleaseResultSet(listing)
-    return name in names
+    return [name] in rows_of(dataset, "SELECT name FROM sqlite_master WHERE type = 'table'")
 
 
 def _require_equal_fields(source: Source, table: ogr.Layer, fields: list[str]) -> None:

@@ -16,7 +16,7 @@ from ...core.errors import known
 from ...core.progress import Progress
 from ...core.space.packed_tree import packed_levels
 from ..results import Layer
-from ..sql import delete_all, insert, quoted_name, select
+from ..sql import delete, insert, quoted_name, select
 from .files import has_content
 
 _BATCH_ROWS = 20_000
@@ -27,22 +27,21 @@ _BLOB = np.dtype([("magic", "S4"), ("srs", "<i4"), ("header", "S5"), ("xy", "<f8
 _NODE_HEADER, _CELL, _ROOT = struct.Struct(">HH"), np.dtype([("id", ">i8"), ("box", ">f4", 4)]), 1
 
 
-def write_points(layer: Layer, path: Path, table: str, progress: Progress, *, spatial_index: bool) -> int:
+def write_points(layer: Layer, path: Path, table: str, progress: Progress) -> int:
     """Of a layer with `points` and a `crs`. Returns the number of rows."""
-    _create_table(layer, path, table, spatial_index)
+    _create_table(layer, path, table)
     try:
         with closing(sqlite3.connect(path)) as package:
             package.execute("PRAGMA journal_mode = OFF")  # the file is a draft, and is thrown away if this fails
             _fill(package, layer, table, progress)
-            if spatial_index:
-                _fill_index(package, f"rtree_{table}_geom", known(layer.points))
+            _fill_index(package, f"rtree_{table}_geom", known(layer.points))
             package.commit()
     except sqlite3.Error as error:
         raise OSError(str(error)) from None
     return len(known(layer.points))
 
 
-def _create_table(layer: Layer, path: Path, table: str, spatial_index: bool) -> None:
+def _create_table(layer: Layer, path: Path, table: str) -> None:
     if has_content(path):
         dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE)
     else:
@@ -50,7 +49,7 @@ def _create_table(layer: Layer, path: Path, table: str, spatial_index: bool) -> 
     crs, reference = known(layer.crs), osr.SpatialReference()
     reference.SetFromUserInput(crs.authid() if crs.authid().startswith(("EPSG:", "ESRI:")) else crs.toWkt())
     reference.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
-    created = dataset.CreateLayer(table, reference, ogr.wkbPoint, [f"SPATIAL_INDEX={'YES' if spatial_index else 'NO'}"])
+    created = dataset.CreateLayer(table, reference, ogr.wkbPoint)
     for name, (alias, values) in layer.columns.items():
         field = ogr.FieldDefn(name, _field_type(np.asanyarray(values[:1]).dtype))
         field.SetAlternativeName(alias)
@@ -98,7 +97,7 @@ def _fill_index(package: sqlite3.Connection, tree: str, xy: np.ndarray) -> None:
     nodes = f"{tree}_node"
     (node_bytes,) = package.execute(select("length(data)", quoted_name(nodes))).fetchone()
     node_size = (node_bytes - _NODE_HEADER.size) // _CELL.itemsize
-    package.execute(delete_all(nodes))
+    package.execute(delete(nodes))
     add_node = insert(nodes, ["nodeno", "data"])
     ids, next_number = np.flatnonzero(located) + 1, _ROOT + 1
     for depth, level in enumerate(packed_levels(xy.astype(np.float32)[located], node_size)):

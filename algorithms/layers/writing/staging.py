@@ -57,7 +57,6 @@ class Stage:
         self.target = target
         self.folder = Path(tempfile.mkdtemp(dir=room.folder))
         self.path = self.folder / target.name
-        self.indexes: list[str] = []  # SQL, for a GeoPackage
         self.outdated_tables: list[str] = []  # of the target, which go as the new ones come
         self._spares = self.folder.with_name(f"{self.folder.name}.old")
         self._changed: list[Path] = []

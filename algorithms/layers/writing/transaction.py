@@ -61,7 +61,6 @@ class Transaction:
                     joining.write()
             for name, stage in swapped:
                 with self.writing(name):
-                    _index(stage)
                     stage.keep_spares()
             for name, stage in swapped:
                 require_free(self.run, name, stage.old_files)
@@ -80,10 +79,3 @@ class Transaction:
             room.discard()
         for draft in self._drafts.values():
             draft.discard()
-
-
-def _index(stage: Stage) -> None:
-    if stage.indexes:
-        package = gdal.OpenEx(str(stage.path), gdal.OF_VECTOR | gdal.OF_UPDATE)
-        for statement in stage.indexes:
-            package.ExecuteSQL(statement)

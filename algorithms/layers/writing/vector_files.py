@@ -8,6 +8,7 @@ from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsFeatureSink, QgsFie
 from ...core.progress import Progress
 from ..results import Layer
 from ..run import Run
+from ..sql import quoted_name
 from .features import without_aliases, write_layer
 from .files import has_content
 from .point_tables import write_points
@@ -31,20 +32,19 @@ def stage_layer(run: Run, layer: Layer, stage: Stage, table: str, progress: Prog
             write_layer(layer, run.shared.crs, sink, progress, for_spreadsheets=driver in ("CSV", "ODS"))
         return
     options.fileEncoding = "UTF-8"
-    if stage.joins_package:  # the copy into the target makes the index
-        options.layerOptions = [*(o for o in options.layerOptions if "SPATIAL_INDEX" not in o), "SPATIAL_INDEX=NO"]
     if has_content(stage.path):
         options.actionOnExistingFile = QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
     if layer.points is None:
         rows = write_layer(layer, run.shared.crs, partial(_open, run, str(stage.path), options), progress)
     else:
-        rows = write_points(layer, stage.path, table, progress, spatial_index=not stage.joins_package)
+        rows = write_points(layer, stage.path, table, progress)
     # The writer commits as it closes, and does not say if that failed.
-    package = gdal.OpenEx(str(stage.path), gdal.OF_VECTOR)
+    package = gdal.OpenEx(str(stage.path), gdal.OF_VECTOR | gdal.OF_UPDATE)
     if package.GetLayer(table) is None or package.GetLayer(table).GetFeatureCount() != rows:
         raise OSError("the disk did not take all its rows")
-    name = table.replace('"', '""')
-    stage.indexes += [f'CREATE INDEX "{name}_{field}" ON "{name}" ("{field}")' for field in layer.indexed]
+    for field in layer.indexed:
+        index = quoted_name(f"{table}_{field}")
+        package.ExecuteSQL(f"CREATE INDEX {index} ON {quoted_name(table)} ({quoted_name(field)})")
 
 
 def _open(

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from osgeo import gdal
 
 from ....core.methods.prepare.ledger import Balance, Ledger
-from ....layers.sql import quoted_name, select
+from ....layers.sql import quoted_name, rows_of, select
 from ....layers.writing.files import has_content
 
 MARK = "CRIME_DYNAMICS_IMPORT"  # the item of the table's metadata that holds its manifest
@@ -44,15 +43,6 @@ def _package(path: Path) -> Iterator[gdal.Dataset | None]:
         yield gdal.OpenEx(str(path), gdal.OF_VECTOR, ["GPKG"]) if has_content(path) else None
 
 
-def _query(package: gdal.Dataset, statement: str) -> list[list[Any]]:
-    rows = package.ExecuteSQL(statement)
-    if rows is None:
-        return []
-    found = [[row.GetField(at) for at in range(row.GetFieldCount())] for row in rows]
-    package.ReleaseResultSet(rows)
-    return found
-
-
 def is_ours(package: gdal.Dataset, table: str) -> bool:
     """By its mark. Version 0.2 left none, and is known by its first field, its index and its style together."""
     layer = package.GetLayerByName(table)
@@ -60,11 +50,11 @@ def is_ours(package: gdal.Dataset, table: str) -> bool:
         return layer is not None
     table = layer.GetName()
     first = [(field.GetName(), field.GetAlternativeName()) for field in layer.schema[:1]]
-    indexes = [name for (name,) in _query(package, "SELECT name FROM sqlite_master WHERE type = 'index'")]
+    indexes = [name for (name,) in rows_of(package, "SELECT name FROM sqlite_master WHERE type = 'index'")]
     if [name for name, _ in first] != ["date"] or f"{table}_date" not in indexes:
         return False
     has_styles = package.GetLayerByName("layer_styles") is not None
-    styles = _query(package, "SELECT f_table_name, styleName, description FROM layer_styles") if has_styles else []
+    styles = rows_of(package, "SELECT f_table_name, styleName, description FROM layer_styles") if has_styles else []
     return [table, "Incidents", "Incidents"] in styles
 
 
@@ -98,4 +88,4 @@ def rows_by_day(path: Path, table: str) -> dict[str, int]:
     """Of an imported table, by days such as "2024-03-01"."""
     with _package(path) as package:
         statement = select("substr(date, 1, 10) AS day, count(*)", quoted_name(table)) + " GROUP BY day"
-        return {day: rows for day, rows in _query(package, statement) if day}
+        return {day: rows for day, rows in rows_of(package, statement) if day}
