@@ -179,3 +179,17 @@ def test_an_export_is_never_overwritten_and_a_result_is_never_imported_again(tmp
 @pytest.mark.parametrize("text", ["", "date,lon,lat\n"])
 def test_a_file_with_no_rows(tmp_path, text):
     assert "No file holds any rows" in refusal("importincidents", SOURCE=write(tmp_path, in_csv=text))
+
+
+def test_an_offence_is_never_dated_after_its_own_report(tmp_path):
+    rows = [
+        ("2022-01-12 08:10:00", "23:20", "2022-01-11 23:20"),  # reported the next morning
+        ("2022-01-13 13:40:00", "13:22", "2022-01-13 13:22"),
+        ("2022-01-14 13:38:00", "13:40", "2022-01-14 13:40"),  # rounded up
+        ("2022-01-15 00:00:00", "21:00", "2022-01-15 21:00"),  # the report has no time
+    ]
+    lines = "".join(f"{reported},{clock},-79.4036,43.705{at}\n" for at, (reported, clock, _) in enumerate(rows))
+    write(tmp_path, a_csv=f"ReportedDate,Time of Offense,longitude,latitude\n{lines}")
+    outcome = imported(tmp_path, DATE_FIELDS="ReportedDate, Time of Offense")
+    assert [str(date)[:16] for date in outcome.frame().date] == [due for *_, due in rows]
+    assert "dated the day before" in outcome.log

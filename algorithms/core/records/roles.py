@@ -90,6 +90,11 @@ class Roles:
         return tuple(filter(None, [value] if isinstance(value, str) else value))
 
     @property
+    def has_day_of_report(self) -> bool:
+        """Whether the date is that of the report, beside the time of day of the offence."""
+        return len(self.date) == 2 and "report" in self.date[0].casefold() and "off" in self.date[1].casefold()
+
+    @property
     def described(self) -> str:
         """`date: "Occur Date" with "Occur Time"; offence: "UCR Literal"`, for a log."""
         return "; ".join(

@@ -13,7 +13,7 @@ from ....layers.sql import quoted_name, rows_of, select
 from ....layers.writing.files import has_content
 
 MARK = "CRIME_DYNAMICS_IMPORT"  # the item of the table's metadata that holds its manifest
-_VERSION = 1  # of the import's rules. Raise it when they change, so that stored tables are made again.
+_VERSION = 2  # of the import's rules. Raise it when they change, so that stored tables are made again.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -217,11 +217,12 @@ def _values(name: str, exports: Iterable[Layout]) -> set[str]:
 
 
 def _mixed_moments(roles: Roles) -> list[str]:
-    if len(roles.date) != 2 or "report" not in roles.date[0].casefold() or "off" not in roles.date[1].casefold():
+    if not roles.has_day_of_report:
         return []
     return [
-        f'The day is the report\'s ("{roles.date[0]}") and the time is the offence\'s ("{roles.date[1]}"). An '
-        "offence that was reported on a later day is dated by that day."
+        f'The day is the report\'s ("{roles.date[0]}") and the time is the offence\'s ("{roles.date[1]}"). Where that '
+        "would put an offence after the time of its own report, it is dated the day before. One that was reported "
+        "later still is dated too late. To use the reports' own times, give only their column as DATE_FIELDS."
     ]
 
 

@@ -12,6 +12,8 @@ from ....records.values import Coded, as_text
 from .columns import as_coded, coded, joined
 from .layouts import Layout
 
+_ROUNDING = np.timedelta64(5, "m")  # by which an offence's time may be rounded up past its report
+
 
 @dataclass(frozen=True, kw_only=True)
 class DateRules:
@@ -93,7 +95,15 @@ def _with_clocks(
             timed = with_clock(Dates(dates.times[rows]), part.clock, field)
             offsets[rows] = timed.offsets
         times[rows] = timed.times
+        if role == "date" and export.roles.has_day_of_report and timed.offsets is None:
+            times[rows] = _before_their_reports(timed.times, local.times[rows])
     return Dates(times, dates.written, None if np.isnan(offsets).all() else offsets)
+
+
+def _before_their_reports(offences: np.ndarray, reports: np.ndarray) -> np.ndarray:
+    """An offence at 23:20 that was reported at 08:00 happened the day before. A report with no time says nothing."""
+    has_time = reports != reports.astype("datetime64[D]")
+    return np.where(has_time & (offences > reports + _ROUNDING), offences - np.timedelta64(1, "D"), offences)
 
 
 def _written(export: Layout, names: Sequence[str]) -> _Written:
