@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -196,6 +196,55 @@ def test_a_return_to_the_usual_level_is_no_rise_and_a_step_beyond_it_is():
     assert (signs[0], sheet.windows[0].tests.explanation[0, 0]) == (0, "rebound")
     counts[-7:] = 80
     assert city_verdicts(counts)[0][0] == 1
+
+
+@pytest.mark.parametrize(("level", "sign"), [(66, 0), (85, 1)])
+def test_28_days_that_mostly_make_up_lost_ground_are_no_rise(level, sign):
+    counts = np.full(len(YEARS), 60)
+    counts[-56:-28], counts[-28:] = 45, level
+    signs, sheet = city_verdicts(counts)
+    assert sheet.main.tests.q[0, 0] < 0.05
+    assert signs[1] == sign
+
+
+def sheet_after_a_step(factors):
+    """Of areas x offences, each with two incidents a day until a step by these factors a year ago."""
+    level = 2 * np.where(np.arange(len(YEARS)) < 365, 1, np.asarray(factors, float)[..., None])
+    return compstat(ledger_of(np.random.default_rng(0).poisson(level), YEARS))
+
+
+def firm_shifts(verdicts):
+    return {(each.row, each.column) for each in verdicts if each.lasting and each.firm}
+
+
+def test_an_areas_own_lasting_rise_is_on_the_whole_sheet_as_on_its_own():
+    factors = np.ones((20, 3))
+    factors[4, 1] = 1.5
+    sheet = sheet_after_a_step(factors)
+    assert firm_shifts(sheet.verdicts()) == firm_shifts(sheet.verdicts(5)) == {(5, 2)}
+    assert [(each.row, each.column) for each in sheet.movements(1) if each.firm] == [(5, 2)]
+
+
+def test_a_lasting_rise_that_all_areas_share_is_the_citys_and_each_area_still_says_it():
+    sheet = sheet_after_a_step(np.tile([1, 1.6, 1], (20, 1)))
+    assert {row for row, _ in firm_shifts(sheet.verdicts())} == {0}
+    assert all((row, 2) in firm_shifts(sheet.verdicts(row)) for row in range(1, 21))
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 2**32))
+def test_what_an_area_calls_a_lasting_shift_is_on_the_whole_sheet_for_it_or_for_the_city(seed):
+    sheet = sheet_after_a_step(np.random.default_rng(seed).lognormal(0, 0.2, (12, 3)))
+    firm = {(each.row, each.column) for each in sheet.verdicts() if each.firm}
+    for row, column in set().union(*(firm_shifts(sheet.verdicts(row)) for row in range(1, 13))):
+        assert firm & {(row, column), (0, column)}
+
+
+def test_a_small_offence_that_is_up_has_its_own_row_in_the_offence_table():
+    counts = np.tile(np.append(np.full(15, 9), 1)[None, :, None], len(YEARS))
+    assert 16 not in [line.column for line in compstat(ledger_of(counts, YEARS)).lines()]
+    counts[0, -1, 365:] = 2
+    assert 16 in [line.column for line in compstat(ledger_of(counts, YEARS)).lines()]
 
 
 @pytest.mark.parametrize(("level", "sign"), [(35, -1), (80, 1), (50, 0)])

@@ -62,7 +62,7 @@ def table(named: NamedSheet) -> Layer:
 
     window_names = [each.name for each in sheet.windows]
     lasting, firm = np.zeros(shape, int), np.zeros(shape, int)
-    for movement in [*sheet.tested_steps, *sheet.shifts(CITY)]:
+    for movement in sheet.coloured:
         cell = movement.row, movement.column, window_names.index(movement.window.name)
         lasting[cell] = movement.sign * movement.lasting
         firm[cell] = movement.sign * movement.firm

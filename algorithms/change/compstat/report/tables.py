@@ -54,8 +54,8 @@ def key(sheet: Sheet, colours: dict[str, list[str]]) -> str:
 
 def offence_table(named: NamedSheet, row: int = CITY) -> Table:
     """Each offence and section, with its counts, earlier counts and plain percentages."""
-    sheet, lines = named.sheet.headline if row == CITY else named.sheet, named.sheet.lines
-    tints = _tints(sheet.verdicts(row))
+    sheet, lines = named.sheet.headline if row == CITY else named.sheet, named.sheet.lines(row)
+    tints = _tints([each for each in sheet.verdicts(row) if _shows_in_the_plain_change(each)])
     columns: dict[str, Any] = {"Offence": [_line_name(line, named.incidents.noun) for line in lines]}
     colours, changes = {}, []
     short_headings: dict[str, str] = {}
@@ -86,6 +86,11 @@ def offence_table(named: NamedSheet, row: int = CITY) -> Table:
     )
 
 
+def _shows_in_the_plain_change(movement: Movement) -> bool:
+    """A lasting fall can stand beside a small rise on the period before, where its colour would read as an error."""
+    return bool(np.sign(movement.count - movement.window.against[movement.row, movement.column]) == movement.sign)
+
+
 def _line_name(line: Line, noun: str) -> str:
     if line.role == "offence":
         return offence_name(line.name)
@@ -105,7 +110,7 @@ def in_full(
 ) -> Table:
     """Everything that the sheet holds of some cells, which are given by their rows and columns."""
     rows, kinds = np.broadcast_arrays(*cells)
-    tints = _tints([*sheet.tested_steps, *sheet.shifts(CITY)])
+    tints = _tints(sheet.coloured)
     columns, colours, formats, changes = dict(keys), {}, {}, []
     for window in sheet.windows:
         name, short = window.name.capitalize(), _short(window)
@@ -178,7 +183,7 @@ def matrix(named: NamedSheet) -> Table:
     columns: dict[str, Any] = {"Area ": named.places} | {categories[kind]: main.count[:, kind] for kind in shown}
     if rest:
         columns["All the rest "] = main.count[:, rest].sum(axis=1)
-    rows, tints = np.arange(len(named.places)), _tints([*sheet.tested_steps, *sheet.shifts(CITY)])
+    rows, tints = np.arange(len(named.places)), _tints(sheet.coloured)
     colours = {categories[kind]: [tints.get((main.name, row, kind), "") for row in rows.tolist()] for kind in shown}
     return Table(
         f"Area by category, {main.name}", columns, places=named.shapes(rows), colours=colours, most_rows=PAGE_ROWS

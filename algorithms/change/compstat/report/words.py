@@ -7,6 +7,7 @@ from .....ui.words import count, number, percent
 from ....core.methods.change.compstat import CITY, TOTAL, Movement, Sheet
 from ....core.methods.change.sheet_window import YEAR_TO_DATE, Window
 from ....core.space.naming import at_place
+from ...alerts.layers import plural
 from ...shared.report import (
     EXPLAINED,
     NO_HISTORY,
@@ -26,6 +27,7 @@ from ...shared.report import (
 from ..layers import NamedSheet
 
 FEWEST_FOR_A_PERCENTAGE = 20  # in a sentence; of fewer, it would make much of little
+_FEW_OFFENCES = 2
 
 
 def period(window: Window) -> str:
@@ -62,7 +64,24 @@ def figures(movement: Movement) -> str:
 
 
 def subject(named: NamedSheet, movement: Movement) -> str:
-    return "Crime" if movement.column == TOTAL else offence_name(named.names.kinds[movement.column - 1])
+    """A total of only one or two offences is not called crime."""
+    if movement.column != TOTAL:
+        return offence_name(named.names.kinds[movement.column - 1])
+    if not 0 < len(named.names.kinds) <= _FEW_OFFENCES:
+        return "Crime"
+    first, *others = map(offence_name, named.names.kinds)
+    return f"{first} and {mid_sentence(others[0])} together" if others else first
+
+
+def mid_sentence(subject: str) -> str:
+    """With a small first letter, unless it begins with an abbreviation."""
+    return subject if subject[:2].isupper() else subject[0].lower() + subject[1:]
+
+
+def counted(named: NamedSheet) -> str:
+    """What the totals are of: `incidents`, or `robberies` where that is the only offence."""
+    kinds = named.names.kinds
+    return plural(kinds[0]) if len(kinds) == 1 else f"{named.incidents.noun}s"
 
 
 def sentence(named: NamedSheet, movement: Movement, within: int = CITY) -> str:

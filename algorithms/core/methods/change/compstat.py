@@ -132,10 +132,11 @@ class Sheet:
         shown = [counts for window in self.windows for counts in (window.count, window.previous, window.last_year)]
         return np.nansum(shown, axis=0)
 
-    @cached_property
-    def lines(self) -> list[Line]:
-        """The rows of the offence table. Every area has the same."""
-        return offence_lines(self.offences, self.sizes[CITY, 1:], _TABLE_OFFENCES)
+    def lines(self, row: int = CITY) -> list[Line]:
+        """The rows of the offence table. All areas have the same, but an offence that is up or down has its own."""
+        verdicts = (self.headline if row == CITY else self).verdicts(row)
+        moved = {each.column - 1 for each in verdicts if each.firm and not self._is_withheld(each)}
+        return offence_lines(self.offences, self.sizes[CITY, 1:], _TABLE_OFFENCES, moved)
 
     @cached_property
     def harm(self) -> np.ndarray:
@@ -167,21 +168,35 @@ class Sheet:
         return float(self.harm[by_harm[np.searchsorted(incidents_so_far, incidents_so_far[-1] / 2)]])
 
     def shifts(self, row: int) -> list[Movement]:
-        """The lasting shifts in one row."""
+        """The lasting shifts in one row, tested by itself. An area's is firm only if the city shares it."""
         if row not in self._shifts:
-            self._shifts[row] = [shift for window in self.windows for shift in self._shifts_in(window, row)]
+            shifts = self._shifts_in(slice(row, row + 1))
+            if row != CITY:
+                of_the_city = {(each.column, each.sign) for each in self.headline.verdicts(CITY) if each.firm}
+                shifts = [replace(each, firm=(each.column, each.sign) in of_the_city) for each in shifts]
+            self._shifts[row] = shifts
         return self._shifts[row]
 
-    def _shifts_in(self, window: Window, row: int) -> list[Movement]:
-        signs, q = lasting_shifts(window, row, self.trend[row], self.ledger.late_allowance(window.periods))
-        signs[window.relabelled] = 0
-        if row != CITY and signs.any() and self._redrawn_since_last_year(window)[row - 1]:
-            return []
-        return [
-            Movement(window=window, row=row, column=at, sign=int(signs[at]), lasting=True, q=float(q[at]), firm=True)
-            for at in np.flatnonzero(signs).tolist()
-            if window.tests.explanation[row, at] != "few events"
-        ]
+    @cached_property
+    def area_shifts(self) -> list[Movement]:
+        """The lasting shifts that stand out among all the areas, and go beyond the move of the others."""
+        return self._shifts_in(slice(1, self.ledger.areas + 1), beyond_the_rest=True)
+
+    def _shifts_in(self, rows: slice, *, beyond_the_rest: bool = False) -> list[Movement]:
+        shifts = []
+        for window in self.windows:
+            allowance = self.ledger.late_allowance(window.periods)
+            signs, q = lasting_shifts(window, rows, self.trend[rows], allowance, beyond_the_rest=beyond_the_rest)
+            signs[:, window.relabelled] = 0
+            signs[window.tests.explanation[rows] == "few events"] = 0
+            for at, column in np.argwhere(signs).tolist():
+                row, sign = rows.start + at, int(signs[at, column])
+                if row == CITY or not self._redrawn_since_last_year(window)[row - 1]:
+                    cell_q = float(q[at, column])
+                    shifts.append(
+                        Movement(window=window, row=row, column=column, sign=sign, lasting=True, q=cell_q, firm=True)
+                    )
+        return shifts
 
     def _redrawn_since_last_year(self, window: Window) -> np.ndarray:
         if window.name not in self._redrawn:
@@ -199,16 +214,21 @@ class Sheet:
             for row, column in np.argwhere(window.tests.direction).tolist()
         ]
 
+    @cached_property
+    def coloured(self) -> list[Movement]:
+        """The movements of the whole sheet, at most one for each window and cell."""
+        return _one_for_each_cell([*self.tested_steps, *self.shifts(CITY), *self.area_shifts])
+
     def verdicts(self, row: int | None = None) -> list[Movement]:
         """At most one movement for each window and cell: of one row, or of the whole sheet.
 
-        A lasting shift overrules a step. On the whole sheet only the city has shifts, as its areas would repeat them.
+        An area by itself also has the lasting shifts that the whole sheet leaves out, as shared or unsure.
         """
         if row is None and self.inside_areas:
-            return [*self.inside_areas.verdicts(CITY), *(step for step in self.tested_steps if step.row != CITY)]
-        steps = [step for step in self.tested_steps if row in (None, step.row)]
-        by_cell = {(each.window.name, each.row, each.column): each for each in [*steps, *self.shifts(row or CITY)]}
-        return list(by_cell.values())
+            return [*self.inside_areas.verdicts(CITY), *(each for each in self.coloured if each.row != CITY)]
+        if row is None:
+            return self.coloured
+        return _one_for_each_cell([*(each for each in self.coloured if each.row == row), *self.shifts(row)])
 
     def verdict(self, window: Window, row: int, column: int) -> Movement | None:
         """What is said of one cell, if anything."""
@@ -237,7 +257,8 @@ class Sheet:
 
         def gives_way(total: Movement) -> bool:
             parts = [each for each in by_cell.values() if each.row == total.row and each.column != TOTAL]
-            tells_the_same = len(self.offences) == 1 or (total.row != CITY and not total.lasting)
+            is_own_lasting_news = total.lasting and row is not None
+            tells_the_same = len(self.offences) == 1 or (total.row != CITY and not is_own_lasting_news)
             return tells_the_same and any(part.firm >= total.firm for part in parts)
 
         def repeats_the_city(movement: Movement) -> bool:
@@ -247,6 +268,12 @@ class Sheet:
 
         told = [each for each in by_cell.values() if not repeats_the_city(each)]
         return [each for each in told if each.column != TOTAL or not gives_way(each)]
+
+
+def _one_for_each_cell(movements: Sequence[Movement]) -> list[Movement]:
+    """A firm movement overrules one that may be chance, and then a lasting shift overrules a step."""
+    weakest_first = sorted(movements, key=lambda each: (each.firm, each.lasting))
+    return list({(each.window.name, each.row, each.column): each for each in weakest_first}.values())
 
 
 def _step(window: Window, row: int, column: int) -> Movement:

@@ -7,43 +7,59 @@ the test takes swings of that size for usual. So here only the noise from one we
 import numpy as np
 
 from ...stats.dispersion import pearson_dispersion, widened
-from ...stats.significance import q_values
+from ...stats.significance import q_values, ratio
 from .change import rate_test
 from .sheet_window import Window
 
 # Chosen after a look at real cities: it marked 28 of 603 weeks, 25 of them in 2020.
 LEAST_SHIFT = 0.15
-_FALSE_DISCOVERIES = 0.005  # among one row's categories; low, because the whole sheet shares 5%
+_FALSE_DISCOVERIES = 0.005  # among the cells that are tested together; low, because the whole sheet shares 5%
 _FEWEST_DAYS, _FEWEST_STEPS = 28, 8
+_WORTH_A_TEST = 2  # Poisson standard deviations. A smaller step has a p far above any that is called a shift.
 
 
-def lasting_shifts(window: Window, row: int, trend: np.ndarray, late_allowance: float) -> tuple[np.ndarray, np.ndarray]:
-    """For each column of one row of the sheet: 1 for a lasting rise, -1 for a lasting fall or else 0; and its q.
+def lasting_shifts(
+    window: Window, rows: slice, trend: np.ndarray, late_allowance: float, *, beyond_the_rest: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each column of some rows of the sheet: 1 for a lasting rise, -1 for a lasting fall or else 0; and its q.
 
     Parameters
     ----------
     window : Window
-    row : int
+    rows : slice
+        They are tested together, so the more there are, the clearer a shift must be.
     trend : numpy.ndarray
-        The row's columns x its latest weeks, or longer periods.
+        Those rows x the columns x the latest weeks, or longer periods.
     late_allowance : float
         The least share of the window's incidents that is likely to have been reported.
+    beyond_the_rest : bool
+        Whether a count must also lie far from what it would be, had it moved with the other rows since last year.
     """
-    count, usual, last_year = window.count[row], window.usual[row], window.last_year[row]
-    if window.periods.days.sum() < _FEWEST_DAYS or trend.shape[1] < _FEWEST_STEPS:
-        return np.zeros(len(count), int), np.full(len(count), np.nan)
+    count, last_year = window.count[rows], window.last_year[rows]
+    if window.periods.days.sum() < _FEWEST_DAYS or trend.shape[-1] < _FEWEST_STEPS:
+        return np.zeros(count.shape, int), np.full(count.shape, np.nan)
+    levels = [window.usual[rows], last_year, *([_in_step(count, last_year)] if beyond_the_rest else [])]
 
-    # The nearer of the two levels decides. A fall must hold even if many reports are still to come.
-    higher_level = np.maximum(usual, last_year)
-    lower_level = np.minimum(usual, last_year)
-    rose = count >= (1 + LEAST_SHIFT) * higher_level
-    fell = count <= (1 - LEAST_SHIFT) * lower_level * late_allowance
-    level = np.where(fell, lower_level, higher_level)
+    # The nearest level decides. A fall must hold even if many reports are still to come.
+    highest_level, lowest_level = np.max(levels, axis=0), np.min(levels, axis=0)
+    rose = count >= (1 + LEAST_SHIFT) * highest_level
+    fell = count <= (1 - LEAST_SHIFT) * lowest_level * late_allowance
+    level = np.where(fell, lowest_level, highest_level)
     exposure = np.where(fell, late_allowance, 1.0)
 
-    p = rate_test(level, count, exposure, _short_run_dispersion(trend)).p
-    q = q_values(np.where(rose | fell | np.isnan(p), p, 1.0))
+    p = np.where(count + level > 0, 1.0, np.nan)
+    moved = (rose | fell) & (np.abs(count - level) > _WORTH_A_TEST * np.sqrt(count + level))
+    p[moved] = rate_test(level[moved], count[moved], exposure[moved], _short_run_dispersion(trend[moved])).p
+    q = q_values(p)
     return np.where(q <= _FALSE_DISCOVERIES, np.where(fell, -1, 1), 0), q
+
+
+def _in_step(count: np.ndarray, last_year: np.ndarray) -> np.ndarray:
+    """Last year's count, times the change of all the other rows that have both counts."""
+    has_both = np.isfinite(count + last_year)
+    others_now = count.sum(axis=0, where=has_both) - count
+    others_then = last_year.sum(axis=0, where=has_both) - last_year
+    return last_year * ratio(others_now, others_then)
 
 
 def _short_run_dispersion(trend: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The rows of the offence table: the groups in the agency's order, with the totals of their sections."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -33,13 +33,14 @@ class Line:
         return not days or (len(self.columns) > 1 and changed_then <= set(self.columns))
 
 
-def offence_lines(offences: Sequence[Offence], sizes: np.ndarray, most: int) -> list[Line]:
-    """Every priority offence, then the largest of the others up to `most`. The rest of each section share a line.
+def offence_lines(offences: Sequence[Offence], sizes: np.ndarray, most: int, moved: Collection[int] = ()) -> list[Line]:
+    """Every priority offence, then those that `moved`, and then the largest, up to `most`.
 
-    `sizes` has an entry for each offence. One of size 0 is left out, unless it has priority.
+    The rest of each section share a line. `sizes` has an entry for each offence. One of size 0 is left out, unless it
+    has priority.
     """
     listed = [kind for kind, offence in enumerate(offences) if offence.priority or sizes[kind]]
-    by_claim = sorted(listed, key=lambda kind: (not offences[kind].priority, -sizes[kind]))
+    by_claim = sorted(listed, key=lambda kind: (not offences[kind].priority, kind not in moved, -sizes[kind]))
     named = {kind for rank, kind in enumerate(by_claim) if rank < most or offences[kind].priority}
     sections = list(dict.fromkeys(offences[kind].section for kind in listed))
 

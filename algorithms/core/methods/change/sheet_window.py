@@ -171,8 +171,7 @@ def _tests(ledger: Ledger, comparison: Comparison | None, recent_level: np.ndarr
         cells = level.area + 1, level.kind + 1
         change = change.explained(_rebounds(change, level, recent_level[cells]), "rebound")
         if change.share or known(comparison).windows.days[1] >= _SEASON_DAYS:
-            stops_short_of_usual = change.direction * (change.after - usual[cells]) < 0
-            change = change.explained(np.flatnonzero(stops_short_of_usual), "rebound")
+            change = change.explained(_returns_to(usual[cells], change), "rebound")
         tests.p[cells] = change.p
         tests.q[cells] = change.q
         tests.direction[cells] = change.direction
@@ -191,6 +190,13 @@ def _changes(comparison: Comparison) -> dict[LevelName, Change]:
     if ledger.areas and ledger.kinds:
         changes["cells"] = comparison.by_cell
     return changes
+
+
+def _returns_to(usual: np.ndarray, change: Change) -> np.ndarray:
+    """The flagged series that stop short of their usual level, or pass it by less than they lay on its other side."""
+    beyond_usual = change.direction * (change.after - usual)
+    ground_made_up = change.direction * (usual - change.before)
+    return np.flatnonzero(beyond_usual < np.maximum(ground_made_up, 0))
 
 
 def _rebounds(change: Change, level: Level, recent_level: np.ndarray) -> np.ndarray:
