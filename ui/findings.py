@@ -26,6 +26,7 @@ class Table:
     colours: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by heading: each cell's, or empty for none
     trends: Mapping[str, np.ndarray] = field(default_factory=dict)  # further columns, by heading: rows x steps
     most_rows: int = 60  # on a page
+    shows_last: bool = False  # a page that has no room for all its rows shows the last, such as the newest cases
     incidents: Sequence[np.ndarray] = ()  # as for `Pins`
     totals: Sequence[int] = ()  # the rows that sum others, which are set in bold
     leads: bool = False  # it stands above the charts

@@ -29,7 +29,10 @@ def bullets(notes: Iterable[str]) -> str:
 
 
 def lists(findings: Findings) -> list[str]:
-    """A cover's lines under their topics, each with its pin's number in the pin's colour."""
+    """A cover's lines under their topics, each with its pin's number in the pin's colour.
+
+    A column may end after any of the pieces.
+    """
     colours = {n: pins.colour for chart in findings.charts for pins in getattr(chart, "pins", ()) for n in pins.numbers}
 
     def line(text: str) -> str:
@@ -37,8 +40,10 @@ def lists(findings: Findings) -> list[str]:
             return f'<p class="line"><b style="color:{colours[pin[0]]}">{pin[0]}</b>{escape(text[pin.end() :])}</p>'
         return f'<p class="line">{escape(text)}</p>'
 
-    topics = {topic: lines for topic, lines in by_topic(findings).items() if topic}
-    return [f"<h4>{escape(topic)}</h4>{''.join(map(line, lines))}" for topic, lines in topics.items()]
+    pieces = []
+    for topic, (first, *others) in by_topic(findings).items():
+        pieces += [f"<h4>{escape(topic)}</h4>{line(first)}", *map(line, others)] if topic else []
+    return pieces
 
 
 def lead(findings: Findings) -> str:
@@ -76,15 +81,16 @@ def table_rows(table: Table, sparkline: Sparkline, shares: Sequence[float] = ())
         return f"<tr>{''.join(cells)}</tr>"
 
     rows, caption, left = table.text_rows(), table.caption, ' align="left"'
-    if len(rows) > table.most_rows:
-        caption += f" The first {table.most_rows} of {len(rows):,} rows."
+    shown = range(len(rows))[-table.most_rows :] if table.shows_last else range(len(rows))[: table.most_rows]
+    if len(shown) < len(rows):
+        caption += f" The {'last' if table.shows_last else 'first'} {len(shown)} of {len(rows):,} rows."
     headings = [*table.columns, *table.trends]
     widths = [f' width="{share:.1%}"' for share in shares] or [""] * len(headings)
     head = "".join(
         f"<th{kinds.get(name, left)}{width}>{escape(table.short_headings.get(name, name))}</th>"
         for name, width in zip(headings, widths)
     )
-    return f"<tr>{head}</tr>", [line(*row) for row in enumerate(rows[: table.most_rows])], escape(caption.strip())
+    return f"<tr>{head}</tr>", [line(row, rows[row]) for row in shown], escape(caption.strip())
 
 
 def column_shares(table: Table, letters_across: float) -> list[float]:

@@ -27,7 +27,7 @@ from .styles import SERIES
 _DOTS_PER_INCH = 96  # so that lengths are a browser's pixels
 _MARGIN_MM, _FOOT, _GAP = 15, 22, 9
 _TALLEST_FIGURE = 0.7  # of a page
-_LEAST_FILL = 0.35  # of any page. To reach it, the pages are set at the first of these scales that does.
+_LEAST_FILL = 0.4  # of any page. To reach it, the pages are set at the first of these scales that does.
 _SCALES = (1.0, 0.97, 0.94, 0.91, 0.88, 0.85)
 # The size of a cover's type and the space around its lines, from the loosest setting to the tightest.
 _COVER_SETTINGS = (
@@ -46,6 +46,7 @@ _COVER_SETTINGS = (
     (9, 2),
     (9, 1),
 )
+_READABLE = _COVER_SETTINGS.index((12, 4))
 _LOGO_HEIGHT, _CAPTION_HEIGHT, _LEAST_CHART_SCALE = 56, 24, 0.85
 _FEWEST_ROWS = 3  # of a table, on a page
 _STYLE = """
@@ -239,19 +240,23 @@ class _Setter:
         is_dense = any(map(markup.is_dense, findings.tables))
 
         @cache
-        def set_in(setting: tuple[int, int]) -> _Piece:
-            size, space = setting
+        def set_in(of_lists: int, of_table: int) -> _Piece:
+            """Each is a position among the settings."""
+            (size, space), (table_size, table_space) = _COVER_SETTINGS[of_lists], _COVER_SETTINGS[of_table]
             style = f".line {{ font-size: {size}px; margin: {space}px 0 }} .h4 {{ font-size: {size + 1}px }}"
-            padding = f"padding-top: {space // 3}px; padding-bottom: {space // 3}px"
-            style += f"th, .row td {{ font-size: {min(size, 11 if is_dense else 12)}px; {padding} }}"
+            padding = f"padding-top: {table_space // 3}px; padding-bottom: {table_space // 3}px"
+            style += f"th, .row td {{ font-size: {min(table_size, 11 if is_dense else 12)}px; {padding} }}"
             return self.piece(html, style=style)
 
-        def fits(setting: tuple[int, int]) -> bool:
-            return set_in(setting).height <= room
+        def fits(of_lists: int, of_table: int) -> bool:
+            return set_in(of_lists, of_table).height <= room
 
         # Most packs have little to say, so the loosest is tried first.
-        first_to_fit = 0 if fits(_COVER_SETTINGS[0]) else bisect_left(_COVER_SETTINGS[:-1], True, key=fits)
-        return set_in(_COVER_SETTINGS[first_to_fit])
+        tightest = len(_COVER_SETTINGS) - 1
+        of_table = 0 if fits(0, 0) else bisect_left(range(tightest), True, key=lambda at: fits(at, at))
+        # Where the table and the map fill the page, short lists need not be as small as the table.
+        has_room = of_table > _READABLE and fits(_READABLE, of_table)
+        return set_in(_READABLE if has_room else of_table, of_table)
 
     def _lists_and_charts(self, findings: Findings, room: float) -> str:
         box, lists, charts = chart_box(findings, self.report.basemap), markup.lists(findings), ""

@@ -15,6 +15,7 @@ from .findings import CAUTION, Findings, Report, Table
 from .outline import Block, Bullets, Cover, Heading, outline
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_LEAST_LETTERS = 5  # the width of a short heading, in its smaller type
 
 
 def to_html(report: Report, progress: Callable[[float], None] = lambda done: None) -> str:
@@ -94,13 +95,20 @@ def _figure(chart: Chart, picture: bytes) -> str:
 def _table(table: Table) -> str:
     head, rows, caption = markup.table_rows(table, _sparkline)
     kinds = ["dense"] * markup.is_dense(table) + ["changes"] * bool(table.changes)
+    widths = f' style="--columns:{_widths_on_a_phone(table)}"' if table.changes and table.leads else ""
     return (
         (f"<h4>{escape(table.title)}</h4>" if table.title else "")
-        + f'<div class="wide"><table class="{" ".join(kinds)}"><thead>{head}</thead><tbody>\n'
+        + f'<div class="wide"><table class="{" ".join(kinds)}"{widths}><thead>{head}</thead><tbody>\n'
         + "\n".join(rows)
         + "</tbody></table></div>"
         + (f'<p class="caption">{caption}</p>' if caption else "")
     )
+
+
+def _widths_on_a_phone(table: Table) -> str:
+    """Each column after the names gets room by its longest figure."""
+    figures = list(zip(*table.text_rows()))[1:]
+    return " ".join(f"{max(_LEAST_LETTERS, *map(len, cells))}fr" for cells in figures)
 
 
 def _sparkline(values: np.ndarray) -> str:

@@ -198,3 +198,25 @@ def test_radius_days_and_seed_take_effect(with_spree):
     assert (small.radius, str(small.first_day)) == (100, "2023-12-13")
     weak = inputs(with_spree[:1503])
     assert len({tuple(run("alerts", "OUTPUT", **weak, SEED=seed).frame().p) for seed in range(3)}) > 1
+
+
+def test_one_days_event_says_how_many_of_its_cases_fell_in_that_day(with_spree):
+    table = with_spree.copy()
+    table.loc[table.index[-7:], "date"] = NOW - pd.to_timedelta([-9, -6, -3, 1, 4, 7, 60], "h")
+    (sentence,) = run("alerts", "OUTPUT", **inputs(table)).frame().sentence
+    assert sentence.startswith("7 robberies in 4 days (6 of them within 24 hours), where")
+
+
+def test_on_busy_ground_a_long_list_shows_the_newest_cases_and_nobody_is_sent_to_link_them():
+    rng = np.random.default_rng(5)
+
+    def at_the_mall(size, days):
+        moments = NOW - pd.to_timedelta(rng.integers(0, days * 1440, size), "min")
+        return spree(rng, (600, 600), size, 300).assign(date=moments)
+
+    table = joined(town(rng, 8000, days=400), at_the_mall(900, 400), at_the_mall(90, 28))
+    result = run("alerts", "OUTPUT", "REPORT", **inputs(table))
+    alert, page = result.frame().iloc[0], Path(result["REPORT"]).read_text(encoding="utf-8")
+    assert alert.advice.startswith("Find out what draws the extra cases, and patrol there")
+    assert f"The last 40 of {alert.observed} rows" in page
+    assert f'<tr><td class="number" align="right">{alert.observed}</td>' in page

@@ -362,3 +362,41 @@ def test_an_alert_that_is_over_is_told_with_its_offence():
 
     over = Finding(kind="alert", sentence="", offence="Robbery", place="the 400 block of Elm St")
     assert _what_and_where(over) == "robberies in the 400 block of Elm St"
+
+
+@pytest.mark.parametrize(
+    ("kinds", "lead", "label"),
+    [
+        (["AGG ASSAULT"], "Agg assault is up", "Agg assaults, last 7 days"),
+        (["AGG ASSAULT", "MURDER"], "Murder and agg assault together are up", "Incidents, last 7 days"),
+    ],
+)
+def test_a_total_of_one_or_two_offences_is_not_called_crime(town, kinds, lead, label):
+    chosen = " OR ".join(f"kind = '{kind}'" for kind in kinds)
+    outcome = run("briefing", "STATISTICS", "REPORT", **town, PARTS="compstat", FILTER=chosen)
+    assert lead in outcome.finding
+    assert "Crime is" not in outcome.finding
+    assert label in Path(outcome["REPORT"]).read_text(encoding="utf-8")
+
+
+def test_no_colour_in_the_offence_table_contradicts_the_percentage_beside_it():
+    per_day = np.select([np.arange(730) < 660, np.arange(730) < 702], [12, 5], 6)  # far down, and lately a little up
+    days = np.repeat(np.datetime64("2022-01-01") + np.arange(730).astype("timedelta64[D]"), per_day)
+    incidents = make_layer(date=np.tile(days, 2), kind=np.repeat(["Theft", "Burglary"], len(days)))
+    outcome = run(
+        "briefing", "STATISTICS", INCIDENTS=incidents, DATE_FIELD="date", CATEGORY_FIELD="kind", PARTS="compstat"
+    )
+    assert "on its usual level" in page_one(outcome)[""][0]
+    assert "blue clearly down" not in outcome.statistics["findings"]["tables"][0]["caption"]
+
+
+def test_a_packs_map_has_only_the_places_that_its_page_counts(town, tmp_path, monkeypatch):
+    from crimedynamics.algorithms.briefing.briefing import report
+
+    made, packs = [], report.packs
+    monkeypatch.setattr(report, "packs", lambda gathered: made.extend(packs(gathered)) or made)
+    run("briefing", **town, PARTS="patrol plan", PACKS=tmp_path)
+    assert len(made) == 3
+    for pack in made:
+        counted = re.search(r"The plan has (\d+) place", " ".join(pack.findings.sentences))
+        assert sum(len(layer.shapes) for layer in pack.findings.charts[0].layers) == (int(counted[1]) if counted else 0)

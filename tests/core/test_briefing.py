@@ -52,3 +52,9 @@ def test_no_priority_rise_is_missing_from_page_one_or_from_its_pack(seed, risen)
 def test_a_place_that_straddles_a_border_is_in_both_packs():
     assert areas_sharing(np.repeat([-1, 0, 1, 2], [9, 12, 6, 1])) == {0, 1}
     assert areas_sharing(np.repeat([0, 1], [900, 60])) == {0, 1}
+
+
+@pytest.mark.parametrize(("places", "area", "listed"), [(12, None, 5), (10, 0, 10), (11, 0, 5)])
+def test_a_pack_lists_all_its_places_where_that_saves_a_second_page(places, area, listed):
+    sheet = compstat(ledger_of(np.ones((2, 2, len(DAYS)), int), DAYS), OFFENCES)
+    assert briefing(sheet, [], [{0}] * places, area).places == list(range(listed))

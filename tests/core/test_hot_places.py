@@ -105,7 +105,7 @@ def test_the_words_for_a_briefing_give_no_total():
     assert quiet.sentences == [f"No place had more than one incident in {found.spans.recent.span}."]
     held, change, _ = findings_of(found_in(np.zeros((392, 2)), np.arange(392))).excerpt.sentences
     assert "held 100% of the incidents of" in held
-    assert held.endswith("with 28, where 28 would be usual.")
+    assert held.endswith("with 28, against its usual 28.")
     assert change == "None has clearly risen against its own past."
 
 

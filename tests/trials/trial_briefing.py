@@ -63,9 +63,16 @@ def late_reports(table, rng):
         f"{cautioned:.0%}",
         [at_most(0.2, cautioned)],
     )
-    found = np.mean([headline(sheet_on(with_a_busy_week(table, day, rng), day))[0] > 0 for day in SUNDAYS])
+    busy_weeks = ((with_a_busy_week(table, day, rng), day) for day in SUNDAYS)
+    found, found_without = np.mean(
+        [[headline(sheet_on(*week, with_report_dates=each))[0] > 0 for each in (True, False)] for week in busy_weeks],
+        axis=0,
+    )
     yield Row(
-        "Power", 'A planted week 30% up is called "Up", with the report date', f"{found:.0%}", [at_least(0.7, found)]
+        "Power",
+        'A planted week 30% up is called "Up"',
+        f"{found:.0%} with the report date, {found_without:.0%} without",
+        [at_least(0.7, found)],
     )
     called = [(said[SUNDAYS.isin(LOCKDOWN), 1] < 0).sum() for said in (with_dates, without)]
     yield Row(
@@ -111,8 +118,8 @@ def with_random_dates(table, rng):
     return table.assign(date=first + rng.integers(0, days, len(table)) * DAY + (table.date - table.date.dt.normalize()))
 
 
-def placebo(table, redated, days, rng, *, with_alerts=False):
-    """The shares of runs with a false rise or an alert, with any rise or an alert, and with an alert."""
+def placebo(table, redated, days, rng):
+    """The shares of runs with a false rise or an alert, with a false rise, and with any rise."""
     claims = []
     for day in days:
         noise = redated(table, rng)
@@ -120,11 +127,9 @@ def placebo(table, redated, days, rng, *, with_alerts=False):
         rises = false_rises = [each for each in sheet.movements(1) if each.firm]
         if redated is with_shuffled_dates:
             false_rises = [each for each in rises if not follows_the_real_total(each)]
-        alerts = []
-        if with_alerts:
-            past_year = noise[noise.date.between(day - 364 * DAY, day + DAY, inclusive="left")]
-            alerts = find_alerts(incidents_from_frame(past_year, "date", category="category")).alerts
-        claims.append([bool(false_rises or alerts), bool(rises or alerts), bool(alerts)])
+        past_year = noise[noise.date.between(day - 364 * DAY, day + DAY, inclusive="left")]
+        alerts = find_alerts(incidents_from_frame(past_year, "date", category="category")).alerts
+        claims.append([bool(false_rises or alerts), bool(false_rises), bool(rises)])
     return np.mean(claims, axis=0)
 
 
@@ -137,26 +142,27 @@ def follows_the_real_total(rise):
 def placebos(table, rng):
     minneapolis = city("minneapolis").query("date >= '2013-01-01'")
     minneapolis = minneapolis.assign(area=minneapolis.area.factorize()[0])
-    towns = {
-        "Atlanta": (table, SUNDAYS[-100:]),
-        "Minneapolis": (minneapolis, pd.date_range(end="2016-06-26", periods=70, freq="7D")),
-    }
-    shares = {name: placebo(rows, with_shuffled_dates, days, rng) for name, (rows, days) in towns.items()}
-    yield Row(
-        "False alarms",
-        "Runs in which page one calls a figure up, with shuffled dates; in brackets, with the city's real rises too",
-        ", ".join(
-            f"{name} {false:.0%} ({every:.0%}) of {len(towns[name][1])}" for name, (false, every, _) in shares.items()
+    hundred_sundays = list(SUNDAYS[-100:])
+    trials = {
+        "Atlanta's dates shuffled": (table, with_shuffled_dates, 3 * hundred_sundays),
+        "Minneapolis's dates shuffled": (
+            minneapolis,
+            with_shuffled_dates,
+            pd.date_range(end="2016-06-26", periods=100, freq="7D"),
         ),
-        [at_most(0.1, (false for false, *_ in shares.values()))],
-    )
-    share, _, alerted = placebo(table, with_random_dates, SUNDAYS[-100:], rng, with_alerts=True)
-    yield Row(
-        "False alarms",
-        "Runs in which page one has a rise or an alert, with Atlanta's dates drawn at random",
-        f"{share:.0%} of 100; {alerted:.0%} have an alert",
-        [at_most(0.1, share)],
-    )
+        "Atlanta's dates drawn at random": (table, with_random_dates, 3 * hundred_sundays),
+    }
+    for name, (rows, redated, days) in trials.items():
+        either, false_rise, any_rise = placebo(rows, redated, days, rng)
+        result = f"{either:.1%} of {len(days)}; a false rise alone in {false_rise:.1%}"
+        if redated is with_shuffled_dates:
+            result += f", or {any_rise:.1%} with the real rises of the city's total, which a shuffle keeps"
+        yield Row(
+            "False alarms",
+            f"Runs in which page one has a false rise or an alert, with {name}",
+            result,
+            [at_most(0.1, either)],
+        )
 
 
 def main():

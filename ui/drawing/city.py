@@ -1,6 +1,7 @@
 """The city under and over a map's layers: backdrop, streets, areas and their names, and the pins of findings."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 from PIL import Image
 
@@ -19,6 +21,7 @@ from .text import SIZE, Entries, literal
 BORDER = "#8c8c8c"
 _HALO = [withStroke(linewidth=2, foreground="white", alpha=0.8)]
 _MOST_OUTLINES, _MOST_AREA_NAMES, _MOST_STREET_NAMES, _MOST_PINS = 3000, 45, 9, 30
+_BESIDE = np.array([(0, 0), (0, 1), (0, -1), (1, 0), (-1, 0)])  # on the spot, above, below, right and left
 _DENSITY_PIXELS = 450
 _FINEST_DENSITY_METRES = 30  # shows the run of the streets, but no house
 
@@ -42,20 +45,31 @@ class Lettering:
         self._taken = np.vstack([self._taken, box])
         return True
 
-    def write(self, xy: np.ndarray, name: str, size: float, angle: float = 0, **look: Any) -> bool:
+    def keep_clear(self, boxes: np.ndarray) -> None:
+        """Nothing further is placed on these bounds."""
+        self._taken = np.vstack([self._taken, boxes])
+
+    def write(
+        self, xy: np.ndarray, name: str, size: float, angle: float = 0, ways_to_stand: int = 1, **look: Any
+    ) -> bool:
+        """With more `ways_to_stand`, a name whose place is taken may go above or below it, and then beside it."""
         text = literal(name, 14 if not angle and "style" in look else 26, 2)
         rows = text.splitlines() or [""]
         width, height = 0.6 * size * max(map(len, rows)), 1.3 * size * len(rows)
         cos, sin = abs(np.cos(np.radians(angle))), abs(np.sin(np.radians(angle)))
-        if fits := self.claim(xy, width * cos + height * sin, width * sin + height * cos):
-            look |= {"fontsize": size, "ha": "center", "va": "center", "path_effects": _HALO, "zorder": 90}
-            self.axes.text(xy[0], xy[1], text, rotation=angle, **look).set_in_layout(False)
-        return fits
+        ways = _BESIDE[:ways_to_stand]
+        for spot in xy + ways * np.array([width / 2 + size, height]) * self.metres:
+            if self.claim(spot, width * cos + height * sin, width * sin + height * cos):
+                look |= {"fontsize": size, "ha": "center", "va": "center", "path_effects": _HALO, "zorder": 90}
+                self.axes.text(spot[0], spot[1], text, rotation=angle, **look).set_in_layout(False)
+                return True
+        return False
 
 
 def paint_city(
     lettering: Lettering, basemap: Basemap, pixel: float, *, close: bool, named: bool, shaded: bool = False
-) -> None:
+) -> Entries:
+    """Returns the legend of the incidents' faint density, if that is shown."""
     axes, view = lettering.axes, lettering.view
     extent = (view[0], view[2], view[1], view[3])
     streets = np.flatnonzero(overlapping(basemap.street_bounds, view))
@@ -63,7 +77,8 @@ def paint_city(
         axes.imshow(picture, extent=extent, zorder=-3)
         _credit(lettering, basemap.credit)
     bare = picture is None and not len(streets)
-    if (bare or shaded) and len(basemap.incidents) and basemap.shades_incidents:
+    is_shaded = (bare or shaded) and len(basemap.incidents) and basemap.shades_incidents
+    if is_shaded:
         axes.imshow(_faint_density(basemap.incidents, view), extent=extent, interpolation="nearest", zorder=-3)
     # Close up, streets are what one finds the place by, so they go over its fill.
     look = ("#9a9a9a", 0.7, 45) if close else ("#cfcfcf", 0.25, -2)
@@ -74,12 +89,14 @@ def paint_city(
     if close and any(basemap.street_names[street] for street in streets.tolist()):
         _name_streets(lettering, basemap, streets)
     elif close or (named and not len(areas) and not len(streets)):
-        written = (name for xy, name in basemap.landmarks(view) if lettering.write(xy, name, SIZE - 3, color="#333333"))
+        write = partial(lettering.write, size=SIZE - 3, ways_to_stand=1 if close else len(_BESIDE), color="#333333")
+        written = (name for xy, name in basemap.landmarks(view) if write(xy, name))
         list(islice(written, _MOST_STREET_NAMES))
     if close:
         lettering.claim(np.add(view[:2], view[2:]) / 2, 1, 1)  # an area's name must not cover the place
     if (named or close) and len(areas) <= 4 * _MOST_AREA_NAMES:
         _name_areas(lettering, basemap, areas)
+    return [(Patch(facecolor="#dddddd"), "Incidents")] if is_shaded else []
 
 
 def _credit(lettering: Lettering, credit: str) -> None:
@@ -125,7 +142,9 @@ def _name_areas(lettering: Lettering, basemap: Basemap, areas: np.ndarray) -> No
             middle = shown[index].centroid
             middle = middle if middle.intersects(shown[index]) else shown[index].point_on_surface()
             name = basemap.area_names[areas[index]]
-            lettering.write(np.array(middle.coords[0]), name, SIZE - 3, color="#555555", style="italic")
+            lettering.write(
+                np.array(middle.coords[0]), name, SIZE - 3, ways_to_stand=3, color="#555555", style="italic"
+            )
 
 
 def _name_streets(lettering: Lettering, basemap: Basemap, streets: np.ndarray) -> None:

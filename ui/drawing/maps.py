@@ -21,6 +21,7 @@ from .text import SIZE, Entries
 _POINTS_PER_MM = 72 / 25.4
 _PIXELS = 1200
 _MOST_CLEAR_DOTS = 40  # more would leave no room for the names
+_MOST_CLEAR_PLACES, _SMALL_SHARE = 500, 0.3  # of one layer, and of the map that they cover
 _NAMED_FROM_INCHES = 3.5  # a narrower map has no room for the areas' names
 
 
@@ -50,7 +51,12 @@ def paint(axes: Axes, chart: Map, basemap: Basemap, inches: tuple[float, float])
     elif chart.frame is not None:
         many.polygons(axes, np.array([chart.frame]), pixel, facecolor="none", edgecolor=INK, linewidth=1, zorder=52)
     city = basemap if chart.in_metres else NO_BASEMAP
-    paint_city(lettering, city, pixel, close=close, named=inches[0] > _NAMED_FROM_INCHES, shaded=chart.shaded)
+    if not close:
+        _keep_places_clear(lettering, chart)
+    named = inches[0] > _NAMED_FROM_INCHES
+    shading = paint_city(lettering, city, pixel, close=close, named=named, shaded=chart.shaded)
+    if not chart.title:  # a cover's map, which has no caption to explain it
+        entries += shading
     axes.set(xlim=(west, east), ylim=(south, north), aspect="equal", xticks=[], yticks=[])
     if close:
         axes.spines[:].set_color("#cccccc")
@@ -64,6 +70,17 @@ def _keep_dots_clear(lettering: Lettering, layer: Shapes) -> None:
     dots = layer.shapes[shapely.get_dimensions(layer.shapes) == 0]
     for xy in shapely.get_coordinates(dots) if len(dots) <= _MOST_CLEAR_DOTS else ():
         lettering.claim(xy, 6, 6)
+
+
+def _keep_places_clear(lettering: Lettering, chart: Map) -> None:
+    """No name is written over a layer of small places. One that covers much of the map must bear the names."""
+    ground = shapely.box(*lettering.view).area
+    for layer in chart.layers:
+        if isinstance(layer, Shapes) and len(layer.shapes) <= _MOST_CLEAR_PLACES:
+            boxes = shapely.bounds(layer.shapes[shapely.get_dimensions(layer.shapes) == 2]).reshape(-1, 4)
+            boxes = boxes[overlapping(boxes, lettering.view)]
+            if (boxes[:, 2:] - boxes[:, :2]).prod(axis=1).sum() < _SMALL_SHARE * ground:
+                lettering.keep_clear(boxes)
 
 
 def aspect(chart: Map, basemap: Basemap) -> float:

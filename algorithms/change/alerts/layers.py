@@ -30,7 +30,7 @@ KINDS: dict[AlertKind, str] = {
     "seasonal": "Seasonal rise",
 }
 _ADVICE: dict[AlertKind, str] = {
-    "one day": "Most of its cases fell within one day. Find out what happened then, as such a burst seldom goes on.",
+    "one day": "Find out what happened on that day, as such a burst seldom goes on.",
     "one address": "Most of its cases are at one address or map point. Ask whoever runs the place what has changed.",
     "police activity": "Such offences are mostly recorded where officers look for them. Check whether an operation "
     "explains it.",
@@ -40,6 +40,7 @@ _ADVICE: dict[AlertKind, str] = {
 _COUNTABLE = re.compile(
     r"((?:(?!and |or |of )[a-z-]+ )*(?:robbery|burglary|theft|assault|homicide))( (?:of|from) [a-z ]+)?"
 )
+_BUSY_GROUND = 20  # with so many usual cases, the extra ones cannot be picked out for a search for links
 _BESIDE_METRES, _WIDE_METRES = 40, 350
 
 
@@ -100,6 +101,9 @@ class NamedAlerts:
         span = f"in {count(len(periods), periods.unit)}"
         if len(periods) == 1:
             span = f"on {day_label(periods.starts[0])}" if periods.unit == "day" else f"in {in_words(periods)}"
+        if alert.kind == "one day" and len(periods) > 1:
+            most = "all" if alert.in_one_day == alert.observed else f"{alert.in_one_day:,} of them"
+            span += f" ({most} within 24 hours)"
         return f"{alert.observed:,} {self.plural(alert)} {span}, where {usual(alert.expected)} are usual"
 
     def plural(self, alert: Alert) -> str:
@@ -129,7 +133,10 @@ def advice(alert: Alert) -> str:
     """Only a spree is worth a patrol."""
     if alert.kind != "spree":
         return _ADVICE[alert.kind]
-    return f"Look for links among its {alert.observed:,} cases, and patrol there{': ' * bool(alert.when)}{alert.when}."
+    inquiry = f"Look for links among its {alert.observed:,} cases"
+    if alert.expected >= _BUSY_GROUND:
+        inquiry = "Find out what draws the extra cases"
+    return f"{inquiry}, and patrol there{': ' * bool(alert.when)}{alert.when}."
 
 
 def in_a_sentence(offence: str) -> str:

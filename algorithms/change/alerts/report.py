@@ -71,6 +71,7 @@ def _finding(named: NamedAlerts, rank: int) -> Finding:
     own_circle = replace(own_circle, style=replace(own_circle.style, only=("rank", rank + 1), opacity=0.2))
     # Naming each case's block takes time, so the weakest of a long list go without.
     tables = [cases.table(f"The cases of alert {rank + 1}", most_rows=_LISTED_CASES)] if rank < 5 * _LISTED else []
+    tables = [replace(table, shows_last=True) for table in tables]
     return Finding(
         kind="alert",
         pattern=alert.kind,

@@ -92,7 +92,7 @@ def _middle(surface: Surface) -> Surface:
 
 def _against_usual(found: HotPlaces, place: int) -> str:
     usual = found.usual[place]
-    return "" if np.isnan(usual) else f", where {usual_count(usual)} would be usual"
+    return "" if np.isnan(usual) else f", against its usual {usual_count(usual)}"
 
 
 def _held(found: HotPlaces, said: Words, which: np.ndarray, incidents: str) -> str:
@@ -156,10 +156,11 @@ def _item(found: HotPlaces, said: Words, place: int) -> Finding:
     name, status, span = said.names[place], found.status[place], found.spans.recent.span
     kind = {None: "hot place", "chronic, now worse": "chronic hot place, now worse,"}.get(status, f"{status} hot place")
     incidents = count(found.counts[place], "incident")
+    during = "from" if len(found.spans.recent) > 1 else "in"
     doubt = f"Check it before acting: most of its incidents {_DEFAULT_POINT}."
     return Finding(
         kind="hot place",
-        sentence=f"A {kind} {at_place(name)} had {incidents} in {span}{_against_usual(found, place)}.",
+        sentence=f"A {kind} {at_place(name)} had {incidents} {during} {span}{_against_usual(found, place)}.",
         advice=doubt if found.doubtful[place] else _ADVICE.get(status, ""),
         place=name,
         shape=found.shapes[place],

@@ -92,7 +92,7 @@ def _items(plan: Plan, names: list[str]) -> list[Finding]:
     return [
         Finding(
             kind="patrol place",
-            sentence=f"For {when}, expect about {_expected(expected)} incidents {at_place(name)}.",
+            sentence=f"For {when}, expect about {expected_in_words(expected)} incidents {at_place(name)}.",
             advice=f"Patrol there: {hours}." if hours else "Patrol there.",
             place=name,
             shape=shape,
@@ -122,7 +122,7 @@ def _period(plan: Plan) -> str:
     return ahead.unit if len(ahead) == 1 else f"{len(ahead)}-{ahead.unit} period"
 
 
-def _expected(value: float) -> str:
+def expected_in_words(value: float) -> str:
     return number(float(round(value))) if value >= 10 else f"{value:.1f}" if value >= 0.95 else f"{value:.2f}"
 
 
@@ -133,7 +133,8 @@ def _sentences(plan: Plan, names: list[str]) -> list[str]:
     new = [f"no. {at + 1}, {names[at]}" for at in np.flatnonzero(places.new)]
     sentences = [
         f"For {plan.ahead.span}, patrol {count(len(names), 'place')} on {patrolled(plan, places.ground.sum())}, "
-        f"where about {_expected(places.expected.sum())} of the city's {_expected(plan.city_expected)} incidents are "
+        f"where about {expected_in_words(places.expected.sum())} of the city's "
+        f"{expected_in_words(plan.city_expected)} incidents are "
         f"expected{'' if plan.beats_chance else ', though such plans have not clearly beaten chance here'}.",
         f"Go first to these: {listed(first, separator='; ')}.",
         f"New since {before}: {listed(new, 3, '; ')}." if new else f"No place is new since {before}.",
@@ -189,7 +190,9 @@ def _places(plan: Plan, names: list[str]) -> Table:
     )
     if any(hours.startswith("likely") for hours in plan.hours):
         caption += " Hours are called likely where the place has too few incidents, so the whole city's hours fill in."
-    return Table("The places to patrol", columns, caption, {"Expected": _expected}, places.shapes, most_rows=_LISTED)
+    return Table(
+        "The places to patrol", columns, caption, {"Expected": expected_in_words}, places.shapes, most_rows=_LISTED
+    )
 
 
 def _spread(plan: Plan, spread: Spread, areas: Areas) -> Table:

@@ -51,7 +51,7 @@ def page_one(gathered: Gathered, area: int | None = None, frame: Any = None) -> 
     lines = [(topic, line) for topic, said in topics.items() for line in said]
     return Findings(
         [line for _, line in lines],
-        _map(gathered, agenda, hot_places, frame) if area is None or frame is not None else [],
+        _map(gathered, area, hot_places, frame) if area is None or frame is not None else [],
         [offence_table(named, agenda.row)] if named and len(named.names.kinds) > 1 else [],
         topics=[topic for topic, _ in lines],
         figures=tiles(named, agenda.row) if named else [],
@@ -82,7 +82,8 @@ def _plain_figure(named: NamedSheet, row: int) -> str:
     if np.isnan(now):
         return f"The records of {words.period(window)} are not complete here, so there is no figure."
     where = " in the areas" if row == CITY and named.sheet.inside_areas else ""
-    told = f"{count(now, named.incidents.noun)}{where} in {words.period(window)}"
+    what = count(now, named.incidents.noun) if now == 1 else f"{number(now)} {words.counted(named)}"
+    told = f"{what}{where} in {words.period(window)}"
     if np.isnan(earlier):
         return f"{told}, with nothing earlier to compare."
     return f"Nothing is clearly up: {told}, against {number(earlier)} {words.earlier_period(window)}."
@@ -107,8 +108,7 @@ def _movements(named: NamedSheet, agenda: Agenda) -> list[str]:
 
 def _in_brief(named: NamedSheet, movement: Movement, within: int) -> str:
     """`robbery in Austin (14 in the last 7 days, usually 5.2)`."""
-    what = words.subject(named, movement)
-    what = what if what[:2].isupper() else what[0].lower() + what[1:]
+    what = words.mid_sentence(words.subject(named, movement))
     where = "" if movement.row == within else f" {at_place(named.places[movement.row])}"
     if movement.window.name == YEAR_TO_DATE or np.isnan(movement.usual):
         return f"{what}{where} ({words.figures(movement)})"
@@ -134,14 +134,15 @@ def _alerts(gathered: Gathered, agenda: Agenda, area: int | None) -> list[str]:
     if not lines:
         # With the newest rows not yet on the map, "none" would claim too much.
         lines.append("The newest days could not be checked." if part.opening else "None.")
-    if ended := [_what_and_where(gathered.ended_alerts.items[at]) for at in gathered.ended_alerts.within(area)]:
-        lines.append(f"Over since last {cadence(gathered)}: {listed(ended, _ENDED_ALERTS, '; ')}.")
+    ended = [_what_and_where(gathered.ended_alerts.items[at]) for at in gathered.ended_alerts.within(area)]
+    if ended:
+        lines.append(f"No longer an alert since last {cadence(gathered)}: {listed(ended, _ENDED_ALERTS, '; ')}.")
     return lines
 
 
 def _what_and_where(alert: Finding) -> str:
     """`alerts` gives no alert whose offence may not be named beside its place."""
-    return f"{plural(alert.offence) if alert.offence else 'incidents of all kinds'} {at_place(alert.place)}"
+    return f"{plural(alert.offence) if alert.offence else 'incidents'} {at_place(alert.place)}"
 
 
 def _patrol(gathered: Gathered, agenda: Agenda, area: int | None) -> list[str]:
@@ -183,15 +184,16 @@ def _cautions(gathered: Gathered, agenda: Agenda) -> list[str]:
     return lines
 
 
-def _map(gathered: Gathered, agenda: Agenda, hot_places: list[int], frame: Any) -> list[Map]:
+def _map(gathered: Gathered, area: int | None, hot_places: list[int], frame: Any) -> list[Map]:
+    """An area's map has only the alerts and places that its page counts."""
     if gathered.placed is None:
         return []
     layers = []
     for found, opacity in ((gathered.patrol, 0.7), (gathered.alerts, 0.4)):
-        if len(shapes := found.shapes(found.within(None))):
+        if len(shapes := found.shapes(found.within(area))):
             look = Class(found.look.legend, found.look.colour, lower=0, upper=0, size=0.6)
             layers.append(Shapes(shapes, {"all": np.zeros(len(shapes))}, Style("all", "", (look,), opacity=opacity)))
-    pins = [replace(each, legend="") for each in gathered.pins(agenda)]  # the layers have their legends
+    pins = [replace(each, legend="") for each in gathered.pins(gathered.agenda(area))]  # the layers have legends
     by_incidents = frame is not None and not known(gathered.areas).has_shapes
     caption = "The line is drawn around the area's incidents. It is not its border." if by_incidents else ""
     return [Map("", layers, pins=[*pins, *gathered.hot_places.pins(hot_places)], frame=frame, caption=caption)]

@@ -8,9 +8,10 @@ import shapely
 
 from .....ui.findings import Findings, Table
 from ....change.compstat.report.tables import area_in_full
-from ....change.shared.report import about
 from ....core.errors import known
+from ....core.methods.change.compstat import TOTAL
 from ....layers.results import Pack
+from ....patrol.patrol_plan.report import expected_in_words
 from ..layers import SECTIONS, Gathered, Listed
 from .chapters import case_lists, close_ups
 from .first_page import page_one
@@ -22,12 +23,14 @@ _MARGIN_METRES = 150
 
 
 def packs(gathered: Gathered) -> list[Pack]:
-    """One for each area that has had an incident. A beat column also holds old codes, so there it must be recent."""
+    """One for each area with an incident on the sheet. A beat column holds old codes too, so there a recent one."""
     incidents = known(gathered.incidents, "areas")
     counted = incidents.area >= 0
     if not incidents.areas.has_shapes:
         counted &= incidents.times >= incidents.times.max() - np.timedelta64(_IN_USE_DAYS, "D")
     areas = np.unique(incidents.area[counted]).tolist()
+    if gathered.named:
+        areas = [area for area in areas if gathered.named.sheet.sizes[area + 1, TOTAL]]
     return [_pack(gathered, area, incidents.areas.names[area]) for area in areas]
 
 
@@ -72,6 +75,6 @@ def _patrol_table(patrol: Listed, positions: Sequence[int]) -> Table:
         "",
         {heading: cells for heading, cells in columns.items() if any(cells)},
         "The numbers are ranks in the whole city.",
-        {"Expected incidents": about},
+        {"Expected incidents": expected_in_words},
         most_rows=_ROWS,
     )

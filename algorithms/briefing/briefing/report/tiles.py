@@ -22,7 +22,7 @@ _EXPLAINED = {
 
 def tiles(named: NamedSheet, row: int) -> list[Figure]:
     sheet = named.sheet.headline if row == CITY else named.sheet
-    figures = []
+    counted, figures = words.counted(named), []
     for window, of_city in zip(sheet.windows, named.sheet.windows):
         against = _against(window, row)
         if row != CITY or named.sheet.inside_areas:
@@ -32,7 +32,7 @@ def tiles(named: NamedSheet, row: int) -> list[Figure]:
         verdict, colour = _verdict(sheet, window, row)
         figures.append(
             Figure(
-                label=f"{named.incidents.noun.capitalize()}s, {words.period(window).removeprefix('the ')}",
+                label=f"{counted[0].upper()}{counted[1:]}, {words.period(window).removeprefix('the ')}",
                 value=number(window.count[row, TOTAL]),
                 verdict=verdict,
                 colour=colour,

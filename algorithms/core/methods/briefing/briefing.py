@@ -9,6 +9,7 @@ from ..change.compstat import CITY, TOTAL, Movement, Sheet
 from ..change.sheet_window import YEAR_TO_DATE
 
 _ALERTS, _RISES, _FALLS, _PLACES = 4, 4, 2, 5  # as many as fit on the page
+_PLACES_WITH_ROOM = 10  # on a page with no offence table; or on an area's, where that saves a nearly blank second page
 # A spree brought 2.3 more incidents in the next week, and the other kinds of alert 0.1 to 1.2, over 184 real alerts.
 _WEIGHT_OF_NO_SPREE = 0.3
 _LEAST_SHARE_OF_A_PLACE, _MANY_AT_A_PLACE = 0.2, 50  # of its incidents, for an area to have a part in it; by eye
@@ -79,12 +80,15 @@ def briefing(
     own_alerts = [at for at, alert in enumerate(alerts) if area is None or area in alert.areas]
     own_alerts.sort(key=lambda at: -alerts[at].weight)
     shown_alerts = own_alerts[:_ALERTS]
+    own_places = [at for at, own in enumerate(place_areas) if area is None or area in own]
+    has_table = sheet is not None and len(sheet.offences) > 1
+    has_room = not has_table or (area is not None and len(own_places) <= _PLACES_WITH_ROOM)
     agenda = Agenda(
         row=CITY if area is None else area + 1,
         leading_alert=next(iter(shown_alerts), None),
         alerts=sorted(shown_alerts),
         more_alerts=len(own_alerts) - len(shown_alerts),
-        places=[at for at, own in enumerate(place_areas) if area is None or area in own][:_PLACES],
+        places=own_places[: _PLACES_WITH_ROOM if has_room else _PLACES],
     )
     if sheet is None:
         return agenda

@@ -17,7 +17,7 @@ from ...records.privacy import is_sensitive, nameable
 from ...stats.significance import LEVEL, simulated_p
 from ...time.hours import Background, busiest_times
 from ...time.periods import Periods
-from .scan.alert_kinds import DATE_DRIFT, AlertKind, kind_of, most_at_a_spot
+from .scan.alert_kinds import DATE_DRIFT, AlertKind, kind_of, most_at_a_spot, most_in_a_day
 from .scan.day_scan import ALL, STEP, YEAR, DayScan, Record, Signal, critical_score, history_length, longest_window
 from .scan.likelihood import TIE
 from .scan.new_ground import NewGround, Unrecorded
@@ -61,6 +61,7 @@ class Alert:
     kind: AlertKind
     periods: Periods  # from its first case to its last
     observed: int
+    in_one_day: int  # of those, the most within any 24 hours
     mix: np.ndarray  # of those, how many are in each category
     expected: float
     p: float
@@ -292,6 +293,7 @@ def _alert(scan: DayScan, signal: Signal, maxima: np.ndarray, sensitive: np.ndar
         kind=kind,
         periods=Periods(scan.unit, np.arange(now - oldest, now - youngest + 1)),
         observed=scan.total(signal.cases),
+        in_one_day=most_in_a_day(cases.times, cases.counts),
         mix=np.bincount(cases.category_codes, cases.counts).astype(int),
         expected=expected,
         p=float(simulated_p(signal.spree.score * (1 - TIE), maxima)),

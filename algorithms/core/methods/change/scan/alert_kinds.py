@@ -27,14 +27,14 @@ def kind_of(scan: DayScan, signal: Signal, police_led: np.ndarray, expected: flo
         return "police activity"
     if _came_last_year(scan, signal, expected):
         return "seasonal"
-    if scan.unit == "day" and _most_in_a_day(cases.times, cases.counts) >= most:
+    if scan.unit == "day" and most_in_a_day(cases.times, cases.counts) >= most:
         return "one day"
     if scan.record.spot.max() + 1 >= _FEWEST_SPOTS and most_at_a_spot(cases.xy, cases.counts) >= most:
         return "one address"
     return "spree"
 
 
-def _most_in_a_day(times: np.ndarray, counts: np.ndarray) -> int:
+def most_in_a_day(times: np.ndarray, counts: np.ndarray) -> int:
     """In any 24 hours, so that a night is not cut at midnight. The times are in order."""
     so_far = np.append(0, np.cumsum(counts))
     day_later = np.searchsorted(times, times + np.timedelta64(1, "D"))
