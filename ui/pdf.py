@@ -251,9 +251,7 @@ class _Setter:
         def fits(of_lists: int, of_table: int) -> bool:
             return set_in(of_lists, of_table).height <= room
 
-        # Most packs have little to say, so the loosest is tried first.
-        tightest = len(_COVER_SETTINGS) - 1
-        of_table = 0 if fits(0, 0) else bisect_left(range(tightest), True, key=lambda at: fits(at, at))
+        of_table = bisect_left(range(len(_COVER_SETTINGS) - 1), True, key=lambda at: fits(at, at))
         # Where the table and the map fill the page, short lists need not be as small as the table.
         has_room = of_table > _READABLE and fits(_READABLE, of_table)
         return set_in(_READABLE if has_room else of_table, of_table)

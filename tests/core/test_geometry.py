@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crimedynamics.algorithms.core.errors import UserError
@@ -89,3 +89,24 @@ def test_a_neighbour_listed_twice_is_one_link():
     links = from_lists({0: [1, 1, 0], 1: [0]}, 2)
     assert links.toarray().tolist() == [[0, 1], [1, 0]]
     assert degrees(links).tolist() == [1, 1]
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 2**32), st.integers(1, 30), st.sampled_from(["squares", "diamonds", "bow ties", "mixed"]))
+def test_points_on_a_grid_and_on_its_lines_go_where_brute_force_puts_them(seed, height, kind):
+    rng = np.random.default_rng(seed)
+    rings = {
+        "squares": [(0, 0), (2, 0), (2, 2), (0, 2)],
+        "diamonds": [(1, 0), (2, 1), (1, 2), (0, 1)],
+        "bow ties": [(0, 0), (2, 2), (2, 0), (0, 2)],
+    }
+    kinds = rng.choice(list(rings) if kind == "mixed" else [kind], 3 * height)
+    corners = 2 * np.indices((3, height)).reshape(2, -1).T
+    cells = shapely.polygons(corners[:, None] + np.array([rings[each] for each in kinds]))
+    x, y = rng.integers(-1, 4 * height + 14, (2, 600)) % [[14], [4 * height + 2]] / 2
+    x[0] = y[0] = np.nan
+    inside = shapely.intersects_xy(cells[:, None], x, y)
+    middles = shapely.get_coordinates(shapely.centroid(cells))
+    precedence = np.lexsort((middles[:, 1], middles[:, 0]))
+    due = np.where(inside.any(axis=0), precedence[inside[precedence].argmax(axis=0)], -1)
+    np.testing.assert_array_equal(containing_polygon(x, y, cells), due)

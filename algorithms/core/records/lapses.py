@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..time.periods import PER_YEAR, Periods, coarser, period_numbers
+from ..time.periods import PER_YEAR, Periods, coarser, period_numbers, whole_days
 
 # An empty stretch is a lapse when this many incidents were due in it. Far beyond the 7 that Poisson chance allows,
 # because real counts come in bursts and a hot spot can really go out.
@@ -64,7 +64,7 @@ class Lapses:
         lapses += [lapse for lapse in _silent_months(monthly) if lapse.first >= joined_on.get(lapse.area, lapse.first)]
         inside = area >= 0
         if not coarser(resolution, "day") and inside.any():
-            rows = _Rows(area[inside], times[inside].astype("datetime64[D]"), np.nan_to_num(counts[inside]))
+            rows = _Rows(area[inside], whole_days(times[inside]), np.nan_to_num(counts[inside]))
             lapses = [_to_the_day(lapse, rows) for lapse in lapses]
             lapses += _fresh_silences(rows, lapses)
         lapses.sort(key=lambda lapse: lapse.area)

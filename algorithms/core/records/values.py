@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import isnan
 
 import numpy as np
@@ -174,10 +174,11 @@ def loose_key(text: str) -> str:
     return whole[1] if whole else text
 
 
-def natural_order(text: str) -> tuple[list[str | int], str]:
+@lru_cache(maxsize=50_000)  # each part of a briefing sorts the same addresses
+def natural_order(text: str) -> tuple[tuple[str | int, ...], str]:
     """A sort key that puts `Beat 9` before `Beat 10`."""
     parts = re.split(r"(\d+)", loose_key(text))
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], text
+    return tuple(int(part) if index % 2 else part for index, part in enumerate(parts)), text
 
 
 def labels(column: np.ndarray | Coded, rows: slice | np.ndarray = slice(None)) -> Labels:
@@ -188,11 +189,12 @@ def labels(column: np.ndarray | Coded, rows: slice | np.ndarray = slice(None)) -
     uses: Counter[str] = Counter()
     for text, size in zip(texts, sizes):
         uses[text] += size
+    key_of = {text: plain_key(text) for text in uses}
     rarest_first = sorted(uses, key=lambda text: (uses[text], text))
-    spelling = {plain_key(text): text for text in rarest_first if text}  # each key's commonest overwrites the rest
+    spelling = {key_of[text]: text for text in rarest_first if text}  # each key's commonest overwrites the rest
     names = sorted(spelling.values(), key=natural_order)
-    position = {plain_key(name): index for index, name in enumerate(names)}
-    label_of_value = np.array([position.get(plain_key(text), -1) for text in texts], dtype=int)
+    position = {key_of[name]: index for index, name in enumerate(names)}
+    label_of_value = np.array([position.get(key_of[text], -1) for text in texts], dtype=int)
     return Labels(label_of_value[codes], names)
 
 

@@ -1,7 +1,7 @@
 """Points and shapes: which are strays, which polygon holds each, and which adjoin."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import shapely
@@ -21,6 +21,7 @@ _FEWEST_SPOTS = 30  # fewer distinct points stand for areas
 _MOST_DEFAULTS = 25  # a large city has about so many police stations
 _LEAST_ON_SPOT, _LEAST_SHARE_ON_SPOTS = 20, 0.01
 _TOWERING = 4  # in Chicago, Vancouver and Memphis no real address holds over twice the next one's
+_WORTH_SORTING = 16  # polygons over one strip of points: sorting it takes about as long as so many passes
 
 
 def distinct_points(xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -108,6 +109,8 @@ def _swaps_and_signs(x: np.ndarray, y: np.ndarray) -> Iterator[tuple[np.ndarray,
 
 def _stand_alone(places: np.ndarray) -> np.ndarray:
     """Which of these distinct places, in metres, have too few others near them to be a town."""
+    if len(places) < _TOWN_PLACES:  # as is usual, and scipy takes longer to load than the rest of this
+        return np.ones(len(places), bool)
     from scipy.spatial import KDTree
 
     distances, _ = KDTree(places).query(places, [_TOWN_PLACES])  # each place is its own nearest
@@ -120,20 +123,17 @@ def containing_polygon(x: np.ndarray, y: np.ndarray, polygons: np.ndarray, progr
     A point on a border, or in an overlap, goes to the polygon whose centre lies furthest west, then south,
     so that no row order matters.
     """
-    # With the points sorted by x, those between a polygon's west and east edges are one slice.
     by_x = np.argsort(x)
     x, y = x[by_x], y[by_x]
-    west, south, east, north = shapely.bounds(polygons).T
-    first = np.searchsorted(x, west)
-    stop = np.searchsorted(x, east, side="right")
-
     centroids = shapely.centroid(polygons)
     precedence = np.lexsort((shapely.area(polygons), shapely.get_y(centroids), shapely.get_x(centroids)))
+    last_first = precedence[::-1]  # as the last to claim a point keeps it
+    is_box = _are_boxes(polygons)  # as a grid's cells are, so that their bounds say all
     found = np.full(len(x), -1)
-    for done, area in enumerate(precedence[::-1].tolist()):  # backwards, as the last to claim a point keeps it
-        strip = y[first[area] : stop[area]]
-        near = first[area] + np.flatnonzero((strip >= south[area]) & (strip <= north[area]))
-        if len(near):
+    for done, (area, near) in enumerate(zip(last_first.tolist(), _within(x, y, shapely.bounds(polygons[last_first])))):
+        if is_box[area]:
+            found[near] = area
+        elif len(near):
             polygon = polygons[area]
             shapely.prepare(polygon)
             found[near[shapely.intersects_xy(polygon, x[near], y[near])]] = area
@@ -143,6 +143,35 @@ def containing_polygon(x: np.ndarray, y: np.ndarray, polygons: np.ndarray, progr
     in_row_order = np.empty_like(found)
     in_row_order[by_x] = found
     return in_row_order
+
+
+def _within(x: np.ndarray, y: np.ndarray, bounds: np.ndarray) -> Iterator[np.ndarray]:
+    """For each row of bounds, the positions of the points within them. The points are in order of x."""
+    west, south, east, north = bounds.T
+    first, stop = np.searchsorted(x, west), np.searchsorted(x, east, side="right")
+    # The points between a west and an east edge are one slice, which a grid's whole column shares.
+    opens_column = (np.diff(first, prepend=-1) != 0) | (np.diff(stop, prepend=-1) != 0)
+    for opening, closing in pairwise([*np.flatnonzero(opens_column).tolist(), len(bounds)]):
+        start, column = first[opening], slice(opening, closing)
+        strip = y[start : stop[opening]]
+        if closing - opening < _WORTH_SORTING:
+            for low, high in zip(south[column], north[column]):
+                yield start + np.flatnonzero((strip >= low) & (strip <= high))
+        else:
+            by_y = np.argsort(strip)
+            strip, positions = strip[by_y], start + by_y
+            lows, highs = np.searchsorted(strip, south[column]), np.searchsorted(strip, north[column], side="right")
+            yield from (positions[low:high] for low, high in zip(lows.tolist(), highs.tolist()))
+
+
+def _are_boxes(polygons: np.ndarray) -> np.ndarray:
+    """Which are rectangles whose sides run north and east."""
+    is_box = shapely.get_num_coordinates(polygons) == 5
+    corners = shapely.get_coordinates(polygons[is_box]).reshape(-1, 5, 2)
+    moves = np.diff(corners, axis=1) != 0  # for each side, whether it moves east and whether north
+    turns_at_each_corner = (moves[:, 1:] != moves[:, :-1]).all(axis=(1, 2))
+    is_box[is_box] = turns_at_each_corner & (moves.sum(axis=2) == 1).all(axis=1)
+    return is_box
 
 
 def centres(shapes: np.ndarray) -> np.ndarray:

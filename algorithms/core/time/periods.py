@@ -19,6 +19,7 @@ MONTHS = (
 )  # fmt: skip
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
+_DAY_SECONDS = 86_400
 _EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
 
 
@@ -28,9 +29,16 @@ def coarser(unit: str, than: str) -> bool:
     return order.index(unit) > order.index(than)
 
 
+def whole_days(times: np.ndarray) -> np.ndarray:
+    """The day of each time. For seconds, dividing is several times faster than numpy's own conversion."""
+    if times.dtype != "datetime64[s]" or np.isnat(times).any():
+        return times.astype("datetime64[D]")
+    return (times.view(np.int64) // _DAY_SECONDS).view("datetime64[D]")
+
+
 def period_numbers(times: np.ndarray, unit: str) -> np.ndarray:
     """The number of the period that holds each time."""
-    days = times.astype("datetime64[D]").astype(np.int64)
+    days = whole_days(times).view(np.int64)
     if unit == "day":
         return days
     if unit == "week":

@@ -1,19 +1,21 @@
 """Points put on the nearest street."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import shapely
 from scipy import sparse
+from scipy.spatial import KDTree
 
 from ...progress import Progress, silent
+from ...two_cores import mapped
 from ..places import distinct_points
 from .network import GAP_METRES, Network, Positions, ranges
 from .noding import TOUCH_METRES
 
 MAX_DISTANCE = 200.0  # metres: enough to come out of a shopping centre, a campus or a town's park
-_BATCH = 20_000  # points between chances to cancel
+_BATCH = 10_000  # points between chances to cancel
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -53,18 +55,25 @@ def snap(network: Network, xy: np.ndarray, max_distance: float = MAX_DISTANCE, p
     spot_xy, spot_of_point = distinct_points(xy)
     spots = shapely.points(spot_xy)
     distance = np.full(len(spots), np.inf)
-    pairs = [np.zeros((2, 0), int)]
-    for first in range(0, len(spots), _BATCH):
-        progress(first / len(spots))
-        batch = slice(first, first + _BATCH)
-        spot, piece = _candidates(network, spot_xy[batch], max_distance)
-        spot += first
+    # Both indexes are built here, before two threads ask for them.
+    candidates = partial(_candidates, network.samples, network.tree, max_distance=max_distance)
+
+    def nearest_in(batch: np.ndarray) -> tuple[np.ndarray, Positions]:
+        """Pairs of a spot and one of its nearest positions. It also fills in these spots' distances."""
+        within_batch, piece = candidates(spot_xy[batch])
+        spot = batch[within_batch]
         metres = shapely.distance(spots[spot], network.lines[piece])
         np.minimum.at(distance, spot, np.where(metres <= max_distance, metres, np.inf))
         tied = np.isfinite(distance[spot]) & (metres <= distance[spot] + TOUCH_METRES)
-        pairs.append(np.array([spot[tied], piece[tied]]))
-    spot, piece = np.concatenate(pairs, axis=1)
-    nearest = Positions(piece, shapely.line_locate_point(network.lines[piece], spots[spot]))
+        spot, piece = spot[tied], piece[tied]
+        return spot, Positions(piece, shapely.line_locate_point(network.lines[piece], spots[spot]))
+
+    batches = np.array_split(np.arange(len(spots)), len(spots) // _BATCH + 1)
+    found = mapped(nearest_in, batches, progress)
+    spot = np.concatenate([spot for spot, _ in found])
+    nearest = Positions(
+        np.concatenate([each.piece for _, each in found]), np.concatenate([each.offset for _, each in found])
+    )
     of_spots = _shared(network, distance, spot, nearest)
 
     # Each point gets a copy of its spot's rows.
@@ -82,14 +91,14 @@ def snap(network: Network, xy: np.ndarray, max_distance: float = MAX_DISTANCE, p
     )
 
 
-def _candidates(network: Network, xy: np.ndarray, max_distance: float) -> np.ndarray:
+def _candidates(samples: KDTree, tree: shapely.STRtree, xy: np.ndarray, max_distance: float) -> np.ndarray:
     """Rows of points and of pieces, which hold each point's nearest pieces. Far points may have none.
 
     The nearest of the pieces' sample points bounds the distance, and a search of that box is much faster than GEOS's
     own search for the nearest line.
     """
-    reach = np.minimum(network.samples.query(xy)[0], max_distance)[:, None] + 2 * TOUCH_METRES
-    return network.tree.query(shapely.box(*(xy - reach).T, *(xy + reach).T))
+    reach = np.minimum(samples.query(xy)[0], max_distance)[:, None] + 2 * TOUCH_METRES
+    return tree.query(shapely.box(*(xy - reach).T, *(xy + reach).T))
 
 
 def _shared(network: Network, distance: np.ndarray, point: np.ndarray, nearest: Positions) -> Snapped:

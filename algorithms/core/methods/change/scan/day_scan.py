@@ -9,10 +9,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ....progress import Progress, part
+from ....progress import Progress, cancel_only
 from ....records.incidents import Incidents
 from ....stats.significance import LEVEL
 from ....time.periods import PER_YEAR, Periods, period_numbers
+from ....two_cores import mapped
 from . import likelihood, screening
 from .likelihood import TIE
 from .new_ground import NewGround, Unrecorded, find_new_ground
@@ -178,12 +179,16 @@ class DayScan:
 
     def maxima(self, simulations: int, seed: int, progress: Progress) -> np.ndarray:
         """The highest score of each permutation, over all categories: so the 5% holds for the whole list."""
-        maxima = np.zeros(simulations)
-        rng = np.random.default_rng(seed)
-        edges = np.cumsum([0, *map(len, self.members.values())])
-        for stream, start, stop in zip(self.streams.values(), edges, edges[1:]):
-            stream.raise_maxima(maxima, rng, part(progress, start / edges[-1], stop / edges[-1]))
-        return maxima
+        streams = list(self.streams.values())
+        halves = streams[:1], streams[1:]  # the first, of all categories together, is about half the work
+
+        def maxima_of(half: int) -> np.ndarray:
+            maxima, rng = np.zeros(simulations), np.random.default_rng([seed, half])
+            for stream in halves[half]:
+                stream.raise_maxima(maxima, rng, cancel_only(progress))
+            return maxima
+
+        return np.max(mapped(maxima_of, range(len(halves)), progress), axis=0)
 
     def expected(self, signal: Signal, youngest: int, oldest: int) -> float:
         """In the circle: for each weekday, its share of its peers, times the peers of those ages."""
