@@ -1,6 +1,6 @@
 """A layer's rows as arrays."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -34,19 +34,25 @@ class Fields(Mapping[str, np.ndarray]):
 class Rows:
     title: str
     source: SourceHandle
-    ids: np.ndarray
+    keys: np.ndarray  # their feature ids, unless `ids_of_keys` is set
     columns: Fields
     geometry: np.ndarray  # for points, x and y with NaN for none; for shapes, shapely geometries with None for none
     crs: CrsHandle
     older: int = 0  # how many of the layer's rows are not here, as they are older than the tool needs
+    ids_of_keys: Callable[[np.ndarray], np.ndarray] | None = None
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return len(self.keys)
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        """Their feature ids. Where QGIS must be asked for each, a run that needs none is spared that."""
+        return self.keys if self.ids_of_keys is None else self.ids_of_keys(self.keys)
 
     @cached_property
     def has_ids(self) -> bool:
         """A view's feature ids may all be alike."""
-        return bool((self.ids[1:] > self.ids[:-1]).all()) or len(np.unique(self.ids)) == len(self)
+        return bool((self.keys[1:] > self.keys[:-1]).all()) or len(np.unique(self.keys)) == len(self)
 
     def labels(self, field: str) -> Labels:
         return labels(self.columns.stored[field])

@@ -159,11 +159,21 @@ class Source:
         return None if self.chosen_ids is None else self.chosen_ids[:most]
 
     def features(
-        self, fields: Iterable[str] | None = None, *, geometry: bool = True, ids: list[int] | None = None
+        self,
+        fields: Iterable[str] | None = None,
+        *,
+        geometry: bool = True,
+        ids: list[int] | None = None,
+        where: str = "",
     ) -> Iterator[QgsFeature]:
-        """With all fields unless some are named. Each feature is valid only until the next."""
+        """With all fields unless some are named. Each feature is valid only until the next.
+
+        `ids`, or else an expression as `where`, takes the place of the run's own choice of rows.
+        """
         request = self._request(self.names if fields is None else fields, geometry)
-        if ids is not None or self.chosen_ids is not None:
+        if where:
+            request.setFilterExpression(where)
+        elif ids is not None or self.chosen_ids is not None:
             request.setFilterFids(self.chosen_ids if ids is None else ids)
         elif self.first_id:
             request.setFilterExpression(self.id_filter)

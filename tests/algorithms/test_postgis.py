@@ -5,7 +5,7 @@ import pytest
 from qgis.core import QgsProcessingFeedback, QgsProviderRegistry, QgsVectorLayer, QgsVectorLayerExporter
 
 from crimedynamics.algorithms.layers.reading.batches import iterated
-from crimedynamics.algorithms.layers.reading.postgres import streamed_from_postgres
+from crimedynamics.algorithms.layers.reading.postgres import feature_ids, streamed_from_postgres
 from support import postgis
 from support.layers import squares, three_incidents
 from support.probe import probe
@@ -99,12 +99,26 @@ def test_the_quick_way_reads_what_qgis_shows(database, inputs, key):
         ["day", "at", "local", "whole", "part", "exact", "words"],
     )
     (quick,), (shown,) = streamed_from_postgres(source, fields, True), iterated(source, fields, True)
-    order = np.argsort(shown.ids)
-    assert quick.ids.tolist() == shown.ids[order].tolist()
+    position = {each: at for at, each in enumerate(shown.ids.tolist())}
+    order = np.array([position[each] for each in feature_ids(source, quick.ids).tolist()])
+    assert [layer.getFeature(each)["id"] for each in shown.ids[order].tolist()] == quick.ids.tolist()
     assert len(quick.ids) == 199
     assert list(quick.shapes) == [shown.shapes[at] for at in order]
     for ours, theirs in zip(quick.columns, shown.columns):
         np.testing.assert_array_equal(ours[:], theirs[order])
+
+
+def test_rows_with_a_bigint_key_are_found_again_whatever_order_qgis_met_them_in(database):
+    sql(
+        database,
+        "CREATE TABLE large_keys (id int8 PRIMARY KEY, geom geometry(Point, 32616), date date);"
+        "INSERT INTO large_keys SELECT 9000000000 - n, ST_SetSRID(ST_Point(440000 + n, 4630000 + n % 50), 32616), "
+        "CASE WHEN n % 100 > 0 THEN date '2020-01-01' + n END FROM generate_series(1, 300) n",
+    )
+    layer = QgsVectorLayer(f'{database} table="public"."large_keys" (geom)', "large keys", "postgres")
+    assert len(list(layer.getFeatures("id % 7 = 0"))) > 40
+    rejected = run("countincidents", "REJECTED", INCIDENTS=layer, DATE_FIELD="date").frame("REJECTED")
+    assert sorted(9000000000 - rejected.id) == [100, 200, 300]
 
 
 def test_no_message_holds_a_password(database, inputs):

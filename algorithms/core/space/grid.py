@@ -77,7 +77,7 @@ def choose_cell_size(x: np.ndarray, y: np.ndarray, incidents: float, periods: in
     # A thin scatter far out must not make the cells too coarse for the town.
     distance = np.hypot(x - np.median(x), y - np.median(y))
     in_town = distance <= np.quantile(distance, _TOWN_SHARE, method="higher")
-    places = np.unique((x + 1j * y)[in_town])
+    places, _ = np.unique((x + 1j * y)[in_town], return_counts=True)  # asked for counts it sorts, which is faster
 
     cells_by_incidents = max(incidents / max(_INCIDENTS_A_CELL, periods / 2), _FEW_CELLS)
     cells_by_places = len(places) / _PLACES_A_CELL

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from qgis.core import QgsField
@@ -12,6 +13,7 @@ from ...core.records.values import Coded
 from ..sources import Source
 
 _JULIAN_EPOCH = 2_440_588
+_NO_DAY = QDate().toJulianDay()
 _NAT = -(2**63)
 
 
@@ -26,20 +28,28 @@ def iterated(
     source: Source, fields: list[str], geometry: bool, size: int = 4096, *, ids: list[int] | None = None
 ) -> Iterator[Batch]:
     positions = [source.fields.indexOf(name) for name in fields]
+    kinds = [source.fields.at(position) for position in positions]
     features = source.features(fields, geometry=geometry, ids=ids)
     while True:
         found: list[int] = []
-        values: list[object] = []
+        values: list[list[Any]] = [[] for _ in fields]
         shapes: list[bytes | None] = []
+        wanted = list(zip(positions, values, map(_holds_times, kinds)))
         for feature in islice(features, size):
             found.append(feature.id())
-            values += map(feature.__getitem__, positions)  # several times as fast as `attribute`
+            for position, column, holds_times in wanted:
+                value = feature[position]  # several times as fast as `attribute`
+                # Qt's objects are converted at once, as keeping many alive is slow.
+                column.append(_clock_seconds(value) if holds_times else value)
             if geometry:
                 shapes.append(feature.geometry().asWkb().data() or None)
         if not found:
             return
-        columns = [_column(values[k :: len(positions)], source.fields.at(at)) for k, at in enumerate(positions)]
-        yield Batch(np.array(found), columns, shapes)
+        yield Batch(np.array(found), list(map(_column, values, kinds)), shapes)
+
+
+def _holds_times(field: QgsField) -> bool:
+    return field.type() in (QMetaType.Type.QDate, QMetaType.Type.QDateTime)
 
 
 def _column(values: list[object], field: QgsField) -> np.ndarray | Coded:
@@ -50,27 +60,18 @@ def _column(values: list[object], field: QgsField) -> np.ndarray | Coded:
         # 101.01 in single precision is 101.01000213 in double.
         single = field.typeName().lower() in ("float32", "float4")
         return floats.astype(np.float32).astype(str).astype(float) if single else floats
-    if field.type() in (QMetaType.Type.QDate, QMetaType.Type.QDateTime):
-        return _clock_times(values).astype("datetime64[s]")
+    if _holds_times(field):
+        return np.array(values, np.int64).view("datetime64[s]")
     if set(map(type, values)) == {str}:
         return Coded.of(values)  # type: ignore[arg-type]
     texts = (value.toString("HH:mm:ss") if isinstance(value, QTime) else value for value in values)
     return Coded.of([text if isinstance(text, str) else None for text in texts])
 
 
-def _clock_times(values: list[object]) -> np.ndarray:
-    """A column with no NULL, as most are, is converted with no Python between the calls."""
-    if set(map(type, values)) != {QDateTime}:
-        return np.array([_clock_seconds(value) for value in values], np.int64)
-    days = np.fromiter(map(QDate.toJulianDay, map(QDateTime.date, values)), np.int64, len(values))
-    milliseconds = np.fromiter(map(QTime.msecsSinceStartOfDay, map(QDateTime.time, values)), np.int64, len(values))
-    is_valid = days != QDate().toJulianDay()
-    return np.where(is_valid, (np.where(is_valid, days, 0) - _JULIAN_EPOCH) * 86_400 + milliseconds // 1000, _NAT)
-
-
 def _clock_seconds(value: object) -> int:
     """The time as written, whatever its zone, in seconds since 1970."""
-    day, clock = (value.date(), value.time().msecsSinceStartOfDay()) if isinstance(value, QDateTime) else (value, 0)
-    if isinstance(day, QDate) and day.isValid():
-        return (day.toJulianDay() - _JULIAN_EPOCH) * 86_400 + clock // 1000
-    return _NAT
+    if isinstance(value, QDateTime):
+        day, seconds = value.date().toJulianDay(), value.time().msecsSinceStartOfDay() // 1000
+    else:
+        day, seconds = value.toJulianDay() if isinstance(value, QDate) else _NO_DAY, 0
+    return _NAT if day == _NO_DAY else (day - _JULIAN_EPOCH) * 86_400 + seconds

@@ -1,23 +1,28 @@
 """A PostgreSQL table in batches, over QGIS's own connection. The server packs each column of a batch as one array."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from qgis.core import Qgis, QgsProviderConnectionException, QgsProviderRegistry
 
-from ...core.records.values import Coded
+from ...core.errors import UserError
+from ...core.records.values import Coded, taken
 from ..sources import Source
 from ..sql import quoted_name, select
 from .batches import Batch
-from .stream import DIFFERS, Unstreamable, agrees_with_qgis
+from .stream import CHECKED_ROWS, DIFFERS, Unstreamable, agrees_with_qgis
 
 _BATCH_KEYS = 65_536
 _WHOLE, _TEXT, _TIMES = ("int2", "int4", "int8"), ("text", "varchar"), ("date", "timestamp", "timestamptz")
 
 
 def streamed_from_postgres(source: Source, fields: list[str], geometry: bool) -> Iterator[Batch]:
-    """Raises `Unstreamable`, unless the rows are as many as QGIS counts and the first are the same."""
+    """Its batches have the table's keys as their ids.
+
+    Raises `Unstreamable`, unless the rows are as many as QGIS counts and the first are the same.
+    """
     uri = source.in_database
     if uri is None or source.is_edited or source.chosen_ids is not None:
         raise Unstreamable("it has a selection or unsaved edits")
@@ -35,11 +40,11 @@ def streamed_from_postgres(source: Source, fields: list[str], geometry: bool) ->
         packed = connection.executeSql(query)
     except QgsProviderConnectionException:
         raise Unstreamable("its server refused to pack the columns") from None
-    rows, feature_ids = 0, _feature_ids(source)
+    rows = 0
     for cells in packed:
         keys, *columns = map(json.loads, cells)
-        batch = _batch(feature_ids(np.array(keys, np.int64)), columns, kinds, geometry)
-        if not rows and not agrees_with_qgis(batch, source, fields, geometry, by_id=True):
+        batch = _batch(np.array(keys, np.int64), columns, kinds, geometry)
+        if not rows and not _begins_as_in_qgis(batch, source, fields, geometry):
             raise Unstreamable(DIFFERS)
         rows += len(batch.ids)
         yield batch
@@ -47,20 +52,30 @@ def streamed_from_postgres(source: Source, fields: list[str], geometry: bool) ->
         raise Unstreamable("QGIS shows only some of its table's rows, or counts them roughly")
 
 
-def _feature_ids(source: Source) -> Callable[[np.ndarray], np.ndarray]:
-    """From keys. A small key is its row's id, but QGIS numbers the rows of a bigint key as it meets them."""
+def feature_ids(source: Source, keys: np.ndarray) -> np.ndarray:
+    """A small key is its row's id, but QGIS numbers the rows of a bigint key as it meets them, which takes time."""
     key = source.key_fields[0]
     if _type_of(source, key) != "int8":
-        return lambda keys: keys
-    id_of_key = {feature[key]: feature.id() for feature in source.features([key], geometry=False)}
+        return keys
+    position = source.fields.indexOf(key)
+    listed = f"{quoted_name(key)} IN ({', '.join(map(str, keys.tolist()))})" if len(keys) <= CHECKED_ROWS else ""
+    id_of_key = {row[position]: row.id() for row in source.features([key], geometry=False, where=listed)}
+    try:
+        return np.array([id_of_key[each] for each in keys.tolist()], np.int64)
+    except KeyError:
+        raise UserError(f'Some rows of "{source.title}" were deleted during the run. Run it again.') from None
 
-    def feature_ids(keys: np.ndarray) -> np.ndarray:
-        try:
-            return np.array([id_of_key[each] for each in keys.tolist()], np.int64)
-        except KeyError:
-            raise Unstreamable("QGIS shows only some of its table's rows") from None
 
-    return feature_ids
+def _begins_as_in_qgis(batch: Batch, source: Source, fields: list[str], geometry: bool) -> bool:
+    try:
+        ids = feature_ids(source, batch.ids[:CHECKED_ROWS])
+    except UserError:  # QGIS may show only one kind of shape
+        return False
+    order = np.argsort(ids)
+    first = Batch(ids[order], [taken(column, order) for column in batch.columns], [])
+    if geometry:
+        first = replace(first, shapes=[batch.shapes[at] for at in order])
+    return agrees_with_qgis(first, source, fields, geometry, by_id=True)
 
 
 def _type_of(source: Source, name: str) -> str:
@@ -78,7 +93,7 @@ def _value(name: str, kind: str) -> str:
 
 
 def _batch(ids: np.ndarray, arrays: list[list], kinds: list[str], geometry: bool) -> Batch:
-    """In the order of the ids, whatever order the server found the rows in."""
+    """In the order of the keys, whatever order the server found the rows in."""
     order = np.argsort(ids, kind="stable")
     shapes = [text and bytes.fromhex(text) for text in np.array(arrays[-1], object)[order]] if geometry else []
     columns = [_column(np.array(values, object)[order], kind) for values, kind in zip(arrays, kinds)]

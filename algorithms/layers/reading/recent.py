@@ -71,6 +71,6 @@ def recent_rows(run: Run, table: Rows, days: int) -> Rows:
     rows = np.flatnonzero(~older)
     columns = Fields({name: taken(column, rows) for name, column in table.columns.stored.items()})
     geometry = table.geometry[rows] if table.geometry.size else table.geometry
-    recent = replace(table, ids=table.ids[rows], columns=columns, geometry=geometry, older=unread + int(older.sum()))
+    recent = replace(table, keys=table.keys[rows], columns=columns, geometry=geometry, older=unread + int(older.sum()))
     share_times(run, recent, field, dates.take(rows))
     return recent

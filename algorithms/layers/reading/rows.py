@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any, Literal
 
@@ -19,7 +21,7 @@ from ..sources import Source
 from .batches import Batch, iterated
 from .kept import keep, kept_rows
 from .pieces import streamed_in_pieces
-from .postgres import streamed_from_postgres
+from .postgres import feature_ids, streamed_from_postgres
 from .stream import Unstreamable, streamed
 from .text_files import require_closed_quotes
 
@@ -71,6 +73,8 @@ def _read_afresh(
         except Unstreamable as refusal:
             why = str(refusal)
             continue
+        if stream is streamed_from_postgres:
+            rows = replace(rows, ids_of_keys=partial(feature_ids, source))
         if stream is streamed:  # in pieces, each line has been held to be one row
             require_closed_quotes(source, len(rows))
         keep(source, geometry, rows)

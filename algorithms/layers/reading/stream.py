@@ -20,7 +20,7 @@ from ..sql import quoted_name, rows_of, select
 from .batches import Batch, iterated
 from .text_files import require_closed_quotes
 
-_BATCH_ROWS, _CHECKED_ROWS = 65_536, 64
+_BATCH_ROWS, CHECKED_ROWS = 65_536, 64
 _FEWEST_CHOSEN = 5000  # fewer are found sooner one by one than by streaming all
 _SAFE_WORKER = 3_11_04_00
 DIFFERS = "the quick way read its first rows differently from QGIS"
@@ -178,8 +178,8 @@ def own_types(values: np.ndarray) -> np.ndarray | Coded:
 
 def agrees_with_qgis(batch: Batch, source: Source, fields: list[str], geometry: bool, *, by_id: bool = False) -> bool:
     """Whether the first rows are QGIS's own. A selection or a database has no set order, so those go `by_id`."""
-    first = batch.ids[:_CHECKED_ROWS].tolist() if by_id else None
-    shown = next(iterated(source, fields, geometry, _CHECKED_ROWS, ids=first), None)
+    first = batch.ids[:CHECKED_ROWS].tolist() if by_id else None
+    shown = next(iterated(source, fields, geometry, CHECKED_ROWS, ids=first), None)
     if shown is None:
         return False
     head = slice(len(shown.ids))
