@@ -25,9 +25,6 @@ def importing_again():
     command("importincidents", SOURCE=source, OUTPUT=package)
     spent, memory = command("importincidents", 3, SOURCE=source, OUTPUT=package)
     row("`importincidents` again, a million rows with no export changed, whole command", spent, megabytes=memory)
-    source.touch()
-    spent, memory = command("importincidents", SOURCE=source, OUTPUT=package)
-    row("`importincidents` again, a million rows with the export changed, whole command", spent, megabytes=memory)
 
 
 def main():

@@ -36,12 +36,19 @@ def pages(folder, **more):
 def importing(source, described, repeats):
     axes = ["-oo", "X_POSSIBLE_NAMES=Longitude", "-oo", "Y_POSSIBLE_NAMES=Latitude", "-a_srs", "EPSG:4326"]
     theirs = min(process(["ogr2ogr", empty_folder("import") / "a.gpkg", source, *axes])[0] for _ in range(repeats))
-    ours, memory = min(
-        after_start("importincidents", SOURCE=source, OUTPUT=empty_folder("import") / "a.gpkg") for _ in range(repeats)
-    )
+
+    def anew():
+        return after_start("importincidents", SOURCE=source, OUTPUT=empty_folder("import") / "a.gpkg")
+
+    def again():
+        source.touch()
+        return after_start("importincidents", SOURCE=source, OUTPUT=WORK / "import" / "a.gpkg")
+
+    for job, way in ((f"{described} rows of CSV", anew), (f"{described} rows again, over their old table", again)):
+        ours, memory = min(way() for _ in range(repeats))
+        row(f"`importincidents`, {job}", ours, megabytes=memory, peer_name="`ogr2ogr`", theirs=theirs)
+        within(seconds=1.5 * theirs, megabytes=TWO_GIGABYTES)
     empty_folder("import")
-    row(f"`importincidents`, {described} rows of CSV", ours, megabytes=memory, peer_name="`ogr2ogr`", theirs=theirs)
-    within(seconds=1.5 * theirs, megabytes=TWO_GIGABYTES)
 
 
 def million():

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..groups import rows_by_group
 from ..time.periods import MONTHS, UNITS
+from ..two_cores import mapped
 from .values import as_text, distinct
 
 _BEFORE_TIME = r"(?:t|,? +|_|:)"
@@ -70,10 +71,19 @@ class DateParts:
     unordered: np.ndarray
     offset: np.ndarray  # seconds east of UTC; NaN where no zone is given
 
+    def take(self, rows: slice) -> "DateParts":
+        """Some of them."""
+        return DateParts(**{part.name: getattr(self, part.name)[rows] for part in fields(self)})
+
+
+def chunks_of(size: int) -> list[slice]:
+    """Runs of rows that fit in the processor's cache. There is always one."""
+    return [slice(start, start + CHUNK_ROWS) for start in range(0, max(size, 1), CHUNK_ROWS)]
+
 
 def split_dates(column: np.ndarray) -> DateParts:
     """The parts of each value in a column of UTF-8 bytes. Whether such a day exists is not checked."""
-    chunks = [_split(column[start : start + CHUNK_ROWS]) for start in range(0, max(len(column), 1), CHUNK_ROWS)]
+    chunks = mapped(lambda rows: _split(column[rows]), chunks_of(len(column)))
     joined = {part.name: np.concatenate([getattr(chunk, part.name) for chunk in chunks]) for part in fields(DateParts)}
     parts = DateParts(**joined)
     _join_financial_years(parts)

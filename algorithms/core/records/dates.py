@@ -10,7 +10,8 @@ import numpy as np
 
 from ..errors import UserError, quoted
 from ..time.periods import UNITS, coarser, day_label, first_days, period_numbers
-from .date_layouts import DateParts, split_dates
+from ..two_cores import mapped
+from .date_layouts import DateParts, chunks_of, split_dates
 from .time_zones import Local
 from .values import Coded, as_text, distinct
 
@@ -128,7 +129,8 @@ def _from_numbers(values: np.ndarray) -> Dates:
 def _read_text(values: np.ndarray, codes: np.ndarray, field: str, date_format: str, unit: str) -> Dates:
     """Each row holds `values[codes]`. A value is read once, and weighs as many rows as hold it."""
     date_format = _as_strptime(date_format)
-    rows = np.bincount(codes % len(values), minlength=len(values))
+    blanks, rows = np.split(np.bincount(codes + 1, minlength=len(values) + 1), [1])
+    rows[-1:] += blanks  # a code of -1 is the last value
     parts = split_dates(values)
     order = _stated_order(date_format) if date_format else _settled_order(parts, values, rows, field, unit)
     times = _assemble(parts, order or "dmy")
@@ -250,6 +252,10 @@ def _settled_order(parts: DateParts, column: np.ndarray, weights: np.ndarray, fi
 
 def _assemble(parts: DateParts, order: str) -> np.ndarray:
     """The times that the parts make in this order; NaT where there is no such day."""
+    return np.concatenate(mapped(lambda rows: _assemble_chunk(parts.take(rows), order), chunks_of(len(parts.year))))
+
+
+def _assemble_chunk(parts: DateParts, order: str) -> np.ndarray:
     year, month, day = parts.year, parts.month, parts.day
     if order == "mdy":
         month = np.where(parts.unordered, parts.day, parts.month)

@@ -50,9 +50,10 @@ def _pieces(lines: BinaryIO) -> Iterator[bytes]:
 
 
 def _read(header: bytes, piece: bytes, schema: list[tuple], fields: list[str], options: list[str]) -> list[np.ndarray]:
-    path, rows = f"/vsimem/{uuid.uuid4().hex}.csv", piece.count(b"\n")
+    path = f"/vsimem/{uuid.uuid4().hex}.csv"
+    rows = int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))  # several times as fast as `count`
     # The header comes again as a last row. A quote that is still open at the cut swallows it, and the count shows that.
-    gdal.FileFromMemBuffer(path, header + piece + header)
+    gdal.FileFromMemBuffer(path, b"".join([header, piece, header]))
     try:
         with gdal.ExceptionMgr(useExceptions=True), gdal.quiet_errors():
             dataset = gdal.OpenEx(path, gdal.OF_VECTOR, ["CSV"], options)
