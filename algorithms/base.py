@@ -44,6 +44,7 @@ class Algorithm(QgsProcessingAlgorithm):
     title: ClassVar[str]
     summary: ClassVar[str]  # paragraphs for the dialog; the first is the question that it answers
     keywords: ClassVar[str] = ""
+    layers_name_places: ClassVar[bool] = True  # or else only its report does
     uses_beats: ClassVar[bool] = False  # whether an agency's beats serve it better than a grid, with no polygons
     fills_empty_parameters: ClassVar[bool] = True  # from AGENCY, or else by the guess
 
@@ -161,6 +162,7 @@ class Algorithm(QgsProcessingAlgorithm):
             from .layers.writing.destinations import refuse_overwritten_inputs
 
             delivery = Delivery(run)
+            run.names_places = self.layers_name_places or self._from_toolbox or bool(delivery.views)
             agency = given_agency(run) if self.fills_empty_parameters else None
             run.style = house_style_of(agency)
             with following(run.style):

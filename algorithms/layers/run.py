@@ -68,6 +68,7 @@ class Run:
         self.shared = Shared()
         self.notes: list[str] = []
         self.on_grid = False  # count on a grid even where AREAS is given, which then only bounds it
+        self.names_places = True  # False where no output will name a place, so that no address is read
         self.offence = ""  # as a step of a document: the one offence group to read
         self.opening = ""  # what the report must say before its finding
         self.subject = ""  # the data and their span, for the report's heading

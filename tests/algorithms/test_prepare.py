@@ -123,3 +123,16 @@ def test_the_sample_citys_size_and_seed_decide_it():
     assert made().equals(made())
     assert not made().equals(made(SEED=2))
     assert (made().district.nunique(), made(SIZE="medium").district.nunique()) == (24, 48)
+
+
+def test_counting_reads_the_addresses_only_for_a_report(small_city, monkeypatch):
+    from crimedynamics.algorithms.layers.reading import rows
+
+    read, streamed = [], rows.streamed
+    monkeypatch.setattr(rows, "streamed", lambda *arguments: read.append(arguments[1]) or streamed(*arguments))
+    alone, reported = (
+        run("countincidents", "OUTPUT", *more, INCIDENTS=small_city["INCIDENTS"], DATE_FIELD="date").frame()
+        for more in ((), ("REPORT",))
+    )
+    assert read == [["date"], ["date", "address"]]
+    assert alone.equals(reported)

@@ -1,6 +1,7 @@
 """Run benchmarks, and name each figure that has slipped from the recorded one. Each bench_*.py has a main()."""
 
 import argparse
+import compileall
 import importlib
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
 import record
 from page import write_page
 
-from support.session import start_qgis
+from support.session import ROOT, start_qgis
 
 NAMES = sorted(path.stem.removeprefix("bench_") for path in record.HERE.glob("bench_*.py"))
 
@@ -29,6 +30,9 @@ def arguments():
 
 def main():
     asked = arguments()
+    # An installed plugin is compiled once. Where Python is told to write no bytecode, each command would do it again.
+    compileall.compile_dir(ROOT / "algorithms", quiet=1)
+    compileall.compile_dir(ROOT / "ui", quiet=1)
     start_qgis()
     import measure
 

@@ -16,6 +16,7 @@ _FAR_METRES, _FAR_RADII = 100_000, 4  # a suspect lies beyond both
 _REMOTE_RADII = 10  # and beyond this, it is a stray if it stands alone
 _FEW_STRAYS, _STRAY_SHARE = 3, 0.01  # remote places that outnumber both are real
 _TOWN_PLACES, _TOWN_METRES = 4, 20_000  # so many distinct points so near together are a town
+_FEW_PLACES = 1000  # all their pairs take less time to measure than scipy takes to load
 # Rules of thumb for a geocoder's default spots.
 _FEWEST_SPOTS = 30  # fewer distinct points stand for areas
 _MOST_DEFAULTS = 25  # a large city has about so many police stations
@@ -109,8 +110,9 @@ def _swaps_and_signs(x: np.ndarray, y: np.ndarray) -> Iterator[tuple[np.ndarray,
 
 def _stand_alone(places: np.ndarray) -> np.ndarray:
     """Which of these distinct places, in metres, have too few others near them to be a town."""
-    if len(places) < _TOWN_PLACES:  # as is usual, and scipy takes longer to load than the rest of this
-        return np.ones(len(places), bool)
+    if len(places) <= _FEW_PLACES:
+        is_near = np.linalg.norm(places[:, None] - places, axis=2) <= _TOWN_METRES
+        return is_near.sum(axis=1) < _TOWN_PLACES
     from scipy.spatial import KDTree
 
     distances, _ = KDTree(places).query(places, [_TOWN_PLACES])  # each place is its own nearest

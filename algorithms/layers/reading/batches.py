@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
 
@@ -12,8 +13,7 @@ from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, QTime
 from ...core.records.values import Coded
 from ..sources import Source
 
-_JULIAN_EPOCH = 2_440_588
-_NO_DAY = QDate().toJulianDay()
+_EPOCH, _SECOND = datetime(1970, 1, 1), timedelta(seconds=1)
 _NAT = -(2**63)
 
 
@@ -70,8 +70,11 @@ def _column(values: list[object], field: QgsField) -> np.ndarray | Coded:
 
 def _clock_seconds(value: object) -> int:
     """The time as written, whatever its zone, in seconds since 1970."""
-    if isinstance(value, QDateTime):
-        day, seconds = value.date().toJulianDay(), value.time().msecsSinceStartOfDay() // 1000
-    else:
-        day, seconds = value.toJulianDay() if isinstance(value, QDate) else _NO_DAY, 0
-    return _NAT if day == _NO_DAY else (day - _JULIAN_EPOCH) * 86_400 + seconds
+    try:
+        if isinstance(value, QDateTime):
+            return (value.toPyDateTime() - _EPOCH) // _SECOND
+        if isinstance(value, QDate):
+            return (value.toPyDate() - _EPOCH.date()) // _SECOND
+    except ValueError:  # it is not valid
+        pass
+    return _NAT

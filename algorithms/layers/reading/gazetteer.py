@@ -18,7 +18,7 @@ from .shapes import Shaped, read_shapes
 
 def address_fields(run: Run) -> tuple[str, ...]:
     """ADDRESS_FIELD, or else the columns that are guessed to hold the address: one, or a number and a street."""
-    if not run.has("ADDRESS_FIELD"):
+    if not run.has("ADDRESS_FIELD") or not run.names_places:
         return ()
     if given := run.field("ADDRESS_FIELD"):
         guessed = guessed_roles(run, run.source("INCIDENTS")).address

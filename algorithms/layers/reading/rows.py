@@ -96,12 +96,14 @@ def features_of(
     A database need not give its rows in the same order twice, so they are found by id where they have one.
     """
     positions = np.arange(len(table)) if positions is None else positions
+    if not len(positions):
+        return
     wanted = {key: at for at, key in enumerate((table.ids[positions] if table.has_ids else positions).tolist())}
     if len(wanted) < len(positions):
         raise ValueError("A row can be carried over only once.")
     few = table.has_ids and table.source.storage in _FINDS_BY_ID and len(wanted) < _FEW_SHARE * len(table)
     features = table.source.features(fields, geometry=geometry, ids=list(wanted) if few else None)
-    for index, feature in enumerate(features if wanted else ()):
+    for index, feature in enumerate(features):
         if (at := wanted.pop(feature.id() if table.has_ids else index, None)) is not None:
             yield at, feature
             if not wanted:

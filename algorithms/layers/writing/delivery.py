@@ -46,12 +46,17 @@ class Delivery:
         self._layers: dict[str, Layer | Raster] = {}
         self._bundle: tuple[Bundle, Path] | None = None
 
+    @property
+    def views(self) -> list[str]:
+        """The outputs that were asked for and are made from the report."""
+        return [name for name in (*VIEWS, "PROJECT") if name in self.destinations]
+
     def deliver(self, result: Result, *, show: bool) -> Report | None:
         """Returns the report, if one was made. `show` asks for it even when no file does."""
         run = self.run
         run.writing(0)
         outputs = {name: build() for name, build in result.layers.items() if name in self.destinations}
-        views = [name for name in (*VIEWS, "PROJECT") if name in self.destinations]
+        views = self.views
         drawn = show or bool({"REPORT", "PDF"} & set(views))
         report = make_report(run, result, drawn=drawn) if views or show else None
         if report:

@@ -13,6 +13,7 @@ class CountIncidents(Algorithm):
 
     Run it first on new data: each row that cannot be used is listed with the reason."""
     uses_beats = True
+    layers_name_places = False
 
     def inputs(self) -> Inputs:
         return [*blocks.incidents(), *blocks.period(), *blocks.areas()]
