@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 import shapely
+from osgeo import gdal
 
 from support.layers import make_layer, saved
 from support.running import open_layer, refusal, run
@@ -193,3 +194,22 @@ def test_an_offence_is_never_dated_after_its_own_report(tmp_path):
     outcome = imported(tmp_path, DATE_FIELDS="ReportedDate, Time of Offense")
     assert [str(date)[:16] for date in outcome.frame().date] == [due for *_, due in rows]
     assert "dated the day before" in outcome.log
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "fgb", "geojsonl", "sqlite"])
+def test_a_map_layers_blanks_stay_blank_and_its_values_whole(tmp_path, suffix):
+    moment = datetime.datetime(2022, 1, 12, 13, 5)
+    layer = make_layer(
+        ["POINT (-79.4036 43.7057)", None, "POINT (-79.4044 43.6898)"],
+        crs="EPSG:4326",
+        date=[moment, moment.replace(day=13), moment.replace(day=14)],
+        cleared=[moment, None, moment],
+        ward=[7, 2**40, None],
+        share=[0.12345, None, 0.25],
+    )
+    options = ["SPATIAL_INDEX=NO"] if suffix == "fgb" else []
+    source = tmp_path / f"export.{suffix}"
+    gdal.VectorTranslate(str(source), saved(layer, tmp_path / "made.gpkg"), layerCreationOptions=options).FlushCache()
+    found = imported(source).frame()
+    assert found[["geometry", "cleared", "share"]].isna().to_numpy().tolist() == [[0] * 3, [1] * 3, [0] * 3]
+    assert (found.ward[:2].tolist(), found.ward.isna()[2], found.share[0]) == ([7, 2**40], True, 0.12345)

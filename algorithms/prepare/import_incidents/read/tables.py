@@ -4,7 +4,7 @@ import datetime
 import json
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
@@ -196,19 +196,19 @@ def _layers(file: File, encoding: str, progress: Progress, *, skip_ours: bool) -
 
 
 def _layer(file: File, suffix: str, layer: ogr.Layer, progress: Progress) -> Sheet:
-    kinds = [field.GetType() for field in layer.schema]
+    readers = list(enumerate(map(_text_reader, layer.schema)))
     rows, shapes = [], []
-    for feature in _cancellable(layer, progress):
-        rows.append([_field_text(feature, at, kind) for at, kind in enumerate(kinds)])
+    for feature in _cancellable(layer, progress):  # GDAL's quicker stream fails on a FlatGeobuf row with no shape
+        rows.append([read(feature, at) for at, read in readers])
         shape = feature.GetGeometryRef()
         shapes.append(None if shape is None else bytes(shape.ExportToIsoWkb(ogr.wkbNDR)))
     if len(rows) < layer.GetFeatureCount() and suffix != ".shp":  # a shapefile counts its deleted rows too
         raise file.unreadable(f"is damaged: only {len(rows):,} of its {layer.GetFeatureCount():,} rows can be read")
     if suffix in (".ods", ".xls"):
         return _grid(file, rows)
-    if suffix == ".shp" and not kinds:
+    if suffix == ".shp" and not readers:
         raise file.unreadable("lacks its .dbf, which holds the dates")
-    if any(not cell.isascii() and re.search("[\udc80-\udcff]", cell) for row in rows for cell in row):
+    if any(not text.isascii() and re.search("[\udc80-\udcff]", text) for text in map("".join, rows)):
         raise UserError(f'"{file.name}" is not in the encoding UTF-8. Give its own as ENCODING, such as windows-1252.')
     names = unique_names(field.GetName() for field in layer.schema)
     columns = {title: text_column(cells) for title, cells in zip(names, zip(*rows))}
@@ -224,13 +224,16 @@ def _crs(reference: Any) -> Crs:
     return Crs(f"{reference.GetAuthorityName(None)}:{code}") if code else Crs.fromWkt(reference.ExportToWkt())
 
 
-def _field_text(feature: ogr.Feature, at: int, kind: int) -> str:
-    if kind == ogr.OFTString:
-        return feature.GetFieldAsString(at)
-    if kind == ogr.OFTBinary or not feature.IsFieldSetAndNotNull(at):
-        return ""
+def _text_reader(field: ogr.FieldDefn) -> Callable[[ogr.Feature, int], str]:
+    """For a feature and the field's position in it. NULL gives an empty string."""
+    kind, is_plain = field.GetType(), field.GetSubType() == ogr.OFSTNone
+    if kind == ogr.OFTString or (kind in (ogr.OFTInteger, ogr.OFTInteger64) and is_plain):
+        return ogr.Feature.GetFieldAsString
     if kind == ogr.OFTDateTime:
-        return feature.GetFieldAsISO8601DateTime(at)
+        return ogr.Feature.GetFieldAsISO8601DateTime
     if kind == ogr.OFTDate:
-        return feature.GetFieldAsString(at).replace("/", "-")
-    return _as_text(feature.GetField(at))
+        return lambda feature, at: feature.GetFieldAsString(at).replace("/", "-")
+    if kind == ogr.OFTBinary:
+        return lambda feature, at: ""
+    value_of = ogr.Feature.GetFieldAsDouble if kind == ogr.OFTReal else ogr.Feature.GetField  # which is far slower
+    return lambda feature, at: _as_text(value_of(feature, at)) if feature.IsFieldSetAndNotNull(at) else ""
