@@ -15,6 +15,7 @@ from matplotlib.text import Text
 
 SIZE = 9
 _OWN_FONT = "DejaVu Sans"
+_LAST_CYRILLIC = "\u052f"  # Latin and Greek come before it
 
 
 def literal(text: str, width: int = 100, lines: int = 3) -> str:
@@ -39,6 +40,8 @@ def widen_fonts(figure: Figure) -> None:
         if not text.get_text().isascii():
             families = filter(None, map(_family_with, text.get_text()))
             text.set_fontfamily(list(dict.fromkeys([_OWN_FONT, *families])))
+            if any(letter.isalpha() and letter > _LAST_CYRILLIC for letter in text.get_text()):
+                text.set_fontstyle("normal")  # a font's italic lacks some scripts that it has upright, such as Arabic
 
 
 @cache
