@@ -144,6 +144,7 @@ class Map(Chart):
     pins: Sequence[Pins] = ()
     focus: Any = None  # a shape to show close up, in place of the whole city
     frame: Any = None  # a shape to fill the map with, such as one area
+    of_a_series: bool = False  # its marks are the blurred cases of one series, which stay whatever their offence
     shaded: bool = False  # show the incidents' faint density even over streets or a backdrop
 
 

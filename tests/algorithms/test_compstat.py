@@ -195,7 +195,7 @@ def test_a_sensitive_offence_is_named_beside_a_cell_only_as_a_series(tool, homes
         lines += [str(values(row)) for sheet in sheets_of(result["WORKBOOK"]).values() for row in sheet.values]
         assert result.frame().rises.str.contains("Rape").any() == named
         assert not [table for table in tables if "Rape" in table]
-    assert any("Rape" in line and "centre" in line for line in lines) == named
+    assert any("rape" in line.lower() and "centre" in line for line in lines) == named
 
 
 def test_month_only_data_get_months():

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import shapely
 from matplotlib import font_manager
 from qgis.core import QgsApplication, QgsFeature, QgsFeatureRequest, QgsProcessingFeedback, QgsRasterLayer
 from qgis.PyQt.QtCore import QBuffer, QDate, QDateTime, QTime
@@ -21,8 +22,9 @@ from crimedynamics.algorithms.layers.writing import reporting
 from crimedynamics.ui.charts import Map, Multiples, Pins, Shapes
 from crimedynamics.ui.drawing import as_picture, draw
 from crimedynamics.ui.styles import Class, Style
-from support.layers import saved, three_incidents
+from support.layers import points, saved, squares, three_incidents
 from support.running import command_environment, command_line, open_layer, refusal, run
+from support.shapes import SOUTH, WEST
 from support.usual import ALGORITHMS, usual_inputs
 
 HOMES = {"Rape": "917 Larch Close Apt 3B", "Child abuse": "Rose Cottage, Medlar Way"}
@@ -89,6 +91,40 @@ def test_a_run_about_a_sensitive_offence_shows_no_household(name, small_city, wi
     charts = [chart for section in reports[0].sections for chart in section.charts]
     panels = [panel for chart in charts for panel in (chart.charts if isinstance(chart, Multiples) else [chart])]
     assert not [panel.title for panel in panels if isinstance(panel, Map) and "a place in" in panel.title]
+
+
+def test_a_packs_map_shows_no_household_either(tmp_path, monkeypatch):
+    packs, make = [], reporting.pack_reports
+    monkeypatch.setattr(reporting, "pack_reports", lambda *arguments: packs.extend(make(*arguments)) or packs)
+    rng = np.random.default_rng(0)
+    home, series = np.full((40, 2), 500.0), rng.uniform(1400, 1600, (60, 2))
+    x, y = np.vstack([home, series]).T
+    days = np.datetime64("2023-01-01") + rng.integers(0, 360, 100).astype("timedelta64[D]")
+    inputs = {"INCIDENTS": points(x, y, date=days, kind=["Rape"] * 100), "DATE_FIELD": "date", "CATEGORY_FIELD": "kind"}
+    run("briefing", **inputs, AREAS=squares(2, 2, 1000), PACKS=tmp_path)
+    maps = [chart for _, pack in packs for chart in pack.findings.charts]
+    drawn = shapely.union_all(
+        [shape for chart in maps for each in (*chart.layers, *chart.pins) for shape in each.shapes]
+    )
+    assert shapely.dwithin(drawn, shapely.Point(WEST + 1500, SOUTH + 1500), 100)
+    assert not shapely.dwithin(drawn, shapely.Point(WEST + 500, SOUTH + 500), 100)
+
+
+def test_a_close_up_of_a_series_shows_no_household_next_door(monkeypatch):
+    reports, make = [], reporting.make_report
+    monkeypatch.setattr(
+        "crimedynamics.algorithms.layers.writing.delivery.make_report",
+        lambda *arguments, **options: reports.append(make(*arguments, **options)) or reports[-1],
+    )
+    rng = np.random.default_rng(0)
+    x, y = np.vstack([np.full((40, 2), 1250.0), rng.uniform(1500, 1600, (60, 2))]).T
+    days = np.datetime64("2023-01-01") + rng.integers(0, 360, 100).astype("timedelta64[D]")
+    incidents = points(x, y, date=days, kind=["Rape"] * 100)
+    run("hotplaces", "STATISTICS", INCIDENTS=incidents, DATE_FIELD="date", CATEGORY_FIELD="kind")
+    (close_ups,) = (chart.charts for chart in reports[0].findings.charts if isinstance(chart, Multiples))
+    drawn = [shape for chart in close_ups for each in (*chart.layers, *chart.pins) for shape in each.shapes]
+    assert drawn
+    assert not shapely.intersects(drawn, shapely.Point(WEST + 1250, SOUTH + 1250)).any()
 
 
 def test_exact_addresses_name_a_repeat_address_and_mark_every_page(small_city, with_homes):
@@ -190,8 +226,6 @@ def test_a_pdf_has_its_text_where_the_system_has_no_fonts(small_city, tmp_path):
 @pytest.mark.filterwarnings("error:Glyph")
 @pytest.mark.parametrize("name", ["朝阳区", "الرياض", "東京都"])
 def test_names_in_other_scripts_are_drawn_with_the_installed_fonts(name):
-    import shapely
-
     if not any("CJK" in path for path in font_manager.findSystemFonts()):
         pytest.skip("no Chinese font is installed")
     square = np.array([shapely.box(0, 0, 900, 900)])

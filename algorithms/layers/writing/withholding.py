@@ -40,13 +40,20 @@ def _is_withheld(shape: shapely.Geometry, name: str, gazetteer: Gazetteer) -> bo
 
 
 def _map(chart: Map, gazetteer: Gazetteer) -> Map:
-    """The dots and numbers of single cases stay in a close-up that holds a series."""
-    if chart.focus is not None or chart.frame is not None:
+    """The dots and numbers of single cases stay in a close-up that holds a series. The places around it need not."""
+    if chart.of_a_series:
         return chart
-    layers = [
-        _shapes(layer, gazetteer) if isinstance(layer, Shapes) else _surface(layer, gazetteer) for layer in chart.layers
-    ]
-    return replace(chart, layers=layers, pins=[_pins(pins, gazetteer) for pins in chart.pins])
+
+    def are_its_cases(shapes: np.ndarray) -> bool:
+        return chart.focus is not None and bool((shapely.get_dimensions(shapes) == 0).all())
+
+    def shown(layer: Shapes | Surface) -> Shapes | Surface:
+        if isinstance(layer, Surface):
+            return _surface(layer, gazetteer)
+        return layer if are_its_cases(layer.shapes) else _shapes(layer, gazetteer)
+
+    pins = [each if are_its_cases(each.shapes) else _pins(each, gazetteer) for each in chart.pins]
+    return replace(chart, layers=list(map(shown, chart.layers)), pins=pins)
 
 
 def _shapes(layer: Shapes, gazetteer: Gazetteer) -> Shapes:

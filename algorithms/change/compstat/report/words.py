@@ -64,10 +64,11 @@ def figures(movement: Movement) -> str:
 
 
 def subject(named: NamedSheet, movement: Movement) -> str:
-    """A total of only one or two offences is not called crime."""
+    """A total of only one or two offences is not called crime, unless naming them could point to a home."""
     if movement.column != TOTAL:
         return offence_name(named.names.kinds[movement.column - 1])
-    if not 0 < len(named.names.kinds) <= _FEW_OFFENCES:
+    is_private_cell = movement.row != CITY and named.names.nameable_in is not None
+    if is_private_cell or not 0 < len(named.names.kinds) <= _FEW_OFFENCES:
         return "Crime"
     first, *others = map(offence_name, named.names.kinds)
     return f"{first} and {mid_sentence(others[0])} together" if others else first

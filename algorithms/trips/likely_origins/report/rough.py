@@ -85,6 +85,7 @@ def home_map(origins: RoughOrigins, place: str) -> Map:
         [Shapes(rings, {"ring": np.arange(len(rings))}, style), offence_marks(origins.centres[struck], "Square")],
         pins=[pins],
         frame=shapely.union_all([regions[-1], *squares[struck]]),
+        of_a_series=True,
         caption=(
             f"The chances are for squares of {distance(known(origins.square_metres))}. Each offence is marked at the "
             "middle of its square. Water, parks and industry are not ruled out."
