@@ -346,3 +346,21 @@ def test_beats_that_are_redrawn_or_renumbered_neither_rise_nor_leave_the_totals(
     assert year.index[year.explained == "redrawn"].tolist() == list("ABIZ")
     assert result["RISES"] == 0
     assert "A, B, I and Z seem to have been redrawn" in result.finding
+
+
+@pytest.mark.parametrize("tool", ["compstat", "briefing"])
+@pytest.mark.parametrize(
+    "kinds", [["Domestic violence"], ["Domestic violence", "Rape"], ["Domestic violence", "Theft"]]
+)
+def test_a_rise_that_is_one_homes_never_stands_with_its_offence_beside_its_block(tool, kinds):
+    rng = np.random.default_rng(1)
+    x, y = np.append(rng.uniform(0, 4000, (2, 5000)), np.full((2, 40), 1250), axis=1)
+    days = days_from("2022-01-01", np.append(rng.integers(0, 900, 5000), 899 - np.arange(40) % 26))
+    streets = ["Oak", "Elm", "Fir", "Ash", "Yew", "Bay", "Box", "Gum"]
+    addresses = [f"{int(east)} {streets[int(north // 500)]} St" for east, north in zip(x, y)]
+    incidents = points(x, y, date=days, kind=[*rng.choice(kinds, 5000).tolist(), *kinds[:1] * 40], address=addresses)
+    own = {"PARTS": "compstat"} if tool == "briefing" else {"CELL_SIZE": 1000}
+    finding = run(tool, "STATISTICS", INCIDENTS=incidents, DATE_FIELD="date", CATEGORY_FIELD="kind", **own).finding
+    at_the_home = [sentence for sentence in finding.split(". ") if re.search(r"the 1200 block of Fir", sentence)]
+    assert not [sentence for sentence in at_the_home if "Theft" not in kinds or "omestic" in sentence]
+    assert " is up" in finding

@@ -6,10 +6,13 @@ import sqlite3
 import zipfile
 from contextlib import closing
 
+import numpy as np
+import pandas as pd
 import pytest
 import shapely
 from osgeo import gdal
 
+from support.exports import incidents, save
 from support.layers import make_layer, saved
 from support.running import open_layer, refusal, run
 
@@ -182,18 +185,30 @@ def test_a_file_with_no_rows(tmp_path, text):
     assert "No file holds any rows" in refusal("importincidents", SOURCE=write(tmp_path, in_csv=text))
 
 
-def test_an_offence_is_never_dated_after_its_own_report(tmp_path):
-    rows = [
-        ("2022-01-12 08:10:00", "23:20", "2022-01-11 23:20"),  # reported the next morning
-        ("2022-01-13 13:40:00", "13:22", "2022-01-13 13:22"),
-        ("2022-01-14 13:38:00", "13:40", "2022-01-14 13:40"),  # rounded up
-        ("2022-01-15 00:00:00", "21:00", "2022-01-15 21:00"),  # the report has no time
-    ]
-    lines = "".join(f"{reported},{clock},-79.4036,43.705{at}\n" for at, (reported, clock, _) in enumerate(rows))
-    write(tmp_path, a_csv=f"ReportedDate,Time of Offense,longitude,latitude\n{lines}")
-    outcome = imported(tmp_path, DATE_FIELDS="ReportedDate, Time of Offense")
-    assert [str(date)[:16] for date in outcome.frame().date] == [due for *_, due in rows]
-    assert "dated the day before" in outcome.log
+def dated_by_reports(folder, offences, reports):
+    """The days by which each offence is dated too late."""
+    export = incidents(len(offences)).drop(columns="date")
+    export = export.assign(ReportedDate=reports, offense_time=offences.dt.strftime("%H:%M:%S"))
+    outcome = imported(save(folder, {"a.csv": export}), DATE_FIELDS="ReportedDate, offense_time")
+    found = pd.to_datetime(outcome.frame().sort_values("id").date).reset_index(drop=True)
+    return (found - offences).dt.days, outcome.log
+
+
+def test_an_offence_is_not_dated_after_its_own_report(tmp_path):
+    offences = incidents(600, days=200).date
+    reports = offences + pd.to_timedelta(np.resize([10, 25, -2, 600, 1100], 600), "min")  # some times are rounded up
+    late, log = dated_by_reports(tmp_path, offences, reports.dt.strftime("%Y-%m-%d %H:%M:%S"))
+    assert (late[reports.dt.date >= offences.dt.date] == 0).all()
+    assert f"dated the day before: {(reports.dt.date > offences.dt.date).sum()}." in log
+
+
+@pytest.mark.parametrize("clock", ["", " 12:00:00", " 00:00:01", " %H:00:00", " %I:%M:%S", "five hours early"])
+def test_report_times_that_are_not_true_move_no_offence(tmp_path, clock):
+    offences = incidents(600, days=200).date
+    offences = offences[offences.dt.hour.between(6, 22)].reset_index(drop=True)
+    reports = offences + pd.Timedelta(minutes=-280 if "early" in clock else 20)
+    written = reports.dt.strftime("%Y-%m-%d" + (" %H:%M:%S" if "early" in clock else clock))
+    assert (dated_by_reports(tmp_path, offences, written)[0] == 0).all()
 
 
 @pytest.mark.parametrize("suffix", ["gpkg", "fgb", "geojsonl", "sqlite"])

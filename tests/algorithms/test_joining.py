@@ -90,8 +90,9 @@ def test_shapes_take_the_number_that_their_crs_has_in_the_file_they_join(tmp_pat
     ]
 
 
-def test_the_joined_package_meets_the_standard_by_gdals_own_validator(tmp_path):
-    users_package(path := tmp_path / "counts.gpkg")
+@pytest.mark.parametrize("version", ["1.0", "1.2", "1.3", "1.4"])
+def test_the_joined_package_meets_its_version_of_the_standard_by_gdals_own_validator(tmp_path, version):
+    users_package(path := tmp_path / "counts.gpkg", f"VERSION={version}")
     for _ in range(2):
         run("countincidents", **three_incidents(), OUTPUT=path)
     assert validate_gpkg.check(str(path), abort_at_first_error=False) == []
@@ -107,6 +108,26 @@ def test_a_table_or_a_view_whose_name_differs_in_case_is_replaced(tmp_path, kind
         )
     assert len(run("countincidents", **three_incidents(), OUTPUT=path).frame()) == 3
     assert selected(path, "SELECT table_name FROM gpkg_contents WHERE table_name LIKE 'counts'") == [("counts",)]
+
+
+def test_a_table_of_styles_in_lower_case_takes_the_new_style(tmp_path):
+    path = run("countincidents", **three_incidents(), OUTPUT=tmp_path / "counts.gpkg")["OUTPUT"]
+    with closing(sqlite3.connect(path)) as package:
+        for column in ("styleName", "styleQML", "useAsDefault"):
+            package.execute(f"ALTER TABLE layer_styles RENAME COLUMN {column} TO {column.lower()}")
+        package.commit()
+    before = selected(path, "SELECT stylename, length(styleqml) > 100, useasdefault FROM layer_styles")
+    run("countincidents", **three_incidents(), OUTPUT=path)
+    assert selected(path, "SELECT stylename, length(styleqml) > 100, useasdefault FROM layer_styles") == before
+
+
+def test_an_import_that_was_renamed_stays_beside_the_next(tmp_path):
+    (tmp_path / "exports").mkdir()
+    source, path = save(tmp_path / "exports", {"a.csv": incidents(30)}), tmp_path / "crimes.gpkg"
+    run("importincidents", SOURCE=source, OUTPUT=path)
+    gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE).ExecuteSQL("ALTER TABLE crimes RENAME TO last_week")
+    run("importincidents", SOURCE=source, OUTPUT=path)
+    assert selected(path, "SELECT count(*) FROM crimes UNION ALL SELECT count(*) FROM last_week") == [(30,), (30,)]
 
 
 def test_a_raster_with_the_tables_name_is_never_replaced(tmp_path):

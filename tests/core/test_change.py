@@ -240,6 +240,16 @@ def test_what_an_area_calls_a_lasting_shift_is_on_the_whole_sheet_for_it_or_for_
         assert firm & {(row, column), (0, column)}
 
 
+@pytest.mark.parametrize(("events", "sign"), [(1, 0), (300, -1)])
+def test_one_event_with_many_victims_last_year_is_no_lasting_fall(events, sign):
+    rng = np.random.default_rng(3)
+    minutes = np.append(rng.integers(0, 730 * 1440, 5000), 60 * 1440 + 1000 * (np.arange(300) % events))
+    xy = np.vstack([rng.uniform(0, 1000, (5000, 2)), np.full((300, 2), 50)])
+    incidents = Incidents(xy=xy, times=np.datetime64("2022-01-01T00:00") + minutes.astype("m8[m]"), has_hours=True)
+    sheet = compstat(Ledger.of(incidents, area=(xy[:, 0] // 100).astype(int)))
+    assert [each.sign for each in sheet.area_shifts] == [sign] * abs(sign)
+
+
 def test_a_small_offence_that_is_up_has_its_own_row_in_the_offence_table():
     counts = np.tile(np.append(np.full(15, 9), 1)[None, :, None], len(YEARS))
     assert 16 not in [line.column for line in compstat(ledger_of(counts, YEARS)).lines()]

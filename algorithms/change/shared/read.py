@@ -9,7 +9,7 @@ import numpy as np
 from ....ui.words import count
 from ...core.errors import UserError, known, listed
 from ...core.methods.change.ledger import OUTSIDE, UNLOCATED, Entries, Ledger
-from ...core.records.privacy import nameable
+from ...core.records.privacy import is_mostly_one_home, nameable
 from ...core.records.values import Labels
 from ...core.time.periods import Periods, coarser
 from ...core.time.windows import Windows, needed_from
@@ -169,6 +169,9 @@ def _privacy_on_a_grid(
         cells, starts = np.unique(placed.area[inside], return_index=True)
         for cell, own in zip(cells, np.split(inside, starts[1:])):
             allowed[cell] = nameable(kind[own], sensitive, placed.whereabouts[own])
+            # A cell is named by its busiest block, which would then be that home's.
+            for offence in np.flatnonzero(allowed[cell] & sensitive):
+                allowed[cell, offence] = not is_mostly_one_home(placed.xy[own[kind[own] == offence]])
         return allowed
 
     return nameable_in

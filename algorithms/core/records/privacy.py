@@ -87,6 +87,12 @@ def is_household(whereabouts: Whereabouts, sensitive: np.ndarray, counts: np.nda
     return bool(own > 1 and 2 * own > counts.sum()) and not lie_apart(whereabouts[sensitive & (counts > 0)])
 
 
+def is_mostly_one_home(xy: np.ndarray) -> bool:
+    """Whether half or more of these incidents lie at one point."""
+    _, sizes = np.unique(np.round(xy / _ONE_HOME_METRES), axis=0, return_counts=True)
+    return bool(2 * sizes.max(initial=0) >= len(xy))
+
+
 def nameable(codes: np.ndarray, sensitive: np.ndarray, whereabouts: Whereabouts) -> np.ndarray:
     """Which categories may be named beside a place that is smaller than an area.
 

@@ -66,6 +66,8 @@ class Gazetteer:
         rows = self.incidents_at(shape)
         if self.is_sensitive():
             rows = self._on_streets_of_a_series(rows)
+            # Each point counts once, or a household with many incidents would give the place its name.
+            rows = rows[np.sort(np.unique(self._xy[rows], axis=0, return_index=True)[1])]
         heart = self._heart(shape, rows)
         area = self._area_at(heart)
         area_name = "" if area is None or self.areas is None else self.areas.names[area]

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from osgeo import gdal
 
+from ..sql import rows_of
+
 STYLES = "layer_styles"  # the table in which QGIS keeps a GeoPackage's styles
 # The formats that can hold any result's fields and shapes. QGIS offers others, such as DXF and GPX, that cannot.
 LAYER_DRIVERS = {
@@ -27,6 +29,7 @@ _SIDECARS = {
     ".tif": _OF_RASTERS,
     ".tiff": _OF_RASTERS,
 }
+_FIRST_VERSIONS = {int.from_bytes(b"GP10", "big"): "1.0", int.from_bytes(b"GP11", "big"): "1.1"}
 _TRIES, _PAUSE_SECONDS = 8, 0.2  # a virus scanner or a backup lets go within about a second
 
 # Version 0.2 marked only the first table of a briefing's GeoPackage, and 0.1 none. Their tables are known by name.
@@ -67,6 +70,14 @@ def is_held(file: Path) -> bool:
     except PermissionError:
         return True
     return False
+
+
+def create_like(package: Path, path: Path) -> None:
+    """An empty GeoPackage of the same version as another, whose triggers and catalogue then suit that one."""
+    opened = gdal.OpenEx(str(package), gdal.OF_VECTOR | gdal.OF_UPDATE, ["GPKG"])
+    ((kind,),), ((number,),) = (rows_of(opened, f"PRAGMA {name}") for name in ("application_id", "user_version"))
+    version = _FIRST_VERSIONS.get(kind, f"1.{min(max(number // 100 % 100, 2), 4)}")  # 10300 is 1.3
+    gdal.GetDriverByName("GPKG").Create(str(path), 0, 0, 0, gdal.GDT_Unknown, [f"VERSION={version}"]).FlushCache()
 
 
 def tables_of(path: Path) -> list[str]:

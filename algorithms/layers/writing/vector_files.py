@@ -10,7 +10,7 @@ from ..results import Layer
 from ..run import Run
 from ..sql import quoted_name
 from .features import without_aliases, write_layer
-from .files import has_content
+from .files import create_like, has_content
 from .point_tables import write_points
 from .staging import Stage
 
@@ -32,6 +32,8 @@ def stage_layer(run: Run, layer: Layer, stage: Stage, table: str, progress: Prog
             write_layer(layer, run.shared.crs, sink, progress, for_spreadsheets=driver in ("CSV", "ODS"))
         return
     options.fileEncoding = "UTF-8"
+    if stage.joins_package and not has_content(stage.path):
+        create_like(stage.target, stage.path)
     if has_content(stage.path):
         options.actionOnExistingFile = QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
     if layer.points is None:

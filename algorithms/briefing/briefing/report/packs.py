@@ -23,14 +23,15 @@ _MARGIN_METRES = 150
 
 
 def packs(gathered: Gathered) -> list[Pack]:
-    """One for each area with an incident on the sheet. A beat column holds old codes too, so there a recent one."""
+    """One for each area with an incident in the last half year; for a polygon, any figure on the sheet will do.
+
+    A beat column also holds old codes, which get none.
+    """
     incidents = known(gathered.incidents, "areas")
-    counted = incidents.area >= 0
-    if not incidents.areas.has_shapes:
-        counted &= incidents.times >= incidents.times.max() - np.timedelta64(_IN_USE_DAYS, "D")
-    areas = np.unique(incidents.area[counted]).tolist()
-    if gathered.named:
-        areas = [area for area in areas if gathered.named.sheet.sizes[area + 1, TOTAL]]
+    is_due = incidents.times >= incidents.times.max() - np.timedelta64(_IN_USE_DAYS, "D")
+    if incidents.areas.has_shapes:
+        is_due |= gathered.named.sheet.sizes[incidents.area + 1, TOTAL] > 0 if gathered.named else True
+    areas = np.unique(incidents.area[is_due & (incidents.area >= 0)]).tolist()
     return [_pack(gathered, area, incidents.areas.names[area]) for area in areas]
 
 

@@ -14,7 +14,7 @@ from ...stats.significance import LEVEL
 from ...time.periods import PER_YEAR, Periods, period_numbers
 from ...time.windows import Windows, between, latest_windows, preset_windows, require_recorded, year_lag
 from .compare_periods import areas_are_partial
-from .lasting_shifts import lasting_shifts
+from .lasting_shifts import lasting_shifts, of_few_events
 from .ledger import Ledger
 from .offence_lines import Line, offence_lines
 from .sheet_window import YEAR_TO_DATE, Window, laid_out, sheet_window
@@ -82,6 +82,7 @@ class Sheet:
     # By window: rows x columns, True where a movement must not be told, as it could point to one household.
     withheld: Mapping[str, np.ndarray] = field(default_factory=dict)
     _shifts: dict[int, list[Movement]] = field(default_factory=dict, init=False, repr=False)
+    _few_events: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
     _redrawn: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -133,7 +134,7 @@ class Sheet:
         return np.nansum(shown, axis=0)
 
     def lines(self, row: int = CITY) -> list[Line]:
-        """The rows of the offence table. All areas have the same, but an offence that is up or down has its own."""
+        """The rows of the offence table. An offence that is up or down in this row has a claim to a line of its own."""
         verdicts = (self.headline if row == CITY else self).verdicts(row)
         moved = {each.column - 1 for each in verdicts if each.firm and not self._is_withheld(each)}
         return offence_lines(self.offences, self.sizes[CITY, 1:], _TABLE_OFFENCES, moved)
@@ -172,10 +173,15 @@ class Sheet:
         if row not in self._shifts:
             shifts = self._shifts_in(slice(row, row + 1))
             if row != CITY:
-                of_the_city = {(each.column, each.sign) for each in self.headline.verdicts(CITY) if each.firm}
-                shifts = [replace(each, firm=(each.column, each.sign) in of_the_city) for each in shifts]
+                shifts = [replace(each, firm=self._is_the_citys_too(each)) for each in shifts]
             self._shifts[row] = shifts
         return self._shifts[row]
+
+    def _is_the_citys_too(self, shift: Movement) -> bool:
+        return any(
+            each.firm and (each.window.name, each.column, each.sign) == (shift.window.name, shift.column, shift.sign)
+            for each in self.headline.verdicts(CITY)
+        )
 
     @cached_property
     def area_shifts(self) -> list[Movement]:
@@ -189,6 +195,8 @@ class Sheet:
             signs, q = lasting_shifts(window, rows, self.trend[rows], allowance, beyond_the_rest=beyond_the_rest)
             signs[:, window.relabelled] = 0
             signs[window.tests.explanation[rows] == "few events"] = 0
+            if signs.any() and self.ledger.entries.spots is not None:
+                signs[self._of_few_events(window)[rows]] = 0
             for at, column in np.argwhere(signs).tolist():
                 row, sign = rows.start + at, int(signs[at, column])
                 if row == CITY or not self._redrawn_since_last_year(window)[row - 1]:
@@ -197,6 +205,11 @@ class Sheet:
                         Movement(window=window, row=row, column=column, sign=sign, lasting=True, q=cell_q, firm=True)
                     )
         return shifts
+
+    def _of_few_events(self, window: Window) -> np.ndarray:
+        if window.name not in self._few_events:
+            self._few_events[window.name] = of_few_events(self.ledger, window)
+        return self._few_events[window.name]
 
     def _redrawn_since_last_year(self, window: Window) -> np.ndarray:
         if window.name not in self._redrawn:

@@ -8,8 +8,11 @@ import numpy as np
 
 from ...stats.dispersion import pearson_dispersion, widened
 from ...stats.significance import q_values, ratio
+from ...time.periods import Periods
+from ...time.windows import year_lag
 from .change import rate_test
-from .sheet_window import Window
+from .ledger import Ledger
+from .sheet_window import Window, laid_out
 
 # Chosen after a look at real cities: it marked 28 of 603 weeks, 25 of them in 2020.
 LEAST_SHIFT = 0.15
@@ -52,6 +55,27 @@ def lasting_shifts(
     p[moved] = rate_test(level[moved], count[moved], exposure[moved], _short_run_dispersion(trend[moved])).p
     q = q_values(p)
     return np.where(q <= _FALSE_DISCOVERIES, np.where(fell, -1, 1), 0), q
+
+
+def of_few_events(ledger: Ledger, window: Window) -> np.ndarray:
+    """Rows x columns: where over half of the change on last year lies in how many rows each event has.
+
+    One event with hundreds of victims raises its year's count and the usual level, and so passes for a fall a year on.
+    """
+    now = window.periods
+    last_year = Periods(now.unit, now.numbers - year_lag(now.unit))
+    no_area = np.zeros(ledger.areas, bool)
+
+    def rows_for_each_event(periods: Periods) -> np.ndarray:
+        rows, events = (
+            laid_out(ledger, cells, unknown=no_area, left_out=no_area)
+            for cells in (ledger.tally.within(periods), ledger.events(periods))
+        )
+        return np.fmax(ratio(rows, events), 1)
+
+    change_in_size = np.log(rows_for_each_event(now) / rows_for_each_event(last_year))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return change_in_size / np.log(window.count / window.last_year) > 0.5
 
 
 def _in_step(count: np.ndarray, last_year: np.ndarray) -> np.ndarray:

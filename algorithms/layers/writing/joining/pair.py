@@ -43,7 +43,7 @@ class Pair:
         self, table: str, condition: str = "", *, instead: Mapping[str, str] | None = None, if_free: bool = False
     ) -> None:
         """In the columns that both tables have. `instead` gives some columns another value, as SQL."""
-        staged = {name: quoted_name(name) for name in self.columns(table, STAGED)} | dict(instead or {})
-        names = [name for name in self.columns(table) if name in staged]
+        staged = {name.lower(): quoted_name(name) for name in self.columns(table, STAGED)} | dict(instead or {})
+        names = [name for name in map(str.lower, self.columns(table)) if name in staged]
         rows = select(", ".join(staged[name] for name in names), f"{STAGED}.{quoted_name(table)}", condition)
         self.query(insert_selected(table, names, rows, if_free=if_free))

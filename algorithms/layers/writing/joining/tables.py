@@ -29,6 +29,9 @@ def drop_table(pair: Pair, table: str) -> None:
 def copy_table(pair: Pair, table: str) -> None:
     """From the staged file into the target, which has no table of its name."""
     _complete_catalogue(pair)
+    its_indexes = f"type = 'index' AND tbl_name = {quoted_text(table)} AND sql IS NOT NULL"
+    for index in pair.values("name", f"{STAGED}.sqlite_master", its_indexes):
+        pair.query(f"DROP INDEX IF EXISTS {TARGET}.{quoted_name(index)}")  # an old table keeps it when it is renamed
     pair.create(table, "table", "index")
     pair.copy_whole(table)
     for tree in _spatial_indexes(pair, table, STAGED):

@@ -220,9 +220,9 @@ def _mixed_moments(roles: Roles) -> list[str]:
     if not roles.has_day_of_report:
         return []
     return [
-        f'The day is the report\'s ("{roles.date[0]}") and the time is the offence\'s ("{roles.date[1]}"). Where that '
-        "would put an offence after the time of its own report, it is dated the day before. One that was reported "
-        "later still is dated too late. To use the reports' own times, give only their column as DATE_FIELDS."
+        f'The day is the report\'s ("{roles.date[0]}") and the time is the offence\'s ("{roles.date[1]}"), so an '
+        "offence that was reported on a later day may be dated too late. To use the reports' own times, give only "
+        "their column as DATE_FIELDS."
     ]
 
 

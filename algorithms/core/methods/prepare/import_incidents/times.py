@@ -11,8 +11,7 @@ from ....records.time_zones import AS_WRITTEN, Local, as_local, is_stamped, lost
 from ....records.values import Coded, as_text
 from .columns import as_coded, coded, joined
 from .layouts import Layout
-
-_ROUNDING = np.timedelta64(5, "m")  # by which an offence's time may be rounded up past its report
+from .report_days import happened_the_day_before
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,12 +53,15 @@ def read_moments(exports: Sequence[Layout], role: str, rules: DateRules) -> Mome
     dates = read_dates(days, field, rules.date_format, optional=role != "date", padding=padding)
     if not dates.read.any():  # a column of ends that is all blank
         return None
-    local = _localised(dates, field, rules)
+    local, moved = _localised(dates, field, rules), ""
     if any(part.clock is not None for part in written):
         timed = _with_clocks(exports, role, written, dates, local)
         if timed.offsets is not None:
             local = _localised(timed, field, rules)
         elif not np.array_equal(timed.times, local.times, equal_nan=True):
+            if role == "date" and (earlier := _before_their_reports(exports, timed.times, local.times)).any():
+                timed.times[earlier] -= np.timedelta64(1, "D")
+                moved = f"Offences that would follow their own reports are dated the day before: {earlier.sum():,}."
             local = Local(timed.times, local.zone, "" if local.doubt else local.note)
     warnings = [local.doubt, zone_warning(local.zone), lost_afternoons(local.times, field) if role == "date" else ""]
     dates = dates.at(local)
@@ -67,7 +69,7 @@ def read_moments(exports: Sequence[Layout], role: str, rules: DateRules) -> Mome
         dates=dates,
         in_utc=bool(local.doubt) and dates.resolution == "hour",
         note=local.note,
-        warnings=list(filter(None, warnings)),
+        warnings=list(filter(None, [*warnings, moved])),
     )
 
 
@@ -95,15 +97,15 @@ def _with_clocks(
             timed = with_clock(Dates(dates.times[rows]), part.clock, field)
             offsets[rows] = timed.offsets
         times[rows] = timed.times
-        if role == "date" and export.roles.has_day_of_report and timed.offsets is None:
-            times[rows] = _before_their_reports(timed.times, local.times[rows])
     return Dates(times, dates.written, None if np.isnan(offsets).all() else offsets)
 
 
-def _before_their_reports(offences: np.ndarray, reports: np.ndarray) -> np.ndarray:
-    """An offence at 23:20 that was reported at 08:00 happened the day before. A report with no time says nothing."""
-    has_time = reports != reports.astype("datetime64[D]")
-    return np.where(has_time & (offences > reports + _ROUNDING), offences - np.timedelta64(1, "D"), offences)
+def _before_their_reports(exports: Sequence[Layout], offences: np.ndarray, reports: np.ndarray) -> np.ndarray:
+    """Which rows must be dated a day earlier, of the exports that date an offence by its report."""
+    by_report = np.repeat([export.roles.has_day_of_report for export in exports], [len(each.table) for each in exports])
+    earlier = np.zeros(len(offences), bool)
+    earlier[by_report] = happened_the_day_before(offences[by_report], reports[by_report])
+    return earlier
 
 
 def _written(export: Layout, names: Sequence[str]) -> _Written:
