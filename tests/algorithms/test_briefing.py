@@ -153,7 +153,7 @@ def test_a_small_town_is_told_in_a_line_that_nothing_is_new():
         "briefing", "STATISTICS", "PDF", INCIDENTS=points(*rng.normal(0, 600, (2, 600)), date=days), DATE_FIELD="date"
     )
     page = page_one(outcome)
-    assert (page[""][0][:22], page["Alerts"]) == ("Nothing is clearly up:", ["None."])
+    assert (page[""][0][:22], page["Alerts"]) == ("Nothing is clearly up:", ["No alerts."])
     assert "Up and down" not in page
     assert list(said(outcome)) == ["The figures", "Alerts", "Patrol plan", "Hot places", "Methods and tests"]
     assert pages(outcome["PDF"]) <= 4

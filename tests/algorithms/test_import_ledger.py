@@ -219,6 +219,16 @@ def test_a_newer_exports_rows_of_an_id_replace_the_olders_and_a_files_own_all_st
     assert table.status.value_counts().to_dict() == {"closed": 40, "open": 4}
 
 
+@pytest.mark.parametrize(("id_field", "rows"), [("", 41), ("id", 40)])
+def test_a_guessed_id_that_another_incident_reuses_erases_nothing(tmp_path, id_field, rows):
+    newer = pd.concat([JANUARY, FEBRUARY], ignore_index=True)
+    newer.loc[[0, 2], "date"] += pd.Timedelta(days=3)
+    newer.loc[[1, 2], "latitude"] += 0.02  # so the first is redated, the second moved, and the third another incident
+    table = imported(save(tmp_path, {"old.csv": JANUARY, "new.csv": newer}), ID_FIELD=id_field).frame()
+    assert len(table) == rows
+    assert (table.id == JANUARY.id[2]).sum() == rows - 39
+
+
 def test_a_retraction_in_a_later_export_stays_and_follows_its_row(tmp_path):
     later = pd.concat([JANUARY[:3].assign(Count=-1), FEBRUARY.assign(Count=1)])
     layer = imported(save(tmp_path, {"z.csv": JANUARY.assign(Count=1), "later.csv": later}), ID_FIELD="id")["OUTPUT"]

@@ -8,6 +8,7 @@ import pytest
 from osgeo import gdal
 from qgis.core import QgsApplication, QgsFeatureRequest, QgsProcessingContext, QgsProcessingFeedback, QgsRectangle
 
+from crimedynamics.algorithms.core.methods.prepare.ledger import loss_of_rows
 from crimedynamics.algorithms.layers.run import Run
 from crimedynamics.algorithms.prepare.import_incidents import read
 from crimedynamics.algorithms.prepare.import_incidents.read import exports
@@ -133,3 +134,9 @@ def test_an_import_by_the_last_version_is_known_and_guarded(tmp_path):
     assert "ALLOW_LOSS" in refusal("importincidents", SOURCE=tmp_path, OUTPUT=path, FILES="!2.csv")
     outcome = into_package(tmp_path)
     assert (len(outcome.frame()), "left as it is" in outcome.log) == (60, False)
+
+
+def test_a_loss_names_the_dates_of_most_rows_before_those_of_a_few_old_offences():
+    old_offences = {f"{year}-03-01": 1 for year in range(2005, 2019)}
+    loss = loss_of_rows(old_offences | {"2019-01-01": 70, "2019-01-20": 60}, {}, 144)
+    assert loss.dates.startswith("1 Jan 2019 to 20 Jan 2019, 1 Mar 2005")

@@ -152,3 +152,13 @@ def test_repeated_points_break_with_the_geocoding_and_not_with_the_volume(rows_a
     found = check_records(times, xy=np.column_stack([point, point])).share_breaks
     assert [each.month.span for each in found] == ["Jul 2020"] * breaks
     assert not any(each.goes_with_volume for each in found)
+
+
+@pytest.mark.parametrize("last_day", ["2021-06-03", "2021-06-08", "2021-06-30"])
+def test_a_month_that_has_only_begun_is_no_break_in_repeated_points(last_day):
+    rng = np.random.default_rng(0)
+    days = np.arange("2020-01-01", np.datetime64(last_day) + np.timedelta64(1, "D"), dtype="datetime64[D]").repeat(50)
+    points = rng.integers(0, 3000, (len(days), 1)) * np.ones(2)
+    check = check_records(days.astype("datetime64[s]"), xy=points)
+    assert check.share_breaks == []
+    assert np.isnan(check.measures[1].shares[-1]) == (last_day < "2021-06-25")

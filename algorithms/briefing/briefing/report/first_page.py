@@ -133,7 +133,7 @@ def _alerts(gathered: Gathered, agenda: Agenda, area: int | None) -> list[str]:
         lines.append(f"Not shown: {count(withheld, 'cluster')} that could point to one household.")
     if not lines:
         # With the newest rows not yet on the map, "none" would claim too much.
-        lines.append("The newest days could not be checked." if part.opening else "None.")
+        lines.append("The newest days could not be checked." if part.opening else "No alerts.")
     ended = [_what_and_where(gathered.ended_alerts.items[at]) for at in gathered.ended_alerts.within(area)]
     if ended:
         lines.append(f"No longer an alert since last {cadence(gathered)}: {listed(ended, _ENDED_ALERTS, '; ')}.")

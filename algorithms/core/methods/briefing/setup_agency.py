@@ -16,7 +16,7 @@ LATE_DAYS = 7  # a report that takes longer misses the week's briefing
 _MONTHS_COMPARED = 3  # on each side of a possible break
 _FEWEST_ROWS = 30  # in a month, for its shares to say anything
 _SIGMAS = 4.0  # a break is looked for at every month of every measure, so it must stand well clear of the noise
-_SAME_TIME_DAYS = 31
+_SAME_TIME_DAYS, _NEARLY_A_MONTH_DAYS = 31, 25
 _VOLUME_STEP = 1.3  # the busier side over the quieter. By judgement, it is more than a season does in three months.
 _REPEATED = "on a repeated point"
 # The least step in each share that could move a finding. They are set by judgement.
@@ -123,8 +123,10 @@ def check_records(
     if xy is not None:
         located = np.isfinite(xy[:, 0])
         measures.append(_measure("located", months, month, located))
-        at_point = _rows_at_its_point(xy[located], month[located])
-        measures.append(_measure(_REPEATED, months, month[located], at_point > 1))
+        # A few days' rows share few points, and would also pass for a fall in the rows.
+        counted = located & _are_whole(months, times)[month]
+        at_point = _rows_at_its_point(xy[counted], month[counted])
+        measures.append(_measure(_REPEATED, months, month[counted], at_point > 1))
     if in_area is not None:
         measures.append(_measure("in an area", months, month, in_area))
     if reported is not None:
@@ -136,7 +138,7 @@ def check_records(
         found
         for measure in measures
         for found in _share_breaks(measure)
-        if measure.name != _REPEATED or _holds_at_equal_volume(found, measure, at_point, month[located])
+        if measure.name != _REPEATED or _holds_at_equal_volume(found, measure, at_point, month[counted])
     ]
     return RecordsCheck(
         months=months,
@@ -152,6 +154,15 @@ def usual_style(longitude: float, latitude: float) -> HouseStyle:
     if shapely.contains_xy(_UNITED_STATES, longitude, latitude):
         return HouseStyle(units="us", clock="12", dates="month first", paper="Letter")
     return HouseStyle(paper="Letter" if longitude < -50 and latitude > 14 else "A4")
+
+
+def _are_whole(months: Periods, times: np.ndarray) -> np.ndarray:
+    """For each month, whether the records span nearly all of it. Dates that are only months always do."""
+    days = times.astype("datetime64[D]")
+    if (days == days.astype("datetime64[M]")).all():
+        return np.ones(len(months), bool)
+    spanned = np.minimum(months.stops, days.max() + np.timedelta64(1, "D")) - np.maximum(months.starts, days.min())
+    return spanned >= np.timedelta64(_NEARLY_A_MONTH_DAYS, "D")
 
 
 def _measure(name: str, months: Periods, month: np.ndarray, hits: np.ndarray) -> Measure:

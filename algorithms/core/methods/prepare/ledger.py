@@ -105,12 +105,14 @@ def loss_of_rows(before: Mapping[str, int], after: Mapping[str, int], rows_at_st
     is_serious = sum(emptied.values()) > _MOST_ROWS_OF_EMPTIED_DAYS
     if rows_at_stake is not None:
         is_serious = is_serious or rows > _MOST_SHARE_WITHDRAWN * rows_at_stake
-    return Loss(rows, _stretches(np.array(sorted(lost), "datetime64[D]")), is_serious)
+    return Loss(rows, _stretches(lost), is_serious)
 
 
-def _stretches(days: np.ndarray) -> str:
-    """Days that lie within a month of each other make one stretch."""
+def _stretches(lost: Mapping[str, int]) -> str:
+    """Days that lie within a month of each other make one stretch. Those that lost most rows come first."""
+    days = np.array(sorted(lost), "datetime64[D]")
     stretches = np.split(days, np.flatnonzero(np.diff(days) > np.timedelta64(31, "D")) + 1)
+    stretches.sort(key=lambda stretch: -sum(lost[str(day)] for day in stretch))
     return listed(" to ".join(dict.fromkeys(map(day_label, stretch[[0, -1]]))) for stretch in stretches)
 
 

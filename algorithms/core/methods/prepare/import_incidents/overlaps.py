@@ -24,6 +24,7 @@ _EXPORTED = re.compile(r"(date)?(export|extract|load|refresh|download)(ed)?(on|a
 _ROW_NUMBER = re.compile(r"(ogc)?fid|oid|objectid\d?|row(id|no|num|number)?|index|#|unnamed:\d+|field1|:id")
 _CLOCK = re.compile(r"0?(\d\d?:\d\d)(:\d\d(\.\d+)?)?")
 _SAME_PLACE_METRES = 10  # coordinates rounded to four places move a point by up to 8 m
+_OTHER_PLACE_METRES = 200  # further than a better geocode of one address moves it; by eye
 _MOSTLY = 0.5  # of the rows in their common dates must match, before two files are taken to overlap
 _LATEST_DAYS = 30  # a date further than this beyond nearly all of its file's is mistyped
 _MOST_WARNINGS = 5
@@ -105,8 +106,21 @@ def reject_replaced(stack: Stack, account: Account, field: str, *, is_guess: boo
         table = table.assign(newness=latest * len(stack.exports) + table["newness"])
     replaced = np.zeros(len(stack.file), bool)
     replaced[table.index] = table["newness"] < table.groupby("id")["newness"].transform("max")
+    if is_guess:
+        replaced[_other_incidents(stack, table["id"], replaced)] = False
     account.reject(replaced, REPLACED)
     return [repeats.warning] if repeats.warning else []
+
+
+def _other_incidents(stack: Stack, ids: pd.Series, replaced: np.ndarray) -> np.ndarray:
+    """The replaced rows whose successors all have another day and another place: a new system reuses numbers."""
+    rows = ids.rename_axis("row").reset_index()
+    is_replaced = replaced[ids.index]
+    pairs = rows[is_replaced].merge(rows[~is_replaced], on="id", suffixes=("_old", "_new"))
+    old, new = pairs["row_old"].to_numpy(), pairs["row_new"].to_numpy()
+    on_another_day = stack.times[old].astype("datetime64[D]") != stack.times[new].astype("datetime64[D]")
+    elsewhere = np.hypot(*(stack.metres(old) - stack.metres(new)).T) > _OTHER_PLACE_METRES
+    return np.setdiff1d(old, old[~(on_another_day & elsewhere)])
 
 
 def _is_an_id(stack: Stack, shared: pd.DataFrame, field: str) -> bool:
