@@ -22,6 +22,7 @@ BORDER = "#8c8c8c"
 _HALO = [withStroke(linewidth=2, foreground="white", alpha=0.8)]
 _MOST_OUTLINES, _MOST_AREA_NAMES, _MOST_STREET_NAMES, _MOST_PINS = 3000, 45, 9, 30
 _BESIDE = np.array([(0, 0), (0, 1), (0, -1), (1, 0), (-1, 0)])  # on the spot, above, below, right and left
+_ROOMY_POINTS = 45  # across an area on the page
 _DENSITY_PIXELS = 450
 _FINEST_DENSITY_METRES = 30  # shows the run of the streets, but no house
 
@@ -142,9 +143,9 @@ def _name_areas(lettering: Lettering, basemap: Basemap, areas: np.ndarray) -> No
             middle = shown[index].centroid
             middle = middle if middle.intersects(shown[index]) else shown[index].point_on_surface()
             name = basemap.area_names[areas[index]]
-            lettering.write(
-                np.array(middle.coords[0]), name, SIZE - 3, ways_to_stand=3, color="#555555", style="italic"
-            )
+            ways = 3 if points[index] > _ROOMY_POINTS else 1  # in a small area, a moved name would be a neighbour's
+            spot = np.array(middle.coords[0])
+            lettering.write(spot, name, SIZE - 3, ways_to_stand=ways, color="#555555", style="italic")
 
 
 def _name_streets(lettering: Lettering, basemap: Basemap, streets: np.ndarray) -> None:
