@@ -19,6 +19,7 @@ from crimedynamics.algorithms.core.methods.patrol.smoothing import Smoother
 from crimedynamics.algorithms.core.methods.patrol.steps import Steps
 from crimedynamics.algorithms.core.methods.stica.factors import FactorLayer
 from crimedynamics.algorithms.core.progress import silent
+from crimedynamics.algorithms.core.space.network.network import build_network
 from crimedynamics.algorithms.core.time.periods import Periods, period_numbers
 from support.cities import city
 from support.patrol import dated, inside, offences, planned, street_grid
@@ -173,7 +174,7 @@ def smooth_town(rng, side):
 @pytest.mark.parametrize("spacing", [150, 55, 25])
 def test_shares_of_street_are_of_its_true_length_and_pai_is_like_that_of_cells(spacing):
     table, streets = smooth_town(np.random.default_rng(7), 3300), street_grid(3300, spacing)
-    plan = planned(table, city=City(streets=streets), test_periods=8)
+    plan = planned(table, city=City(streets=build_network(streets)), test_periods=8)
     true_share = shapely.length(plan.places.shapes).sum() / shapely.length(streets).sum()
     assert true_share == pytest.approx(0.01, rel=0.07)
     assert plan.record.coverage == pytest.approx(true_share, rel=0.03)
@@ -185,14 +186,15 @@ def test_shares_of_street_are_of_its_true_length_and_pai_is_like_that_of_cells(s
 def test_even_incidents_on_fine_streets_score_as_chance_does():
     rng = np.random.default_rng(8)
     table = dated(rng.uniform(0, 2000, (8000, 2)), rng)
-    plan = planned(table, city=City(streets=street_grid(2000, 20)), ground=4, test_periods=13)
+    plan = planned(table, city=City(streets=build_network(street_grid(2000, 20))), ground=4, test_periods=13)
     assert plan.places.ground.sum() == pytest.approx(40, abs=0.05)
     assert [record.pai.value for record in plan.methods.values()] == pytest.approx([1] * 3, abs=0.2)
 
 
 def test_the_streets_of_a_whole_region_are_not_the_citys():
     table = smooth_town(np.random.default_rng(7), 3300)
-    own, region = (planned(table, city=City(streets=street_grid(side, 110)), test_periods=4) for side in (3300, 9900))
+    networks = (build_network(street_grid(side, 110)) for side in (3300, 9900))
+    own, region = (planned(table, city=City(streets=network), test_periods=4) for network in networks)
     assert region.city_ground == pytest.approx(own.city_ground, rel=0.2)
     assert region.record.pai.value == pytest.approx(own.record.pai.value, rel=0.2)
 

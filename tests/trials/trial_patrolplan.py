@@ -6,6 +6,7 @@ import shapely
 
 from crimedynamics.algorithms.core.methods.patrol.patrol_plan import City
 from crimedynamics.algorithms.core.methods.patrol.planner import DENSITY, LAST_YEAR, THREE_YEARS
+from crimedynamics.algorithms.core.space.network.network import build_network
 from support.cities import city, data_folder
 from support.patrol import inside, planned, street_grid
 from support.shapes import SOUTH, WEST
@@ -136,7 +137,7 @@ def fine_streets():
     shares, ratios, results = [], [], []
     for spacing in (110, 55, 27.5):
         streets = street_grid(side, spacing)
-        plan = planned(table, city=City(streets=streets), test_periods=13)
+        plan = planned(table, city=City(streets=build_network(streets)), test_periods=13)
         # Smaller sites catch more, so the cells are as many as the pieces of street.
         cells = planned(table, cell_size=spacing / np.sqrt(2), test_periods=13)
         shares.append(shapely.length(plan.places.shapes).sum() / shapely.length(streets).sum())

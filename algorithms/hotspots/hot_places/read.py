@@ -11,14 +11,13 @@ from ...core.methods.hotspots.spans import Spans, choose_spans, days_needed
 from ...core.progress import part
 from ...core.records.incidents import Incidents
 from ...core.records.values import Labels
-from ...core.space.network.network import build_network
 from ...core.space.network.snapping import MAX_DISTANCE, snap
 from ...layers.incidents import IncidentRows
 from ...layers.reading.categories import read_categories, read_weights, sensitive_names
-from ...layers.reading.gazetteer import read_streets
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.placing import place_incidents
 from ...layers.reading.private_rows import privacy_fields, read_unlisted
+from ...layers.reading.streets import read_network
 from ...layers.run import Run
 
 
@@ -67,9 +66,9 @@ def _spans(run: Run, dated: IncidentRows) -> Spans:
 
 def _in_patches(run: Run, incidents: IncidentRows) -> tuple[IncidentRows, Patches]:
     xy, size = incidents.xy, run.number("PLACE_SIZE")
-    if (streets := read_streets(run)) is None:
+    if (streets := read_network(run)) is None:
         return incidents, square_patches(xy, size)
-    snapped = snap(build_network(streets[0].shapes, size), xy, progress=part(run.reading, 0.7, 1))
+    snapped = snap(streets.cut(size), xy, progress=part(run.reading, 0.7, 1))
     limit = distance(MAX_DISTANCE)
     if snapped.far.all():
         raise UserError(

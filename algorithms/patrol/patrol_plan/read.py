@@ -11,10 +11,10 @@ from ...core.space.network.snapping import MAX_DISTANCE
 from ...core.time.periods import Periods
 from ...layers.incidents import IncidentRows
 from ...layers.reading.categories import read_weights
-from ...layers.reading.gazetteer import read_streets
 from ...layers.reading.incidents import describe, read_dated
 from ...layers.reading.placing import place_incidents
 from ...layers.reading.private_rows import privacy_fields, read_unlisted
+from ...layers.reading.streets import read_network
 from ...layers.run import Run
 from ..shared.read import note_failed_fits, read_places, read_signals
 from .report import patrolled
@@ -49,13 +49,13 @@ def read_inputs(run: Run) -> PlanInputs:
     rows = place_incidents(run, dated, "points")
     incidents = rows.checked(weights=read_weights(run, rows), private=read_unlisted(run, rows))
     outlines = rows.areas.shapes if rows.has_areas else None
-    streets = read_streets(run)
+    streets = read_network(run)
     return PlanInputs(
         rows=rows,
         incidents=incidents,
         recorded=steps.recorded,
         settings=settings,
-        city=City(outlines=outlines, streets=streets and streets[0].shapes, factors=read_places(run)),
+        city=City(outlines=outlines, streets=streets, factors=read_places(run)),
         signals=read_signals(run, rows, steps.recorded[steps.recorded.numbers >= span.numbers[0]], outlines),
     )
 

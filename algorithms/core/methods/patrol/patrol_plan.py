@@ -10,6 +10,7 @@ from ...errors import UserError
 from ...house_style import distance
 from ...progress import Progress, cancel_only, part, silent
 from ...records.incidents import Incidents
+from ...space.network.network import Network
 from ...space.network.snapping import MAX_DISTANCE
 from ...space.places import containing_polygon, default_geocodes
 from ...stats.significance import Estimate
@@ -41,7 +42,7 @@ class City:
     """What is known of the city besides its incidents, in metres."""
 
     outlines: np.ndarray | None = None  # the polygons of its areas
-    streets: np.ndarray | None = None  # with these lines, sites are pieces of street
+    streets: Network | None = None  # from `build_network`; with them, sites are pieces of street
     factors: list[FactorLayer] = field(default_factory=list)  # kinds of place to learn from, such as bars
 
 

@@ -12,7 +12,7 @@ from ...progress import Progress, silent
 from ...space import lattice
 from ...space.density import RasterGrid
 from ...space.grid import choose_cell_size, make_grid
-from ...space.network.network import build_network
+from ...space.network.network import Network
 from ...space.network.snapping import snap
 from ...space.places import containing_polygon, merged
 
@@ -136,10 +136,10 @@ def squares_at(centres: np.ndarray, size: float) -> np.ndarray:
 
 
 def street_sites(
-    streets: np.ndarray, xy: np.ndarray, length: float, footprint: Footprint, progress: Progress = silent
+    streets: Network, xy: np.ndarray, length: float, footprint: Footprint, progress: Progress = silent
 ) -> Sites:
     """Pieces of street of up to `length`, each with the incidents that lie nearest to it."""
-    network = build_network(streets, length=length)
+    network = streets.cut(length)
     lengths = network.lengths
     all_length = float(lengths.sum())
     length_in_town = float(lengths[footprint.holds(network.middles)].sum()) or all_length

@@ -142,7 +142,7 @@ class DayScan:
     @cached_property
     def streams(self) -> dict[int, Stream]:
         """The scan of each of those categories."""
-        return {category: self._stream(rows) for category, rows in self.members.items()}
+        return dict(zip(self.members, mapped(self._stream, list(self.members.values()))))
 
     def _stratum(self, rows: np.ndarray) -> np.ndarray:
         """The weekday, so that a place's own weekly habit is expected of it."""
@@ -216,10 +216,11 @@ class DayScan:
     def signals(self, least: float, gaps: Sequence[Unrecorded]) -> list[Signal]:
         """The clusters that score over `least`, once each is set against only the time when its ground was recorded."""
         gaps = [*gaps, *(ground.gap for ground in self.new_ground)]
+        sprees = mapped(lambda stream: stream.sprees(least), list(self.streams.values()))
         found = (
             self._without_gaps(self.signal(category, spree, self.members[category]), gaps)
-            for category, stream in self.streams.items()
-            for spree in stream.sprees(least)
+            for category, its_sprees in zip(self.streams, sprees)
+            for spree in its_sprees
         )
         return [signal for signal in found if signal.spree.score > least]
 

@@ -15,6 +15,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ....progress import Progress, stages
+from ....two_cores import mapped
 from . import likelihood
 from .circles import LatticeCircles, lattice_circles
 from .replicates import BLOCK_BYTES, Shape, as_type, batches, contenders, count_type, permutations, running_counts
@@ -66,7 +67,7 @@ def circles_over(spots: np.ndarray, radii: Sequence[float]) -> list[LatticeCircl
         is_typical = abs(np.log2(radius / _TYPICAL_RADIUS)) < 0.5
         return radius * (_CLOSE_SPACING if is_typical else _WIDE_SPACING)
 
-    return [lattice_circles(spots, radius, spacing(radius)) for radius in radii]
+    return mapped(lambda radius: lattice_circles(spots, radius, spacing(radius)), radii)
 
 
 @dataclass(frozen=True, kw_only=True)
