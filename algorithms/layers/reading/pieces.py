@@ -14,6 +14,7 @@ from .batches import Batch
 from .stream import Unstreamable, agrees_with_qgis, open_table, own_types
 
 _PIECE_BYTES, _FEWEST_PIECES, _THREADS = 2**22, 4, 2
+_Piece = tuple[bytes, bytes]  # whole lines, in two parts, as joining them would copy all
 
 
 def streamed_in_pieces(source: Source, fields: list[str], geometry: bool) -> Iterator[Batch]:
@@ -44,16 +45,18 @@ def streamed_in_pieces(source: Source, fields: list[str], geometry: bool) -> Ite
             yield batch
 
 
-def _pieces(lines: BinaryIO) -> Iterator[bytes]:
-    while piece := lines.read(_PIECE_BYTES) + lines.readline():
-        yield piece.rstrip(b"\r\n") + b"\n"
+def _pieces(lines: BinaryIO) -> Iterator[_Piece]:
+    while bulk := lines.read(_PIECE_BYTES):
+        rest_of_line = lines.readline().rstrip(b"\r\n")
+        yield bulk if rest_of_line else bulk.rstrip(b"\r\n"), rest_of_line + b"\n"
 
 
-def _read(header: bytes, piece: bytes, schema: list[tuple], fields: list[str], options: list[str]) -> list[np.ndarray]:
+def _read(header: bytes, piece: _Piece, schema: list[tuple], fields: list[str], options: list[str]) -> list[np.ndarray]:
     path = f"/vsimem/{uuid.uuid4().hex}.csv"
-    rows = int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))  # several times as fast as `count`
+    # Several times as fast as `count`.
+    rows = sum(int(np.count_nonzero(np.frombuffer(part, np.uint8) == ord("\n"))) for part in piece)
     # The header comes again as a last row. A quote that is still open at the cut swallows it, and the count shows that.
-    gdal.FileFromMemBuffer(path, b"".join([header, piece, header]))
+    gdal.FileFromMemBuffer(path, b"".join([header, *piece, header]))
     try:
         with gdal.ExceptionMgr(useExceptions=True), gdal.quiet_errors():
             dataset = gdal.OpenEx(path, gdal.OF_VECTOR, ["CSV"], options)

@@ -9,6 +9,7 @@ from osgeo import gdal
 from ..sql import rows_of
 
 STYLES = "layer_styles"  # the table in which QGIS keeps a GeoPackage's styles
+_PAGE_BYTES = 2**15
 # The formats that can hold any result's fields and shapes. QGIS offers others, such as DXF and GPX, that cannot.
 LAYER_DRIVERS = {
     ".gpkg": "GPKG", ".shp": "ESRI Shapefile", ".csv": "CSV", ".xlsx": "XLSX", ".ods": "ODS", ".geojson": "GeoJSON",
@@ -72,12 +73,18 @@ def is_held(file: Path) -> bool:
     return False
 
 
+def create_package(path: Path, *options: str) -> gdal.Dataset:
+    """An empty GeoPackage. Its pages are larger than SQLite's own, so that a large table takes fewer writes."""
+    with gdal.config_option("OGR_SQLITE_PRAGMA", f"page_size={_PAGE_BYTES}"):
+        return gdal.GetDriverByName("GPKG").Create(str(path), 0, 0, 0, gdal.GDT_Unknown, list(options))
+
+
 def create_like(package: Path, path: Path) -> None:
     """An empty GeoPackage of the same version as another, whose triggers and catalogue then suit that one."""
     opened = gdal.OpenEx(str(package), gdal.OF_VECTOR | gdal.OF_UPDATE, ["GPKG"])
     ((kind,),), ((number,),) = (rows_of(opened, f"PRAGMA {name}") for name in ("application_id", "user_version"))
     version = _FIRST_VERSIONS.get(kind, f"1.{min(max(number // 100 % 100, 2), 4)}")  # 10300 is 1.3
-    gdal.GetDriverByName("GPKG").Create(str(path), 0, 0, 0, gdal.GDT_Unknown, [f"VERSION={version}"]).FlushCache()
+    create_package(path, f"VERSION={version}").FlushCache()
 
 
 def tables_of(path: Path) -> list[str]:

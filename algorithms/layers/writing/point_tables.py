@@ -17,7 +17,7 @@ from ...core.progress import Progress
 from ...core.space.packed_tree import packed_levels
 from ..results import Layer
 from ..sql import delete, insert, quoted_name, select
-from .files import has_content
+from .files import create_package, has_content
 
 _BATCH_ROWS = 20_000
 _MOST_VALUES = 999  # that one statement takes in any SQLite
@@ -42,10 +42,7 @@ def write_points(layer: Layer, path: Path, table: str, progress: Progress) -> in
 
 
 def _create_table(layer: Layer, path: Path, table: str) -> None:
-    if has_content(path):
-        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE)
-    else:
-        dataset = gdal.GetDriverByName("GPKG").Create(str(path), 0, 0, 0, gdal.GDT_Unknown)
+    dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE) if has_content(path) else create_package(path)
     crs, reference = known(layer.crs), osr.SpatialReference()
     reference.SetFromUserInput(crs.authid() if crs.authid().startswith(("EPSG:", "ESRI:")) else crs.toWkt())
     reference.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
