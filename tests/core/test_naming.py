@@ -11,7 +11,7 @@ from crimedynamics.algorithms.core.records.values import Coded, labels
 from crimedynamics.algorithms.core.space.distinct_names import area_names
 from crimedynamics.algorithms.core.space.grid import make_grid
 from crimedynamics.algorithms.core.space.naming import Gazetteer, Points
-from crimedynamics.algorithms.core.space.street_names import Named
+from crimedynamics.algorithms.core.space.street_names import SEARCH_METRES, Named, by_streets
 
 BLOCK = shapely.box(-100, -100, 100, 100)
 
@@ -125,3 +125,11 @@ def test_a_kind_of_place_is_no_landmark_and_another_town_has_no_bearing():
     found = gazetteer(["On or near Parking Area"] * 6 + ["On or near High St"])
     assert [name for _, name in found.landmarks(BLOCK.bounds)] == ["High St"]
     assert found.name(shapely.Point(3_900_000, 0).buffer(50)) == "a spot outside the main town"
+
+
+def test_of_streets_that_are_equally_near_the_first_in_the_layer_names_a_place_on_every_processor():
+    main = shapely.LineString([(-50, 0), (50, 0)])
+    away = np.random.default_rng(1).integers(2, 5, 300) * SEARCH_METRES
+    others = [shapely.LineString([(-50, metres), (50, metres)]) for metres in away]
+    streets = Named(np.array([main, *others]), ["Main St", *(f"Route {number}" for number in range(len(others)))])
+    assert by_streets(streets, BLOCK, shapely.Point(0, 0)) == f"Main St near Route {away.argmin()}"

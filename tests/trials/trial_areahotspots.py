@@ -17,7 +17,7 @@ def next_rates(panel):
     """Over the city's, in the high-rate areas and in as many with the most incidents."""
     found, residents = area_hot_spots(panel), people(panel)[:, 1:]
     hot, later = found.hot[:, :-1], panel.counts[:, 1:]
-    busiest = np.argsort(np.argsort(-panel.counts[:, :-1], axis=0), axis=0) < hot.sum(axis=0)
+    busiest = np.argsort(np.argsort(-panel.counts[:, :-1], axis=0, kind="stable"), axis=0) < hot.sum(axis=0)
     return [
         later[chosen].sum() / residents[chosen].sum() / (later.sum() / residents.sum()) for chosen in (hot, busiest)
     ]

@@ -52,7 +52,7 @@ def main():
     shares = []
     for panel in panels:
         before, later = replace(during(panel, slice(-6, -1)), covariates={}), Exposure(panel).rates[:, -1]
-        thirds = np.argsort(np.argsort(Exposure(before).rates[:, -1])) * 3 // 77
+        thirds = np.argsort(np.argsort(Exposure(before).rates[:, -1], kind="stable")) * 3 // 77
         shares.append([explained(groups, later) for groups in (area_typology(before).types[:, -1], thirds)])
     yield Row(
         "Use",

@@ -68,7 +68,7 @@ def use(name, table):
     hot = town.analyse(counts).hot
     busiest = np.argsort(-counts[:, -2:].sum(axis=1), kind="stable")
     held, plain = (town.later[cells].sum() / town.later_total for cells in (hot, busiest[: hot.sum()]))
-    top = np.argsort(-counts.sum(axis=1))[:10]
+    top = np.argsort(-counts.sum(axis=1), kind="stable")[:10]
     words = (
         f"{name}: {hot.mean():.1%} of {len(hot):,} cells of {town.size:g} m are hot and hold {held:.0%} ({plain:.0%}), "
         f"with {hot[top].sum()} of the 10 busiest"

@@ -55,7 +55,7 @@ def by_the_hour(rng):
     for each in samples(36, rng):
         times, middle = with_shuffled_hours(each.times, rng), each.xy[rng.integers(len(each))]
         metres = np.hypot(*(each.xy - middle).T)
-        moved = np.argsort(metres)[: len(each) // 25 : 3]
+        moved = np.argsort(metres, kind="stable")[: len(each) // 25 : 3]
         times[moved] = times[moved].astype("datetime64[D]") + rng.integers(22 * 60, 28 * 60, len(moved)).astype("m8[m]")
         zones = week_zones(replace(each, times=times))
         night = [zone for zone in zones.confirmed if zones.hours[0][zone].character in ("late night", "nightlife")]

@@ -138,7 +138,7 @@ def _faint_density(xy: np.ndarray, view: Bounds) -> np.ndarray:
 def _name_areas(lettering: Lettering, basemap: Basemap, areas: np.ndarray) -> None:
     shown = shapely.clip_by_rect(basemap.areas[areas], *lettering.view)
     points = np.sqrt(shapely.area(shown)) / lettering.metres
-    for index in np.argsort(-points)[:_MOST_AREA_NAMES]:
+    for index in np.argsort(-points, kind="stable")[:_MOST_AREA_NAMES]:
         if points[index] > 22:
             middle = shown[index].centroid
             middle = middle if middle.intersects(shown[index]) else shown[index].point_on_surface()
@@ -154,7 +154,7 @@ def _name_streets(lettering: Lettering, basemap: Basemap, streets: np.ndarray) -
     long_enough = shapely.length(pieces) > 8 * lettering.metres
     streets, pieces = streets[long_enough], pieces[long_enough]
     centre, written = shapely.box(*lettering.view).centroid, {""}
-    nearest = np.argsort(shapely.distance(pieces, centre))
+    nearest = np.argsort(shapely.distance(pieces, centre), kind="stable")
     for name in dict.fromkeys(basemap.street_names[street] for street in streets[nearest]):
         for index in (index for index in nearest[::-1] if basemap.street_names[streets[index]] == name):
             if name in written or len(written) > _MOST_STREET_NAMES:

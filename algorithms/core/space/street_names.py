@@ -29,8 +29,7 @@ def by_streets(streets: Named | None, shape: shapely.Geometry, heart: shapely.Po
     """The nearest named street, at the nearest one that meets it."""
     if streets is None:
         return ""
-    near = np.sort(streets.tree.query(heart, "dwithin", SEARCH_METRES))
-    near = near[np.argsort(shapely.distance(streets.shapes[near], heart), kind="stable")]
+    near = _nearest_first(streets, heart, SEARCH_METRES)
     names = np.array([street_name(streets.names[line]) for line in near], object)
     near, names = near[names != ""], names[names != ""]
     if not len(near):
@@ -47,9 +46,12 @@ def by_streets(streets: Named | None, shape: shapely.Geometry, heart: shapely.Po
     if len(crossing):
         return f"{main} at {crossing[0]}"
     # A street can be miles long.
-    around = np.sort(streets.tree.query(heart, "dwithin", 6 * SEARCH_METRES))
-    others = (
-        street_name(streets.names[at]) for at in around[np.argsort(shapely.distance(streets.shapes[around], heart))]
-    )
+    others = (street_name(streets.names[line]) for line in _nearest_first(streets, heart, 6 * SEARCH_METRES))
     other = next((name for name in others if name not in ("", main)), "")
     return f"{main} near {other}" if other else main
+
+
+def _nearest_first(streets: Named, heart: shapely.Point, metres: float) -> np.ndarray:
+    """The lines within this distance. Lines that meet are often equally near, and then keep the layer's order."""
+    lines = np.sort(streets.tree.query(heart, "dwithin", metres))
+    return lines[np.argsort(shapely.distance(streets.shapes[lines], heart), kind="stable")]

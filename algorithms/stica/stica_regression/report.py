@@ -93,7 +93,7 @@ def findings(regression: Regression, factors: list[Factor], setting: Setting) ->
             when=study.timeline.periods.span,
             p=float(tested.q[at]),
         )
-        for at in np.argsort(tested.q).tolist()
+        for at in np.argsort(tested.q, kind="stable").tolist()
         if tested.clear[at]
     ]
     in_brief = [*(item.sentence for item in items[:2]), "What goes with crime need not cause it."]

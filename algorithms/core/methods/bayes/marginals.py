@@ -67,7 +67,7 @@ def of_points(values: np.ndarray, weights: np.ndarray) -> Summary:
     sd = np.sqrt(weights @ (values - mean) ** 2)
     limits = []
     for column in values.T:
-        order = np.argsort(column)
+        order = np.argsort(column, kind="stable")
         cumulative = np.cumsum(weights[order]) - weights[order] / 2
         limits.append(np.interp(_TAILS, cumulative, column[order]))
     lower, upper = np.transpose(limits)

@@ -184,7 +184,9 @@ class Design:
         else:
             level = levels["site"] + self._suggested_count(signals, levels, sites)
         most = min(_TRAINING_SITES, len(sites))
-        return np.argpartition(-level / blocks, most - 1)[:most]
+        per_block = level / blocks
+        busy_enough = np.flatnonzero(per_block >= np.partition(per_block, -most)[-most])
+        return busy_enough[np.argsort(-per_block[busy_enough], kind="stable")[:most]]
 
     def _signals(self, counts: sparse.csr_matrix, origin: int, long_run: np.ndarray, progress: Progress) -> _Signals:
         """Fit the offence's long-run map as a mixture of the other offences' maps and an even one."""
