@@ -114,22 +114,27 @@ def find_spread(states: States, finer: States | None = None, progress: Progress 
 
 def _test(states: States, progress: Progress) -> Spread:
     panel, periods = states.panel, states.panel.periods
-    excess = _above_usual(panel.counts, periods)
     exposure = _above_usual(np.sqrt(panel.neighbours @ panel.counts), periods)
+    excess = _above_usual(panel.counts, periods)
     levels = panel.counts.mean(axis=1, keepdims=True)
     prior = _LEVEL_PRIOR * np.median(levels[levels > 0]) if levels.any() else 1.0
     exposure /= levels + prior
 
     link, fading = _Sum(), _Sum()
-    all_origins = origins(periods)
-    for block in blocks_of(periods):
-        progress(block[0] / len(periods))
-        now = np.intersect1d(block, all_origins)
+    blocks = _origins_by_block(periods)
+    for done, now in enumerate(blocks):
+        progress(done / len(blocks))
         soon = exposure[:, now] * excess[:, now + 1]
         later = exposure[:, now] * excess[:, now + later_lag(periods)]
         link.add(soon)
         fading.add((1 - SPREAD_FADE) * soon - later)
     return Spread(link=link.test(), fading=fading.test(), aftermath=_aftermath(states, excess))
+
+
+def _origins_by_block(periods: Periods) -> list[np.ndarray]:
+    """Sums go block by block, because a copy of all areas x periods can take 400 MB."""
+    all_origins = origins(periods)
+    return [np.intersect1d(block, all_origins) for block in blocks_of(periods)]
 
 
 def _above_usual(values: np.ndarray, periods: Periods) -> np.ndarray:
@@ -144,7 +149,10 @@ def _above_usual(values: np.ndarray, periods: Periods) -> np.ndarray:
     # A beach fills each summer, which links its cells and fades as spread does. Two years show such a yearly wave.
     angles = 2 * np.pi * periods.years
     waves = np.column_stack([np.sin(angles), np.cos(angles)])
-    return excess - excess @ waves @ np.linalg.pinv(waves, 1e-8)
+    in_step, wave_shapes = excess @ waves, np.linalg.pinv(waves, 1e-8)
+    for block in blocks_of(periods):
+        excess[:, block] -= in_step @ wave_shapes[:, block]
+    return excess
 
 
 class _Sum:
@@ -176,11 +184,14 @@ class _Sum:
 
 def _aftermath(states: States, excess: np.ndarray) -> Aftermath:
     """An excess that is still there later is drift, so it counts as usual."""
-    panel, now = states.panel, origins(states.panel.periods)
+    panel = states.panel
     after_any = bool(states.own.mean() < 0.5)
-    occasions = (states.own if after_any else excess > 0)[:, now] & states.linked[:, None]
-    occasions_next_door = panel.neighbours.T @ occasions.astype(float)
-    observed = float(np.vdot(occasions_next_door, panel.counts[:, now + 1]))
-    passing_excess = excess[:, now + 1] - excess[:, now + later_lag(panel.periods)]
-    usual = max(observed - float(np.vdot(occasions_next_door, passing_excess)), 0)
-    return Aftermath(after_any=after_any, occasions=int(occasions.sum()), observed=observed, usual=usual)
+    is_occasion = (states.own if after_any else excess > 0) & states.linked[:, None]
+    occasions, observed, passing = 0, 0.0, 0.0
+    for now in _origins_by_block(panel.periods):
+        occasions_next_door = panel.neighbours.T @ is_occasion[:, now].astype(float)
+        passing_excess = excess[:, now + 1] - excess[:, now + later_lag(panel.periods)]
+        occasions += int(is_occasion[:, now].sum())
+        observed += float(np.vdot(occasions_next_door, panel.counts[:, now + 1]))
+        passing += float(np.vdot(occasions_next_door, passing_excess))
+    return Aftermath(after_any=after_any, occasions=occasions, observed=observed, usual=max(observed - passing, 0))
