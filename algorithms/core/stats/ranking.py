@@ -8,9 +8,12 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 def highest(values: np.ndarray, most: int = 10) -> np.ndarray:
     """The positions of the highest values, for a table. NaN is passed over, and ties keep their order."""
-    known = int((~np.isnan(values)).sum())
-    descending = np.argsort(-values, kind="stable")
-    return descending[: min(most, known)]
+    candidates = np.flatnonzero(~np.isnan(values))
+    if most < len(candidates):  # only those that reach the cut need sorting
+        cut = np.partition(values[candidates], -most)[-most]
+        candidates = np.flatnonzero(values >= cut)
+    descending = candidates[np.argsort(-values[candidates], kind="stable")]
+    return descending[:most]
 
 
 def highest_first(scores: np.ndarray) -> np.ndarray:

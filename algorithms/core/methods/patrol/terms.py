@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from ...progress import Progress, check_cancel
+from ...stats.ranking import highest
 from ...time.faded import fading, log_ratio
 from .history import History
 from .mixture import mixture_weights
@@ -183,10 +184,7 @@ class Design:
             level = _with_surroundings(levels, blocks)
         else:
             level = levels["site"] + self._suggested_count(signals, levels, sites)
-        most = min(_TRAINING_SITES, len(sites))
-        per_block = level / blocks
-        busy_enough = np.flatnonzero(per_block >= np.partition(per_block, -most)[-most])
-        return busy_enough[np.argsort(-per_block[busy_enough], kind="stable")[:most]]
+        return highest(level / blocks, _TRAINING_SITES)
 
     def _signals(self, counts: sparse.csr_matrix, origin: int, long_run: np.ndarray, progress: Progress) -> _Signals:
         """Fit the offence's long-run map as a mixture of the other offences' maps and an even one."""
