@@ -114,6 +114,7 @@ def find_spread(states: States, finer: States | None = None, progress: Progress 
 
 def _test(states: States, progress: Progress) -> Spread:
     panel, periods = states.panel, states.panel.periods
+    # The exposure comes first, so that its working copies are gone before the excess takes its memory.
     exposure = _above_usual(np.sqrt(panel.neighbours @ panel.counts), periods)
     excess = _above_usual(panel.counts, periods)
     levels = panel.counts.mean(axis=1, keepdims=True)
@@ -128,11 +129,11 @@ def _test(states: States, progress: Progress) -> Spread:
         later = exposure[:, now] * excess[:, now + later_lag(periods)]
         link.add(soon)
         fading.add((1 - SPREAD_FADE) * soon - later)
-    return Spread(link=link.test(), fading=fading.test(), aftermath=_aftermath(states, excess))
+    return Spread(link=link.test(), fading=fading.test(), aftermath=_aftermath(states, excess, blocks))
 
 
 def _origins_by_block(periods: Periods) -> list[np.ndarray]:
-    """Sums go block by block, because a copy of all areas x periods can take 400 MB."""
+    """The origins in each block. Sums go block by block, because a copy of all areas x periods can take 400 MB."""
     all_origins = origins(periods)
     return [np.intersect1d(block, all_origins) for block in blocks_of(periods)]
 
@@ -149,9 +150,9 @@ def _above_usual(values: np.ndarray, periods: Periods) -> np.ndarray:
     # A beach fills each summer, which links its cells and fades as spread does. Two years show such a yearly wave.
     angles = 2 * np.pi * periods.years
     waves = np.column_stack([np.sin(angles), np.cos(angles)])
-    in_step, wave_shapes = excess @ waves, np.linalg.pinv(waves, 1e-8)
+    amplitudes = excess @ np.linalg.pinv(waves, 1e-8).T  # of each area's two waves, by least squares
     for block in blocks_of(periods):
-        excess[:, block] -= in_step @ wave_shapes[:, block]
+        excess[:, block] -= amplitudes @ waves[block].T
     return excess
 
 
@@ -182,13 +183,13 @@ class _Sum:
         return ScoreTest(float(sum(self._by_period) / standard_error), periods - 1)
 
 
-def _aftermath(states: States, excess: np.ndarray) -> Aftermath:
+def _aftermath(states: States, excess: np.ndarray, blocks: list[np.ndarray]) -> Aftermath:
     """An excess that is still there later is drift, so it counts as usual."""
     panel = states.panel
     after_any = bool(states.own.mean() < 0.5)
     is_occasion = (states.own if after_any else excess > 0) & states.linked[:, None]
     occasions, observed, passing = 0, 0.0, 0.0
-    for now in _origins_by_block(panel.periods):
+    for now in blocks:
         occasions_next_door = panel.neighbours.T @ is_occasion[:, now].astype(float)
         passing_excess = excess[:, now + 1] - excess[:, now + later_lag(panel.periods)]
         occasions += int(is_occasion[:, now].sum())
